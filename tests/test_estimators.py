@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import nearkin
 from nearkin import NeighborhoodClassifier, NeighborhoodSelector, ReductSelector
-from nearkin.rough import ballot
+from nearkin.rough import vote
 
 FRAMES = {"pandas": pd.DataFrame, "polars": pl.DataFrame}
 
@@ -88,5 +88,5 @@ def test_a_prediction_does_not_depend_on_its_batch(monkeypatch):
     model = NeighborhoodClassifier().fit(X, y)
     alone = np.vstack([model.predict_proba(X[row : row + 1]) for row in range(40)])
     strangers = pl.DataFrame({"noise": [1e9], "shop": ["app"], "price": [-1e9]})
-    monkeypatch.setattr(ballot, "_PAIRS_AT_ONCE", 50)
+    monkeypatch.setattr(vote, "_PAIRS_AT_ONCE", 50)
     assert (model.predict_proba(pl.concat([strangers, X[:40]]))[1:] == alone).all()

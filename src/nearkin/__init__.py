@@ -13,19 +13,19 @@ if TYPE_CHECKING:
     from nearkin.estimators import NeighborhoodClassifier as NeighborhoodClassifier
     from nearkin.estimators import NeighborhoodSelector as NeighborhoodSelector
     from nearkin.estimators import ReductSelector as ReductSelector
-    from nearkin.rare.apply import Applied as Applied
-    from nearkin.rare.apply import apply_review as apply_review
     from nearkin.rare.explain import Explanation as Explanation
     from nearkin.rare.explain import explain as explain
     from nearkin.rare.found import Found as Found
     from nearkin.rare.index import Index as Index
-    from nearkin.rare.review import Review as Review
+    from nearkin.review.apply import Applied as Applied
+    from nearkin.review.apply import apply_review as apply_review
+    from nearkin.review.review import Review as Review
     from nearkin.rough.conflicts import Conflicts as Conflicts
-    from nearkin.rough.holdout import Holdout as Holdout
     from nearkin.rough.reduct import Reduct as Reduct
     from nearkin.rough.region import Region as Region
     from nearkin.rough.relation import neighborhoods as neighborhoods
-    from nearkin.rough.select import Selection as Selection
+    from nearkin.selection.check import Holdout as Holdout
+    from nearkin.selection.select import Selection as Selection
     from nearkin.tables.read import read_table as read_table
     from nearkin.tables.table import Table as Table
 
@@ -40,16 +40,16 @@ _HOMES = {
     "Conflicts": "rough.conflicts",
     "Reduct": "rough.reduct",
     "reduct": "api",
-    "Selection": "rough.select",
+    "Selection": "selection.select",
     "select": "api",
-    "Holdout": "rough.holdout",
+    "Holdout": "selection.check",
     "check_selection": "api",
     "Found": "rare.found",
     "find": "api",
     "Index": "rare.index",
-    "Review": "rare.review",
-    "Applied": "rare.apply",
-    "apply_review": "rare.apply",
+    "Review": "review.review",
+    "Applied": "review.apply",
+    "apply_review": "review.apply",
     "Explanation": "rare.explain",
     "explain": "rare.explain",
     "NeighborhoodClassifier": "estimators",

@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import Any, TypeVar, cast
 
 from nearkin.rare.find import find as _find
-from nearkin.rough.holdout import check_selection as _check_selection
 from nearkin.rough.reduct import reduct as _reduct
 from nearkin.rough.region import positive_region as _positive_region
-from nearkin.rough.select import select as _select
+from nearkin.selection.check import check_selection as _check_selection
+from nearkin.selection.select import select as _select
 
 Job = TypeVar("Job", bound=Callable[..., Any])
 

@@ -12,15 +12,15 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from nearkin.data.features import ColumnRefs, Name, align, cells_of, gather, names_of
+from nearkin.data.metric import Floats, Mask, MetricName
+from nearkin.data.scaling import Scale
 from nearkin.errors import InputError
-from nearkin.rough.ballot import Electorate
+from nearkin.kernels.engines import RegionMethod
+from nearkin.kernels.workers import Workers
 from nearkin.rough.reduct import reduct
-from nearkin.rough.select import select
-from nearkin.search.engines import Method
-from nearkin.search.workers import Workers
-from nearkin.space.features import ColumnRefs, Name, align, cells_of, gather, names_of
-from nearkin.space.metric import Floats, Mask, MetricName
-from nearkin.space.scaling import Scale
+from nearkin.rough.vote import RadiusVote
+from nearkin.selection.select import select
 
 
 class _OnTables(BaseEstimator):  # type: ignore[misc]
@@ -104,7 +104,7 @@ class ReductSelector(_Selector):
         prune: bool = True,
         metric: MetricName = "euclidean",
         scale: Scale = "auto",
-        method: Method = "auto",
+        method: RegionMethod = "auto",
         keep: ColumnRefs = None,
         tolerance: float = 0.0,
         nominal: ColumnRefs = None,
@@ -210,10 +210,10 @@ class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
             raise InputError(f"X has {len(features.values):,} rows, but y has {len(codes):,}.")
         self._places = list(map(names_of(cells_of(X[:1])).index, features.names))
         with Workers(self.n_jobs) as workers:
-            self._electorate = Electorate.of(
+            self._vote = RadiusVote.of(
                 features, codes, self.radius, self.metric, self.scale, workers, self.random_state
             )
-        self.radius_ = self._electorate.radius
+        self.radius_ = self._vote.radius
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -221,10 +221,10 @@ class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
         check_is_fitted(self)
         cells = cells_of(self._table(X, reset=False))
         # As everywhere in scikit-learn, columns go by position: a frame may follow an array.
-        names, known = names_of(cells), zip(self._electorate.columns, self._places, strict=True)
+        names, known = names_of(cells), zip(self._vote.columns, self._places, strict=True)
         values = align(cells, [replace(column, name=names[place]) for column, place in known])
         with Workers(self.n_jobs) as workers:
-            return self._electorate.shares(values, workers)
+            return self._vote.shares(values, workers)
 
     def predict(self, X: Any) -> np.ndarray:
         winners = self.predict_proba(X).argmax(axis=1)

@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 
 from nearkin import Index, InputError, find
 from nearkin.rare import diffusion
-from nearkin.rare.local import LocalSource
+from nearkin.rare.local import LocalNeighbours
 
 METHODS = ["auto", "leri"]
 
@@ -183,13 +183,13 @@ def test_look_ups_follow_the_group_and_not_the_table(monkeypatch, method):
     asked = Counter()
 
     def count(name):
-        look_up = getattr(LocalSource, name)
+        look_up = getattr(LocalNeighbours, name)
 
         def counted(source, points, *others):
             asked[source.profile.rows] += len(points) * others[-1]
             return look_up(source, points, *others)
 
-        monkeypatch.setattr(LocalSource, name, counted)
+        monkeypatch.setattr(LocalNeighbours, name, counted)
 
     count("closest")
     count("nearest")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from nearkin.kernels.workers import Workers
 from nearkin.rare.graph import Graph
-from nearkin.search.workers import Workers
 
 
 @pytest.fixture(params=[2, 9, 150])

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from nearkin import InputError, find
-from nearkin.search.dominant import dominant_set, move
-from nearkin.space.metric import GAP
+from nearkin.data.metric import GAP
+from nearkin.kernels.dominant import dominant_set, move
 
 
 def blobs(seed):

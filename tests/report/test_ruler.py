@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nearkin.data.columns import Column
 from nearkin.report.plots.groups import Group, sample_note, thinned
 from nearkin.report.plots.marks import REST
 from nearkin.report.plots.ruler import Ruler
-from nearkin.space.columns import Column
 
 NUMBERS = st.one_of(st.floats(-1e100, 1e100), st.integers(-200, 10**6), st.just(np.nan))
 

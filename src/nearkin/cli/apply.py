@@ -29,11 +29,11 @@ def apply(
     output: RowsOption = None,
 ) -> None:
     """Rank the rows of a new table by what a saved review learned."""
-    from nearkin.rare.apply import apply_review
-    from nearkin.rare.journal import Journal
-    from nearkin.rare.learner import MEMBER_SCORE
     from nearkin.report.json import fields_of
     from nearkin.report.review import summarise_applied
+    from nearkin.review.apply import apply_review
+    from nearkin.review.journal import Journal
+    from nearkin.review.learner import MEMBER_SCORE
 
     if output is not None:
         check_output(output, [saved])

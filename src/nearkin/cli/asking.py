@@ -5,12 +5,12 @@ import sys
 from rich.console import Console
 
 from nearkin.errors import InputError
-from nearkin.rare.saved import Answer
 from nearkin.report.explanation import rule_block
-from nearkin.report.review import Question, Sitting
+from nearkin.report.review import Dialogue, Question
 from nearkin.report.summary import Grid
 from nearkin.report.terminal import console, plain, show_blocks
 from nearkin.report.wording import clipped
+from nearkin.review.saved import Answer
 from nearkin.tables.names import counted, quoted
 
 _ANSWERS: dict[str, Answer] = {"yes": "yes", "no": "no", "skip": "skip"}
@@ -18,52 +18,52 @@ _WORDS = (*_ANSWERS, "undo", "all", "rule", "quit")
 _PROMPT = "A member? [y]es [n]o [s]kip [u]ndo [a]ll columns [r]ule [q]uit: "
 
 
-def ask(sitting: Sitting, show: int) -> None:
+def ask(dialogue: Dialogue, show: int) -> None:
     """Ask until the user quits, the input ends or no row is left."""
     screen = console(stderr=True)
-    seed = sitting.question(int(sitting.review.seeds[0]))
+    seed = dialogue.question(int(dialogue.review.seeds[0]))
     assert seed is not None
     rows = [[line.column, line.value, line.typical] for line in (*seed.lines[:show], *seed.texts)]
     show_blocks([Grid(f"The seed is {seed.name}", ["column", "seed", "typical"], rows)], screen)
     try:
-        while _ask_once(sitting, show, screen):
+        while _ask_once(dialogue, show, screen):
             pass
     except KeyboardInterrupt:
         screen.print("\nStopped. Every answer is saved; start again to resume.")
         raise
 
 
-def _ask_once(sitting: Sitting, show: int, screen: Console) -> bool:
-    review, question = sitting.review, sitting.question()
+def _ask_once(dialogue: Dialogue, show: int, screen: Console) -> bool:
+    review, question = dialogue.review, dialogue.question()
     step = review.step
     if question is None:
         screen.print("\nNo row is left to ask about.")
     else:
-        _show_question(sitting, question, show, screen)
+        _show_question(dialogue, question, show, screen)
     # With no row left the prompt stays, so that the last answer can be undone.
     while (word := _read_word(_PROMPT if question else "[u]ndo [r]ule [q]uit: ", screen)) != "quit":
         if word == "undo":
             row = review.undo(at_step=step)
             if row is not None:
-                screen.print(plain(f"Took back the answer on {sitting.name(row)}."))
+                screen.print(plain(f"Took back the answer on {dialogue.name(row)}."))
             else:
-                screen.print(plain(sitting.not_undone(step)))
+                screen.print(plain(dialogue.not_undone(step)))
             return True
         if word == "rule":
-            show_blocks([rule_block(sitting.explanation())], screen)
+            show_blocks([rule_block(dialogue.explanation())], screen)
         elif question is None:
             break
         elif word == "all":
-            _show_question(sitting, question, len(question.lines), screen)
+            _show_question(dialogue, question, len(question.lines), screen)
         else:
             if not review.answer_once(question.row, _ANSWERS[word]):
-                screen.print(plain(sitting.not_recorded(question.row), "yellow"))
+                screen.print(plain(dialogue.not_recorded(question.row), "yellow"))
             return True
     return False
 
 
-def _show_question(sitting: Sitting, question: Question, show: int, screen: Console) -> None:
-    several = len(sitting.review.confirmed) > 1
+def _show_question(dialogue: Dialogue, question: Question, show: int, screen: Console) -> None:
+    several = len(dialogue.review.confirmed) > 1
     header = ["column", "this row", "", "seed", *["confirmed"] * several, "typical"]
     rows = [
         [
@@ -82,11 +82,10 @@ def _show_question(sitting: Sitting, question: Question, show: int, screen: Cons
         among = f", {starred:,} with a *" if starred else ""
         notes.append(f"Not shown: {counted(len(hidden), 'column')}{among}.")
     notes += question.notes
-    title = (
-        f"Question {len(sitting.review.answers) + 1:,}: {question.name} (so far {sitting.tally()})"
-    )
+    number = len(dialogue.review.answers) + 1
+    title = f"Question {number:,}: {question.name} (so far {dialogue.tally()})"
     show_blocks([Grid(title, header, rows, " ".join(notes), spare_columns=1)], screen)
-    if signal := sitting.stop_signal():
+    if signal := dialogue.stop_signal():
         screen.print(plain(signal, "bold yellow"))
 
 

@@ -17,16 +17,16 @@ from pyarrow import ArrowException
 
 from nearkin.cli.reading import SpreadOptions
 from nearkin.cli.source import Source, one_spelling, sort_columns
+from nearkin.data.features import is_key
+from nearkin.data.metric import Mask
 from nearkin.distributed.cluster import Cluster
 from nearkin.distributed.partitions import Partitions
 from nearkin.errors import InputError
-from nearkin.space.features import is_key
-from nearkin.space.metric import Mask
-from nearkin.tables.cells import trimmed
 from nearkin.tables.names import counted, quoted, tidy
 from nearkin.tables.numbers import whole_if_possible
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.parquet import read_parquet
+from nearkin.tables.text import trimmed
 
 _HEAD_ROWS, _HEAD_CELLS = 100_000, 5_000_000
 _CONNECT_SECONDS = 10

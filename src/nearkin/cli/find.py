@@ -123,7 +123,7 @@ def _read_examples(path: Path, options: SpreadOptions, source: Source) -> pl.Dat
     """Read rows whose kinds of column the table has settled, since a row or two cannot."""
     import polars as pl
 
-    from nearkin.space.features import gather
+    from nearkin.data.features import gather
     from nearkin.tables.read import read_table
 
     features = gather(source.frame, nominal=source.nominal)

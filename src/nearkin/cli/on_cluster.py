@@ -9,13 +9,13 @@ import polars as pl
 
 from nearkin.cli.cluster import Spread
 from nearkin.cli.output import Outputs, with_facts
+from nearkin.data.metric import Mask, Rows
 from nearkin.distributed.explain import explain_found
 from nearkin.rare.found import Found
 from nearkin.report.boundary import summarise_boundary
 from nearkin.report.found import LabelMatch, Whole, findings, match_label, summarise_found
 from nearkin.report.json import fields_of
 from nearkin.report.origin import Origin
-from nearkin.space.metric import Mask, Rows
 from nearkin.tables.numbers import whole_if_possible
 
 

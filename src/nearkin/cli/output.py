@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from nearkin.cli.cluster import Spread
-    from nearkin.space.metric import Rows
+    from nearkin.data.metric import Rows
 
 
 def output_option(text: str, *flags: str, metavar: str = "FILE", **details: Any) -> Any:

@@ -63,33 +63,33 @@ def review(
     outputs = Outputs(as_json, output)
     source = outputs.load(options)
 
-    from nearkin.rare.review import Review
     from nearkin.report.found import match_label
-    from nearkin.report.review import Sitting, summarise_review
+    from nearkin.report.review import Dialogue, summarise_review
+    from nearkin.review.review import Review
 
     seeds = source.seed_rows(seed or ())
     state = Review(
         source.frame, seeds, path=path, ask_twins=False, nominal=source.nominal, n_jobs=jobs
     )
-    sitting = Sitting(state, source.frame, origin_of(source, options, review, save=save))
+    dialogue = Dialogue(state, source.frame, origin_of(source, options, review, save=save))
     resumed = f"Resuming after {counted(len(state.answers), 'answer')}. " if state.answers else ""
     terminal.notify([*state.notices, f"{resumed}Each answer is saved at once in {path}."])
 
     def member_rows() -> pl.DataFrame:
         rows = state.members
-        return beside_rows(source, rows, found_by=sitting.grounds(rows), score=state.scores[rows])
+        return beside_rows(source, rows, found_by=dialogue.grounds(rows), score=state.scores[rows])
 
     if web:
         from nearkin.web.server import serve
 
-        serve(sitting, member_rows, port, browse)
+        serve(dialogue, member_rows, port, browse)
     else:
         from nearkin.cli.asking import ask
 
-        ask(sitting, show)
+        ask(dialogue, show)
 
     state.refresh()
-    explanation, members = sitting.explanation(), state.members
+    explanation, members = dialogue.explanation(), state.members
     match = match_label(source.label, members, state.seeds)
     fields = {
         "members": members,
@@ -102,7 +102,7 @@ def review(
         "path": str(path),
         **ids_of(source, members=members, confirmed=state.confirmed, seeds=state.seeds),
     }
-    summary = summarise_review(sitting, explanation, match)
+    summary = summarise_review(dialogue, explanation, match)
     outputs.deliver(source, summary, fields, member_rows)
 
 

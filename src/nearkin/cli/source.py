@@ -134,7 +134,7 @@ def sort_columns(table: Table, options: SourceOptions, need_label: bool) -> Sour
     """Split `table` into features, label and ids."""
     import polars as pl
 
-    from nearkin.space.features import is_key
+    from nearkin.data.features import is_key
     from nearkin.tables.numbers import whole_if_possible
 
     columns = table.frame.columns

@@ -16,12 +16,12 @@ from dask.utils import parse_bytes
 from distributed import as_completed, get_client
 
 from nearkin.errors import InputError
-from nearkin.search.workers import Workers
+from nearkin.kernels.workers import Workers
 
 Future: TypeAlias = Any
 _IDLE_WORKER_BYTES = 400_000_000  # Python, pandas, Numba and the kernels
-_CELLS_PER_THREAD = 20  # a task holds a cell, its visitors and a tree, beside Dask's own buffers
-_SMALLEST_CELL, _LARGEST_CELL = 2**22, 2**28
+_SHARDS_PER_THREAD = 20  # a task holds a shard, its visitors and a tree, beside Dask's own buffers
+_SMALLEST_SHARD, _LARGEST_SHARD = 2**22, 2**28
 _FINISH_LOCALLY_BELOW = 2**28
 _BYTES_BESIDE_VALUES = 16  # a row's position, class and flags
 
@@ -43,12 +43,14 @@ class Cluster:
         members = self.client.scheduler_info()["workers"].values()
         self.threads = max(1, sum(member["nthreads"] for member in members))
         sizes = [
-            (member["memory_limit"] - _IDLE_WORKER_BYTES) // member["nthreads"] // _CELLS_PER_THREAD
+            (member["memory_limit"] - _IDLE_WORKER_BYTES)
+            // member["nthreads"]
+            // _SHARDS_PER_THREAD
             for member in members
             if member["memory_limit"]
         ]
-        largest = max(_SMALLEST_CELL, min([_LARGEST_CELL, *sizes]))
-        self.cell_bytes = parse_bytes(dask.config.get("nearkin.cell-bytes", largest))
+        largest = max(_SMALLEST_SHARD, min([_LARGEST_SHARD, *sizes]))
+        self.shard_bytes = parse_bytes(dask.config.get("nearkin.cell-bytes", largest))
         self.local_bytes = parse_bytes(
             dask.config.get("nearkin.local-bytes", _FINISH_LOCALLY_BELOW)
         )
@@ -60,8 +62,8 @@ class Cluster:
             self.workers = workers
             yield workers
 
-    def rows_per_cell(self, width: int) -> int:
-        return max(2, self.cell_bytes // row_bytes(width))
+    def rows_per_shard(self, width: int) -> int:
+        return max(2, self.shard_bytes // row_bytes(width))
 
     def share(self, value: object) -> Future:
         """A value for many tasks, which travels to each worker once."""
@@ -95,7 +97,7 @@ class Cluster:
         self, merge: Callable[..., Any], futures: list[Future], size: int, **shared: Future
     ) -> list[Any]:
         """Gather results of about `size` bytes, merging runs of them until they fit together."""
-        together = max(2, self.cell_bytes // max(int(size), 1))
+        together = max(2, self.shard_bytes // max(int(size), 1))
         while len(futures) > together:
             runs = [futures[at : at + together] for at in range(0, len(futures), together)]
             futures = self.map(merge, runs, **shared)

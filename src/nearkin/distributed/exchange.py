@@ -1,7 +1,7 @@
 """Send rows to numbered destinations, in their order and with no task holding too many.
 
 Dask's own shuffle is for data frames, and does not keep the rows' order from one attempt to the
-next, which the flags kept beside a cell rely on.
+next, which the flags kept beside a shard rely on.
 """
 
 import math
@@ -54,7 +54,7 @@ def size_of(parcel: Parcel) -> int:
 
 def _batches(cluster: Cluster, parcels: list[Future], sizes: list[int]) -> list[list[Future]]:
     """Runs of parcels that fit one task together, and are enough to keep every thread busy."""
-    room = min(cluster.cell_bytes, sum(sizes) // cluster.threads + 1)
+    room = min(cluster.shard_bytes, sum(sizes) // cluster.threads + 1)
     batches: list[list[Future]] = []
     filled = math.inf
     for parcel, size in zip(parcels, sizes, strict=True):

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from nearkin.data.features import Column, Features, align
+from nearkin.data.metric import Mask, Rows
+from nearkin.data.scaling import sample_rows
 from nearkin.distributed.partitions import Partitions
 from nearkin.rare.explain import Explanation, explain
 from nearkin.rare.found import Found
 from nearkin.rare.rule import Clause, matching
-from nearkin.space.features import Column, Features, align
-from nearkin.space.metric import Mask, Rows
-from nearkin.space.scaling import sample_rows
 
 _SAMPLE_ROWS = 20_000
 _ROUNDS = 3

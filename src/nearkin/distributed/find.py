@@ -3,14 +3,14 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from nearkin.data.features import ColumnRefs
 from nearkin.distributed.cluster import Cluster
-from nearkin.distributed.source import SpreadSource
+from nearkin.distributed.neighbours import SpreadNeighbours
 from nearkin.distributed.table import SpreadTable
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings
 from nearkin.rare.profile import Profile, rows_to_sample
-from nearkin.rare.search import Method, Request, search
-from nearkin.space.features import ColumnRefs
+from nearkin.rare.search import FindMethod, Request, search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +24,7 @@ class ClusterFound(Found):
 def find(
     X: Any,
     seeds: Any,
-    method: Method,
+    method: FindMethod,
     non_members: Any,
     top: int | None,
     nominal: ColumnRefs,
@@ -43,7 +43,7 @@ def find(
         outline, some = table.outline(rows_to_sample(rows, len(table.columns), random_state))
         request = Request.of(outline, rows, seeds, method, non_members, top, settings)
         profile = Profile.of(rows, table.columns, outline.lows, outline.highs, some.values)
-        source = SpreadSource(table, profile, trees=method == "leri")
+        source = SpreadNeighbours(table, profile, trees=method == "leri")
         del table  # the source holds the rows now
         found = search(source, outline, request, workers)
     return ClusterFound(**{field.name: getattr(found, field.name) for field in fields(found)})

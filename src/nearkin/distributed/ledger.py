@@ -5,22 +5,22 @@ from functools import partial
 
 import numpy as np
 
-from nearkin.distributed.cells import Cell, Cells, by_partition
+from nearkin.data.metric import Rows
 from nearkin.distributed.cluster import row_bytes
 from nearkin.distributed.problem import SpreadProblem
+from nearkin.distributed.shards import Shard, Shards, by_partition
 from nearkin.distributed.table import places_of
-from nearkin.distributed.trial import VISITS_PER_ROW, Bits, Trial, clean_rows
+from nearkin.distributed.trial import VISITS_PER_ROW, PackedFlags, Trial, clean_rows
+from nearkin.kernels.engines import Engine, Positions
+from nearkin.kernels.pairs import Points
+from nearkin.kernels.tree_engine import start_engine
 from nearkin.rough.greedy import LocalLedger, sample_ranks
-from nearkin.search.engines import Columns, Engine
-from nearkin.search.pairs import Sample
-from nearkin.search.tree_engine import start_engine
-from nearkin.space.metric import Rows
 
 
 class SpreadLedger:
     """A `Ledger`. In `attainable`, the asked rows are those that all columns make positive."""
 
-    def __init__(self, problem: SpreadProblem, attainable: Cells, random_state: int) -> None:
+    def __init__(self, problem: SpreadProblem, attainable: Shards, random_state: int) -> None:
         self._problem, self._attainable, self._random_state = problem, attainable, random_state
         self._cluster = attainable.cluster
         self.ball, self.workers = problem.ball, self._cluster.workers
@@ -28,7 +28,7 @@ class SpreadLedger:
         self._gained = self._steps_on_cluster = 0
         self._gains = np.zeros(0, np.int64)
         self._winner: tuple[Trial, int] | None = None  # and its place among the trial's candidates
-        self._samples: tuple[Sample, Sample] | None = None
+        self._samples: tuple[Points, Points] | None = None
         self._engine: Engine | None = None
         self._local: LocalLedger | None = None
 
@@ -36,9 +36,9 @@ class SpreadLedger:
     def distances(self) -> int:
         return self._problem.tally.distances + (self._engine.distances if self._engine else 0)
 
-    def gains(self, columns: Columns, candidates: Columns) -> Rows:
-        cells = self._undecided
-        fits = cells.rows * row_bytes(cells.width) <= self._cluster.local_bytes
+    def gains(self, columns: Positions, candidates: Positions) -> Rows:
+        shards = self._undecided
+        fits = shards.rows * row_bytes(shards.width) <= self._cluster.local_bytes
         if self._local:
             self._gains = self._local.gains(columns, candidates)
         elif self._gained == self._attainable.asked:
@@ -50,16 +50,16 @@ class SpreadLedger:
             self._gains = self._race(columns, candidates)
         return self._gains
 
-    def samples(self) -> tuple[Sample, Sample]:
+    def samples(self) -> tuple[Points, Points]:
         if self._local:
             return self._local.samples()
         if not self._samples:
-            cells = self._undecided
-            ranks = sample_ranks(cells.asked, cells.rows, cells.width, self._random_state)
+            shards = self._undecided
+            ranks = sample_ranks(shards.asked, shards.rows, shards.width, self._random_state)
             rows = [self._rows_at(*pair) for pair in zip((_asked, _all), ranks, strict=True)]
-            both = cells.take(np.union1d(*rows))
+            both = shards.take(np.union1d(*rows))
             probes, others = (both.at(np.searchsorted(both.rows, some)) for some in rows)
-            self._samples = Sample(probes.matrix, probes.codes), Sample(others.matrix, others.codes)
+            self._samples = Points(probes.matrix, probes.codes), Points(others.matrix, others.codes)
         return self._samples
 
     def settle(self, k: int) -> None:
@@ -68,16 +68,16 @@ class SpreadLedger:
             return self._local.settle(k)
         self._steps_on_cluster += 1
         winner, self._winner = self._winner, None
-        # With nothing left to gain, the cells are not looked at again, and may have no rows.
+        # With nothing left to gain, the shards are not looked at again, and may have no rows.
         if winner and self._gained < self._attainable.asked:
             trial, place = winner
-            self._undecided = trial.cells.changed(partial(_without_clean, place), trial.clean)
+            self._undecided = trial.shards.changed(partial(_without_clean, place), trial.clean)
             self._samples = None
 
-    def loss_test(self, columns: Columns) -> Callable[[int, Columns, int], bool]:
+    def loss_test(self, columns: Positions) -> Callable[[int, Positions, int], bool]:
         loses_locally = self._local.loss_test(columns) if self._local else None
 
-        def loses(step: int, fewer: Columns, spare: int) -> bool:
+        def loses(step: int, fewer: Positions, spare: int) -> bool:
             # The client's rows answer for its own steps, and often show a loss for earlier ones.
             if loses_locally and loses_locally(step - self._steps_on_cluster, fewer, spare):
                 return True
@@ -87,49 +87,49 @@ class SpreadLedger:
 
         return loses
 
-    def _race(self, columns: Columns, candidates: Columns) -> Rows:
-        """The cells alone bound each gain, and only candidates that may still win are finished."""
+    def _race(self, columns: Positions, candidates: Positions) -> Rows:
+        """The shards alone bound each gain, and only candidates that may still win are finished."""
         gains = np.zeros(len(candidates), np.int64)
         trial = self._open_trial(columns, candidates)
-        bounds, affordable = trial.counts, VISITS_PER_ROW * trial.cells.rows
+        bounds, affordable = trial.counts, VISITS_PER_ROW * trial.shards.rows
         left = [k for k in np.argsort(-bounds, kind="stable").tolist() if bounds[k]]
-        heat, runners = trial, list(range(len(candidates)))
+        attempt, entered = trial, list(range(len(candidates)))
         while left:
-            if len(runners) > 1 and heat.visits > affordable:
-                # Alone, the favourite gets cells that suit it, and may put the others out.
-                heat, runners = trial.only(left[:1]), left[:1]
-            heat = heat.finished()
-            gains[runners] = heat.counts
+            if len(entered) > 1 and attempt.visits > affordable:
+                # Alone, the favourite gets shards that suit it, and may put the others out.
+                attempt, entered = trial.only(left[:1]), left[:1]
+            attempt = attempt.finished()
+            gains[entered] = attempt.counts
             best = int(gains.argmax())
-            if gains[best] and best in runners:
-                self._winner = heat, runners.index(best)
-            left = [k for k in left if k not in runners and (bounds[k], -k) > (gains[best], -best)]
+            if gains[best] and best in entered:
+                self._winner = attempt, entered.index(best)
+            left = [k for k in left if k not in entered and (bounds[k], -k) > (gains[best], -best)]
             if left:
-                heat, runners = trial.only(left), left
-                affordable = VISITS_PER_ROW * trial.cells.rows * len(left)
+                attempt, entered = trial.only(left), left
+                affordable = VISITS_PER_ROW * trial.shards.rows * len(left)
         return gains
 
-    def _open_trial(self, columns: Columns, candidates: Columns) -> Trial:
-        """Cells that are not cut on the chosen columns would send each row to visit most others."""
+    def _open_trial(self, columns: Positions, candidates: Positions) -> Trial:
+        """Shards not cut on the chosen columns would send each row to visit most others."""
         if len(candidates) == 1:
             return self._problem.trial(self._undecided, [*columns, *candidates])
         if not columns or self._undecided.cut_on <= set(columns):
             trial = self._problem.trial(self._undecided, columns, candidates)
-            no_better_cut = not columns or trial.cells.cut_on == set(columns)
-            if no_better_cut or trial.visits <= VISITS_PER_ROW * trial.cells.rows:
+            no_better_cut = not columns or trial.shards.cut_on == set(columns)
+            if no_better_cut or trial.visits <= VISITS_PER_ROW * trial.shards.rows:
                 return trial
         self._undecided = self._undecided.recut(columns)
         return self._problem.trial(self._undecided, columns, candidates)
 
     def _move_to_client(self) -> LocalLedger:
-        whole, problem = Cell.joined(self._cluster.gather(self._undecided.futures)), self._problem
+        whole, problem = Shard.joined(self._cluster.gather(self._undecided.futures)), self._problem
         among = np.ones(len(whole.rows), np.bool_)
         self._engine = start_engine(
             whole.matrix, whole.codes, among, self.ball, self.workers, problem.method
         )
         return LocalLedger(self._engine, whole.asked, self._random_state)
 
-    def _rows_at(self, pick: Callable[[Cell], Rows], ranks: Rows) -> Rows:
+    def _rows_at(self, pick: Callable[[Shard], Rows], ranks: Rows) -> Rows:
         """The positions of the picked rows that have these ranks in table order."""
         cluster = self._cluster
         rows = by_partition(self._undecided, self._problem.table.starts, pick)
@@ -137,17 +137,17 @@ class SpreadLedger:
         return np.concatenate(cluster.gather(cluster.map(np.take, rows, places_of(ranks, sizes))))
 
 
-def asking_clean(cell: Cell, clean: Bits) -> Cell:
-    return cell._replace(asked=clean_rows(cell, clean))
+def asking_clean(shard: Shard, clean: PackedFlags) -> Shard:
+    return shard._replace(asked=clean_rows(shard, clean))
 
 
-def _without_clean(place: int, cell: Cell, clean: Bits) -> Cell:
-    return cell.at(np.flatnonzero(~clean_rows(cell, clean, place)))
+def _without_clean(place: int, shard: Shard, clean: PackedFlags) -> Shard:
+    return shard.at(np.flatnonzero(~clean_rows(shard, clean, place)))
 
 
-def _asked(cell: Cell) -> Rows:
-    return cell.rows[cell.asked]
+def _asked(shard: Shard) -> Rows:
+    return shard.rows[shard.asked]
 
 
-def _all(cell: Cell) -> Rows:
-    return cell.rows
+def _all(shard: Shard) -> Rows:
+    return shard.rows

@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 from dask.delayed import delayed
 
+from nearkin.data.metric import Mask, Rows
 from nearkin.distributed.cluster import Cluster
 from nearkin.distributed.reading import partitions_of
 from nearkin.distributed.table import places_of
-from nearkin.space.metric import Mask, Rows
 
 
 @dataclass(frozen=True, eq=False)
 class Partitions:
-    """Nothing is kept: every question reads the partitions that it needs again."""
+    """Nothing is kept: every test reads the partitions that it needs again."""
 
     cluster: Cluster
     parts: list[Any]

@@ -7,20 +7,20 @@ from typing import Any, get_args
 
 import numpy as np
 
-from nearkin.distributed.cells import Cell, Cells
+from nearkin.data.features import ColumnRefs, Features
+from nearkin.data.labels import UNLABELLED
+from nearkin.data.metric import Ball, Codes, Floats, MetricName, Norm
+from nearkin.data.scaling import RANK_SAMPLE_ROWS, Scale, Scaler, sample_rows
 from nearkin.distributed.cluster import Cluster, Future
+from nearkin.distributed.shards import Shard, Shards
 from nearkin.distributed.table import Block, SpreadTable
-from nearkin.distributed.trial import Question, Tally, Trial
+from nearkin.distributed.trial import ConflictTest, Tally, Trial
 from nearkin.errors import InputError, check_choice
+from nearkin.kernels.engines import Positions, RegionMethod
+from nearkin.kernels.nearest import nearest
+from nearkin.kernels.tree import build_tree
+from nearkin.kernels.workers import Workers
 from nearkin.rough import radius as rules
-from nearkin.search.engines import Columns, Method
-from nearkin.search.nearest import nearest
-from nearkin.search.tree import build_tree
-from nearkin.search.workers import Workers
-from nearkin.space.features import ColumnRefs, Features
-from nearkin.space.labels import UNLABELLED
-from nearkin.space.metric import Ball, Codes, Floats, MetricName, Norm
-from nearkin.space.scaling import RANK_SAMPLE_ROWS, Scale, Scaler, sample_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +29,11 @@ class SpreadProblem:
     outline: Features  # see `SpreadTable.outline`
     sample: Block  # labelled rows, drawn evenly
     scaler: Scaler
-    cells: Cells
+    shards: Shards
     varying: list[int]
     radius: float
     metric: MetricName
-    method: Method
+    method: RegionMethod
     notices: tuple[str, ...]
     tally: Tally = field(default_factory=Tally)
 
@@ -48,27 +48,27 @@ class SpreadProblem:
         radius: float | None,
         metric: MetricName,
         scale: Scale,
-        method: Method,
+        method: RegionMethod,
         nominal: ColumnRefs,
         ignore: ColumnRefs,
         random_state: int,
     ) -> "SpreadProblem":
         Ball.of(0 if radius is None else radius, metric)  # refuse bad settings before any work
-        check_choice("method", method, get_args(Method))
+        check_choice("method", method, get_args(RegionMethod))
         table = labelled_table(cluster, X, y, nominal, ignore)
         cluster.workers.begin("Scaling")
         outline, some = table.outline(sample_rows(int(table.labelled.sum()), RANK_SAMPLE_ROWS))
         scaler = Scaler.from_summary(table.columns, outline.lows, outline.highs, some.values, scale)
         notices, varying = table.notices + scaler.notices, np.flatnonzero(outline.varies).tolist()
-        cluster.workers.begin("Cutting the table into cells")
-        cells = _cut(table, scaler, _scaled(some, scaler), varying)
+        cluster.workers.begin("Cutting the table into shards")
+        shards = _cut(table, scaler, _scaled(some, scaler), varying)
         if radius is None:
             cluster.workers.begin("Choosing a radius")
-            probes = table.take(sample_rows(cells.rows, rules.PROBES, random_state))
-            radius = _choose_radius(purpose, cells, _scaled(probes, scaler), metric, scale)
+            probes = table.take(sample_rows(shards.rows, rules.PROBES, random_state))
+            radius = _choose_radius(purpose, shards, _scaled(probes, scaler), metric, scale)
             notices += (rules.radius_notice(radius),)
         return cls(
-            table, outline, some, scaler, cells, varying, float(radius), metric, method, notices
+            table, outline, some, scaler, shards, varying, float(radius), metric, method, notices
         )
 
     @property
@@ -78,23 +78,23 @@ class SpreadProblem:
     @property
     def rows(self) -> int:
         """How many have a label."""
-        return self.cells.rows
+        return self.shards.rows
 
-    def trial(self, cells: Cells, columns: Columns, candidates: Columns = ()) -> Trial:
-        question = Question(self.ball, self.method, tuple(columns), tuple(candidates))
-        return Trial.within(cells, question, self.tally)
+    def trial(self, shards: Shards, columns: Positions, candidates: Positions = ()) -> Trial:
+        test = ConflictTest(self.ball, self.method, tuple(columns), tuple(candidates))
+        return Trial.within(shards, test, self.tally)
 
-    def positives(self, cells: Cells, columns: Columns) -> int:
+    def positives(self, shards: Shards, columns: Positions) -> int:
         """How many asked rows have no conflict."""
-        return int(self.trial(cells, columns).finished().counts[0])
+        return int(self.trial(shards, columns).finished().counts[0])
 
-    def reaches(self, cells: Cells, columns: Columns, goal: int) -> bool:
-        """Whether `goal` asked rows have no conflict. The cells alone often show that fewer do."""
-        trial = self.trial(cells, columns)
+    def reaches(self, shards: Shards, columns: Positions, goal: int) -> bool:
+        """Whether `goal` asked rows have no conflict. The shards alone often show that fewer do."""
+        trial = self.trial(shards, columns)
         return bool(trial.counts[0] >= goal and trial.finished().counts[0] >= goal)
 
-    def shuffled(self, generator: np.random.Generator, columns: Columns) -> Cells:
-        """Cells cut on `columns`, with the labels dealt out as `Problem.shuffled` deals them.
+    def shuffled(self, generator: np.random.Generator, columns: Positions) -> Shards:
+        """Shards cut on `columns`, with the labels dealt out as `Problem.shuffled` deals them.
 
         One permutation of all rows has to be drawn in one place, which takes a byte for each.
         """
@@ -105,7 +105,7 @@ class SpreadProblem:
         codes[labelled] = generator.permutation(codes[labelled])
         parts = np.split(codes, table.starts[1:])
         dealt = [cluster.share(parts[part][start:stop]) for part, start, stop in table.pieces()]
-        return _cut(table, self.scaler, self.cells.sample, columns, dealt)
+        return _cut(table, self.scaler, self.shards.sample, columns, dealt)
 
 
 def labelled_table(
@@ -117,26 +117,26 @@ def labelled_table(
 
 
 def _choose_radius(
-    purpose: rules.Purpose, cells: Cells, probes: Cell, metric: MetricName, scale: Scale
+    purpose: rules.Purpose, shards: Shards, probes: Shard, metric: MetricName, scale: Scale
 ) -> float:
     for_reduct = purpose == "reduct"
-    k = 1 if for_reduct else min(rules.TYPICAL_NEIGHBOURS + 1, cells.rows)
+    k = 1 if for_reduct else min(rules.TYPICAL_NEIGHBOURS + 1, shards.rows)
     task = partial(_nearest, k, Norm.named(metric), for_reduct)
-    lists = cells.map(task, probes=cells.cluster.share(probes))
-    distances = _least(cells.cluster.thin(_least, lists, 8 * k * len(probes.rows)))
+    lists = shards.map(task, probes=shards.cluster.share(probes))
+    distances = _least(shards.cluster.thin(_least, lists, 8 * k * len(probes.rows)))
     if for_reduct:
         return rules.radius_from_margins(distances, scale)
     return rules.radius_from_neighbours(distances)
 
 
-def _scaled(block: Block, scaler: Scaler) -> Cell:
+def _scaled(block: Block, scaler: Scaler) -> Shard:
     rows, values, codes = block.labelled()
-    return Cell(rows, scaler.transform(values), codes, np.ones(len(rows), np.bool_))
+    return Shard(rows, scaler.transform(values), codes, np.ones(len(rows), np.bool_))
 
 
 def _cut(
-    table: SpreadTable, scaler: Scaler, sample: Cell, columns: Columns, *codes: list[Future]
-) -> Cells:
+    table: SpreadTable, scaler: Scaler, sample: Shard, columns: Positions, *codes: list[Future]
+) -> Shards:
     """`codes`, if given, replace the classes of each of the table's pieces."""
     pieces, shares = table.pieces(), table.labelled / np.maximum(table.sizes, 1)
     sizes = np.array([np.ceil((stop - start) * shares[part]) for part, start, stop in pieces], int)
@@ -145,7 +145,7 @@ def _cut(
         shared["scaler"] = table.cluster.share(scaler)
         return table.map(partial(_on_scaled, task), pieces, *codes, **shared)
 
-    return Cells.cut(table.cluster, start, sizes, sample, columns)
+    return Shards.cut(table.cluster, start, sizes, sample, columns)
 
 
 def _on_scaled(
@@ -156,9 +156,9 @@ def _on_scaled(
     return task(_scaled(block, shared.pop("scaler")), **shared)
 
 
-def _nearest(k: int, norm: int, other_class: bool, cell: Cell, probes: Cell) -> Floats:
+def _nearest(k: int, norm: int, other_class: bool, shard: Shard, probes: Shard) -> Floats:
     with Workers(1) as workers:
-        tree = build_tree(cell.matrix, workers, codes=cell.codes)
+        tree = build_tree(shard.matrix, workers, codes=shard.codes)
         unlike = probes.codes if other_class else None
         return nearest(tree, probes.matrix, k, norm, workers, unlike)[1]
 

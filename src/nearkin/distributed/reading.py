@@ -11,12 +11,12 @@ import pandas as pd
 from dask.base import is_dask_collection
 from dask.delayed import delayed
 
+from nearkin.data.columns import Column, Name, encode
+from nearkin.data.features import cells_of, column_of, is_key, refuse_infinities
+from nearkin.data.labels import UNLABELLED, encode_labels
+from nearkin.data.metric import Codes, Floats, count
 from nearkin.distributed.cluster import Cluster, Future
 from nearkin.errors import InputError
-from nearkin.space.columns import Column, Name, encode
-from nearkin.space.features import cells_of, column_of, is_key, refuse_infinities
-from nearkin.space.labels import UNLABELLED, encode_labels
-from nearkin.space.metric import Codes, Floats, count
 
 MOST_LEVELS = 1_000_000
 _BYTES_PER_LEVEL = 100
@@ -143,10 +143,10 @@ def _read_with_label(names: list[Name], nominal: set[Name], label: Name, frame: 
 
 
 def _read(names: list[Name], nominal: set[Name], frame: Any, labels: Any) -> Part:
-    rows, cells = len(frame), cells_of(frame)
+    rows, shards = len(frame), cells_of(frame)
     values, columns, present = np.empty((len(names), rows)), [], []
     for place, name in enumerate(names):
-        column, values[place] = encode(name, column_of(cells, name), name in nominal)
+        column, values[place] = encode(name, column_of(shards, name), name in nominal)
         columns.append(column)
         present.append(rows - count(np.isnan(values[place])))
     codes, classes = np.zeros(rows, np.int32), [None]

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.distributed.cells import Cells
+from nearkin.data.features import ColumnRefs, Features, Name
+from nearkin.data.labels import Labels
+from nearkin.data.metric import MetricName
 from nearkin.distributed.cluster import Cluster
 from nearkin.distributed.ledger import SpreadLedger, asking_clean
 from nearkin.distributed.problem import SpreadProblem
+from nearkin.distributed.shards import Shards
 from nearkin.results import Result
 from nearkin.rough.greedy import backward, forward
 from nearkin.rough.reduct import (
-    Step,
+    ReductStep,
     check_tolerance,
     clears_chance,
     goal_of,
@@ -21,9 +24,6 @@ from nearkin.rough.reduct import (
     steps_of,
     why_empty,
 )
-from nearkin.space.features import ColumnRefs, Features, Name
-from nearkin.space.labels import Labels
-from nearkin.space.metric import MetricName
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +31,7 @@ class ClusterReduct(Result):
     """A `Reduct` of a table that stays on the cluster for as long as this result lives."""
 
     columns: list[Name]
-    steps: list[Step]
+    steps: list[ReductStep]
     dropped: list[Name]
     dependency: float
     full_dependency: float
@@ -41,7 +41,7 @@ class ClusterReduct(Result):
     distances_computed: int
     notices: tuple[str, ...]
     problem: SpreadProblem = field(repr=False)
-    attainable: Cells = field(repr=False)
+    attainable: Shards = field(repr=False)
     random_state: int = field(repr=False)
 
     @property
@@ -109,8 +109,8 @@ def reduct(
         kept, names, rows = problem.outline.positions(keep), problem.outline.names, problem.rows
         one_class = len(problem.table.classes) == 1
         workers.begin("Finding the positive region of all columns")
-        full = problem.trial(problem.cells, problem.varying).finished()
-        attainable = full.cells.changed(asking_clean, full.clean)
+        full = problem.trial(problem.shards, problem.varying).finished()
+        attainable = full.shards.changed(asking_clean, full.clean)
         most = attainable.asked
         goal = 0 if one_class else goal_of(most, tolerance)
         ledger = SpreadLedger(problem, attainable, random_state)

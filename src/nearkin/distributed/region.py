@@ -7,15 +7,15 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from nearkin.distributed.cells import Cell, by_partition
+from nearkin.data.labels import UNLABELLED, Labels
+from nearkin.data.metric import Codes, Mask, MetricName, Rows
 from nearkin.distributed.cluster import Cluster, Future
 from nearkin.distributed.problem import SpreadProblem
+from nearkin.distributed.shards import Shard, by_partition
 from nearkin.distributed.table import SpreadTable
-from nearkin.distributed.trial import Bits, Trial, clean_rows
+from nearkin.distributed.trial import PackedFlags, Trial, clean_rows
 from nearkin.errors import InputError
 from nearkin.results import Result
-from nearkin.space.labels import UNLABELLED, Labels
-from nearkin.space.metric import Codes, Mask, MetricName, Rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,8 +57,10 @@ class ClusterRegion(Result):
         """A class's upper approximation: the rows whose neighbourhood touches it."""
         problem, code = self.problem, self._code_of(label)
         with problem.table.cluster.working("Finding the upper approximation"):
-            cells = problem.cells.changed(partial(_against, code))
-            touching = _conflicting(problem.table, problem.trial(cells, problem.varying).finished())
+            shards = problem.shards.changed(partial(_against, code))
+            touching = _conflicting(
+                problem.table, problem.trial(shards, problem.varying).finished()
+            )
         upper: da.Array = (self.codes == code) | touching
         return upper
 
@@ -66,7 +68,7 @@ class ClusterRegion(Result):
         """The dependency of the same table at another radius."""
         problem = replace(self.problem, radius=radius)
         with problem.table.cluster.working("Trying another radius"):
-            return problem.positives(problem.cells, problem.varying) / problem.rows
+            return problem.positives(problem.shards, problem.varying) / problem.rows
 
     def _code_of(self, label: object) -> int:
         return Labels(np.empty(0, np.int32), self.classes).code_of(label)
@@ -78,7 +80,7 @@ def positive_region(X: Any, y: Any, n_jobs: int, progress: bool, **settings: Any
     with cluster.working() as workers:
         problem = SpreadProblem.pose(cluster, "neighbourhoods", X, y, **settings)
         workers.begin("Finding the positive region")
-        trial = problem.trial(problem.cells, problem.varying).finished()
+        trial = problem.trial(problem.shards, problem.varying).finished()
         boundary = _conflicting(problem.table, trial)
     codes = _array(problem.table, problem.table.codes(), np.int32)
     return ClusterRegion(
@@ -95,7 +97,7 @@ def positive_region(X: Any, y: Any, n_jobs: int, progress: bool, **settings: Any
 
 def _conflicting(table: SpreadTable, trial: Trial) -> da.Array:
     """Flags for the asked rows that have a conflict."""
-    rows = by_partition(trial.cells, table.starts, _unclean, trial.clean)
+    rows = by_partition(trial.shards, table.starts, _unclean, trial.clean)
     flags = table.cluster.map(_flags, rows, table.starts.tolist(), table.sizes.tolist())
     table.cluster.wait(flags)
     return _array(table, flags, np.bool_)
@@ -107,8 +109,8 @@ def _array(table: SpreadTable, chunks: list[Future], kind: type) -> da.Array:
     return array
 
 
-def _unclean(cell: Cell, clean: Bits) -> Rows:
-    return cell.rows[cell.asked & ~clean_rows(cell, clean)]
+def _unclean(shard: Shard, clean: PackedFlags) -> Rows:
+    return shard.rows[shard.asked & ~clean_rows(shard, clean)]
 
 
 def _flags(rows: Rows, first_row: int, size: int) -> Mask:
@@ -117,7 +119,7 @@ def _flags(rows: Rows, first_row: int, size: int) -> Mask:
     return flags
 
 
-def _against(code: int, cell: Cell) -> Cell:
+def _against(code: int, shard: Shard) -> Shard:
     """One class against all the others, whose rows are asked about."""
-    inside: Codes = (cell.codes == code).astype(np.int32)
-    return cell._replace(codes=inside, asked=cell.codes != code)
+    inside: Codes = (shard.codes == code).astype(np.int32)
+    return shard._replace(codes=inside, asked=shard.codes != code)

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.features import ColumnRefs, Features
+from nearkin.data.labels import Labels
+from nearkin.data.metric import Codes, Rows
+from nearkin.data.scaling import Scale
 from nearkin.distributed.cluster import Cluster
 from nearkin.distributed.problem import labelled_table
 from nearkin.distributed.table import Block
-from nearkin.rough.holdout import Holdout, check_on
-from nearkin.rough.select import Selection, select_on
-from nearkin.rough.select_sample import Sample, draw, rows_at, sample_notices
-from nearkin.space.features import ColumnRefs, Features
-from nearkin.space.labels import Labels
-from nearkin.space.metric import Codes, Rows
-from nearkin.space.scaling import Scale
+from nearkin.selection.check import Holdout, check_on
+from nearkin.selection.sample import Sample, draw, rows_at, sample_notices
+from nearkin.selection.select import Selection, select_on
 
 
 def select(

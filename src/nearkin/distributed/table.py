@@ -9,13 +9,13 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 
+from nearkin.data.columns import Column
+from nearkin.data.features import ColumnRefs, Features, cells_of, key_notices, names_of, resolve
+from nearkin.data.labels import UNLABELLED, check_classes, unlabelled_notices
+from nearkin.data.metric import Codes, Floats, Rows
 from nearkin.distributed.cluster import Cluster, Future
 from nearkin.distributed.reading import Notes, Part, agree, read
 from nearkin.errors import InputError
-from nearkin.space.columns import Column
-from nearkin.space.features import ColumnRefs, Features, cells_of, key_notices, names_of, resolve
-from nearkin.space.labels import UNLABELLED, check_classes, unlabelled_notices
-from nearkin.space.metric import Codes, Floats, Rows
 
 
 class Block(NamedTuple):
@@ -109,8 +109,8 @@ class SpreadTable:
         return np.cumsum(self.sizes) - self.sizes
 
     def pieces(self) -> list[tuple[int, int, int]]:
-        """A partition, start and stop for runs of rows that are no larger than a cell."""
-        step = self.cluster.rows_per_cell(len(self.columns))
+        """A partition, start and stop for runs of rows that are no larger than a shard."""
+        step = self.cluster.rows_per_shard(len(self.columns))
         return [
             (part, size * piece // pieces, size * (piece + 1) // pieces)
             for part, size in enumerate(self.sizes.tolist())

@@ -1,7 +1,7 @@
-"""Which rows have no conflict: first within their cell, then in the cells that they come near.
+"""Which rows have no conflict: first within their shard, then in the shards that they come near.
 
-A row is *clean* while no conflict has turned up. Where classes mix, a row's own cell nearly always
-holds one, so only the clean rows near a border travel, as *visitors* to a *host* cell.
+A row is *clean* while no conflict has turned up. Where classes mix, a row's own shard nearly always
+holds one, so only the clean rows near a border travel, as *visitors* to a *host* shard.
 """
 
 from dataclasses import dataclass, replace
@@ -11,24 +11,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.distributed.cells import Cell, Cells
+from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows
 from nearkin.distributed.cluster import Future, row_bytes
 from nearkin.distributed.exchange import Parcel, exchange, size_of
-from nearkin.search.borders import Borders, Boxes
-from nearkin.search.engines import Method
-from nearkin.search.tree_engine import start_engine
-from nearkin.search.workers import Workers
-from nearkin.space.metric import Ball, Codes, Floats, Mask, Rows
+from nearkin.distributed.shards import Shard, Shards
+from nearkin.kernels.borders import Borders, Boxes
+from nearkin.kernels.engines import RegionMethod
+from nearkin.kernels.tree_engine import start_engine
+from nearkin.kernels.workers import Workers
 
-Bits = NDArray[np.uint8]  # a cell's clean rows, packed: one line for each candidate
-VISITS_PER_ROW = 2  # about what it costs to cut the cells anew
+PackedFlags = NDArray[np.uint8]  # a shard's clean rows, packed: one line for each candidate
+VISITS_PER_ROW = 2  # about what it costs to cut the shards anew
 
 
-class Question(NamedTuple):
+class ConflictTest(NamedTuple):
     """Conflicts on `columns` with each candidate in turn or, if there is none, on them alone."""
 
     ball: Ball
-    method: Method
+    method: RegionMethod
     columns: tuple[int, ...]
     candidates: tuple[int, ...] = ()
 
@@ -36,7 +36,7 @@ class Question(NamedTuple):
     def used(self) -> list[int]:
         return sorted({*self.columns, *self.candidates})
 
-    def only(self, places: list[int]) -> "Question":
+    def only(self, places: list[int]) -> "ConflictTest":
         candidates = tuple(self.candidates[k] for k in places)
         if len(candidates) == 1:
             return self._replace(columns=self.columns + candidates, candidates=())
@@ -77,20 +77,20 @@ class Tally:
 class Trial:
     """`counts` are each candidate's clean rows: upper bounds, until the trial is `finished`."""
 
-    cells: Cells
-    question: Question
+    shards: Shards
+    test: ConflictTest
     tally: Tally
     clean: list[Future]
     counts: Rows
-    leaving: Rows  # by cell, the visits still to be paid
+    leaving: Rows  # by shard, the visits still to be paid
     arriving: Rows
 
     @classmethod
-    def within(cls, cells: Cells, question: Question, tally: Tally) -> "Trial":
-        clean = cells.map(partial(_search_cell, question), witnesses=cells.witnesses)
-        clean, distances = cells.cluster.split(clean)
-        trial = cls._counted(cells, question, tally, clean)
-        tally.distances += sum(cells.cluster.gather(distances))
+    def within(cls, shards: Shards, test: ConflictTest, tally: Tally) -> "Trial":
+        clean = shards.map(partial(_search_shard, test), witnesses=shards.witnesses)
+        clean, distances = shards.cluster.split(clean)
+        trial = cls._counted(shards, test, tally, clean)
+        tally.distances += sum(shards.cluster.gather(distances))
         return trial
 
     @property
@@ -99,61 +99,63 @@ class Trial:
 
     def only(self, places: list[int]) -> "Trial":
         """The trial of some of the candidates."""
-        clean = self.cells.cluster.map(partial(_lines, places), self.clean)
-        return self._counted(self.cells, self.question.only(places), self.tally, clean)
+        clean = self.shards.cluster.map(partial(_lines, places), self.clean)
+        return self._counted(self.shards, self.test.only(places), self.tally, clean)
 
     def finished(self) -> "Trial":
-        """With exact counts, and perhaps on cells that suit the columns better."""
-        cells, question = self.cells, self.question
-        suited = question.candidates or cells.cut_on == set(question.columns)
-        if self.visits > VISITS_PER_ROW * cells.rows and not suited:
-            return Trial.within(cells.recut(question.columns), question, self.tally).finished()
+        """With exact counts, and perhaps on shards that suit the columns better."""
+        shards, test = self.shards, self.test
+        suited = test.candidates or shards.cut_on == set(test.columns)
+        if self.visits > VISITS_PER_ROW * shards.rows and not suited:
+            return Trial.within(shards.recut(test.columns), test, self.tally).finished()
         if not self.visits:
             return self
         # In waves, so that the visitors on their way never outweigh the table by much.
-        waves, clean = -(-self.visits // (VISITS_PER_ROW * cells.rows)), self.clean
+        waves, clean = -(-self.visits // (VISITS_PER_ROW * shards.rows)), self.clean
         for wave in range(waves):
             clean = self._visit(clean, wave, waves)
-        counts = np.sum(cells.cluster.gather(cells.cluster.map(_count, clean)), axis=0)
+        counts = np.sum(shards.cluster.gather(shards.cluster.map(_count, clean)), axis=0)
         none = np.zeros_like(self.leaving)
         return replace(self, clean=clean, counts=counts, leaving=none, arriving=none)
 
     @classmethod
     def _counted(
-        cls, cells: Cells, question: Question, tally: Tally, clean: list[Future]
+        cls, shards: Shards, test: ConflictTest, tally: Tally, clean: list[Future]
     ) -> "Trial":
         homes = range(len(clean))
-        tasks = cells.map(partial(_plan_visits, question), homes, clean, heap=cells.heap)
-        counts, visits = zip(*cells.cluster.gather(tasks), strict=True)
+        tasks = shards.map(partial(_plan_visits, test), homes, clean, heap=shards.heap)
+        counts, visits = zip(*shards.cluster.gather(tasks), strict=True)
         leaving, arriving = (
             np.array([some.sum() for some in visits]),
             np.sum(visits, axis=0)[: len(clean)],
         )
-        return cls(cells, question, tally, clean, np.sum(counts, axis=0), leaving, arriving)
+        return cls(shards, test, tally, clean, np.sum(counts, axis=0), leaving, arriving)
 
     def _visit(self, clean: list[Future], wave: int, waves: int) -> list[Future]:
-        """A crowded host takes visitors in several *sittings*, and they set out in *parties*."""
-        cells, cluster, question = self.cells, self.cells.cluster, self.question
-        room = waves * cluster.rows_per_cell(len(question.used))
-        sittings, parties = -(-self.arriving // room), -(-self.leaving // room)
-        homes, hosts = (np.repeat(range(len(clean)), each).tolist() for each in (parties, sittings))
-        turns = [(wave + waves * n, waves * of) for of in parties.tolist() for n in range(of)]
-        sizes = self.leaving[homes] * row_bytes(len(question.used)) // (waves * parties[homes])
+        """A crowded host takes visitors in several *intakes*, and they set out in *departures*."""
+        shards, cluster, test = self.shards, self.shards.cluster, self.test
+        room = waves * cluster.rows_per_shard(len(test.used))
+        intakes, departures = -(-self.arriving // room), -(-self.leaving // room)
+        homes, hosts = (
+            np.repeat(range(len(clean)), each).tolist() for each in (departures, intakes)
+        )
+        turns = [(wave + waves * n, waves * of) for of in departures.tolist() for n in range(of)]
+        sizes = self.leaving[homes] * row_bytes(len(test.used)) // (waves * departures[homes])
         sent = exchange(
             cluster,
             cluster.map(
-                partial(_set_out, question, sittings),
-                [cells.futures[home] for home in homes],
+                partial(_set_out, test, intakes),
+                [shards.futures[home] for home in homes],
                 homes,
                 [clean[home] for home in homes],
                 *zip(*turns, strict=True),
-                heap=cells.heap,
+                heap=shards.heap,
             ),
             sizes.tolist(),
             range(len(hosts)),
         )
-        seats = [cells.futures[host] for host in hosts]
-        replies = cluster.map(partial(_host, question), seats, hosts, sent, heap=cells.heap)
+        seats = [shards.futures[host] for host in hosts]
+        replies = cluster.map(partial(_host, test), seats, hosts, sent, heap=shards.heap)
         del sent
         replies, distances = cluster.split(replies)
         weights = cluster.gather(cluster.map(size_of, replies))
@@ -161,71 +163,71 @@ class Trial:
         return cluster.map(_strike, clean, exchange(cluster, replies, weights, range(len(clean))))
 
 
-def clean_rows(cell: Cell, clean: Bits, k: int = 0) -> Mask:
-    return np.unpackbits(clean[k], count=len(cell.rows)).view(np.bool_)
+def clean_rows(shard: Shard, clean: PackedFlags, k: int = 0) -> Mask:
+    return np.unpackbits(clean[k], count=len(shard.rows)).view(np.bool_)
 
 
-def _any_clean(cell: Cell, clean: Bits) -> Mask:
-    return clean_rows(cell, np.bitwise_or.reduce(clean, keepdims=True))
+def _any_clean(shard: Shard, clean: PackedFlags) -> Mask:
+    return clean_rows(shard, np.bitwise_or.reduce(clean, keepdims=True))
 
 
-def _search_cell(question: Question, cell: Cell, witnesses: Cell) -> tuple[Bits, int]:
-    matrix = np.concatenate([question.narrowed(some.matrix) for some in (cell, witnesses)])
-    asked = np.pad(cell.asked, (0, len(witnesses.rows)))
-    clean, distances = question.answer(matrix, np.append(cell.codes, witnesses.codes), asked)
-    return np.packbits(clean[:, : len(cell.rows)], axis=1), distances
+def _search_shard(test: ConflictTest, shard: Shard, witnesses: Shard) -> tuple[PackedFlags, int]:
+    matrix = np.concatenate([test.narrowed(some.matrix) for some in (shard, witnesses)])
+    asked = np.pad(shard.asked, (0, len(witnesses.rows)))
+    clean, distances = test.answer(matrix, np.append(shard.codes, witnesses.codes), asked)
+    return np.packbits(clean[:, : len(shard.rows)], axis=1), distances
 
 
-def _lines(places: list[int], clean: Bits) -> Bits:
+def _lines(places: list[int], clean: PackedFlags) -> PackedFlags:
     return clean[places]
 
 
-def _count(clean: Bits) -> Rows:
+def _count(clean: PackedFlags) -> Rows:
     counts: Rows = np.bitwise_count(clean).sum(axis=1, dtype=np.int64)
     return counts
 
 
 def _plan_visits(
-    question: Question, cell: Cell, home: int, clean: Bits, heap: Boxes
+    test: ConflictTest, shard: Shard, home: int, clean: PackedFlags, heap: Boxes
 ) -> tuple[Rows, Rows]:
-    borders = question.borders(heap, home)
-    return _count(clean), borders.counts(cell.matrix, cell.codes, _any_clean(cell, clean))
+    borders = test.borders(heap, home)
+    return _count(clean), borders.counts(shard.matrix, shard.codes, _any_clean(shard, clean))
 
 
 def _set_out(
-    question: Question,
-    sittings: Rows,
-    cell: Cell,
+    test: ConflictTest,
+    intakes: Rows,
+    shard: Shard,
     home: int,
-    clean: Bits,
+    clean: PackedFlags,
     turn: int,
     turns: int,
     heap: Boxes,
 ) -> Parcel:
     generator = np.random.default_rng(home)
-    going = _any_clean(cell, clean) & (generator.integers(turns, size=len(cell.rows)) == turn)
-    places, hosts = question.borders(heap, home).pairs(cell.matrix, cell.codes, going).T
-    to = (np.cumsum(sittings) - sittings)[hosts] + generator.integers(sittings[hosts])
-    matrix, homes = cell.matrix.take(places, axis=0), np.full(len(places), home, np.int32)
+    going = _any_clean(shard, clean) & (generator.integers(turns, size=len(shard.rows)) == turn)
+    places, hosts = test.borders(heap, home).pairs(shard.matrix, shard.codes, going).T
+    to = (np.cumsum(intakes) - intakes)[hosts] + generator.integers(intakes[hosts])
+    matrix, homes = shard.matrix.take(places, axis=0), np.full(len(places), home, np.int32)
     numbers = to.astype(np.int32), homes, places.astype(np.int32)
-    return *numbers, question.narrowed(matrix), cell.codes[places]
+    return *numbers, test.narrowed(matrix), shard.codes[places]
 
 
 def _host(
-    question: Question, cell: Cell, host: int, visitors: Parcel, heap: Boxes
+    test: ConflictTest, shard: Shard, host: int, visitors: Parcel, heap: Boxes
 ) -> tuple[Parcel, int]:
     """The visitors that have a conflict here, and with which candidates."""
     _, homes, places, matrix, codes = visitors
-    border = question.borders(heap, host).rows(cell.matrix, cell.codes)
-    matrix = np.concatenate([matrix, question.narrowed(cell.matrix.take(border, axis=0))])
-    codes = np.append(codes, cell.codes[border])
-    clean, distances = question.answer(matrix, codes, np.arange(len(codes)) < len(homes))
+    border = test.borders(heap, host).rows(shard.matrix, shard.codes)
+    matrix = np.concatenate([matrix, test.narrowed(shard.matrix.take(border, axis=0))])
+    codes = np.append(codes, shard.codes[border])
+    clean, distances = test.answer(matrix, codes, np.arange(len(codes)) < len(homes))
     conflicts = ~clean[:, : len(homes)].T
     some = conflicts.any(axis=1)
     return (homes[some], places[some], conflicts[some]), distances
 
 
-def _strike(clean: Bits, replies: Parcel) -> Bits:
+def _strike(clean: PackedFlags, replies: Parcel) -> PackedFlags:
     _, places, conflicts = replies
     flags = np.unpackbits(clean, axis=1)
     visitors, candidates = np.nonzero(conflicts)

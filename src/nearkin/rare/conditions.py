@@ -5,10 +5,10 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
+from nearkin.data.features import Column, Features
+from nearkin.data.metric import Floats, Rows
+from nearkin.data.scaling import sample_rows
 from nearkin.rare.rule import IS_MISSING, IS_PRESENT, Condition
-from nearkin.space.features import Column, Features
-from nearkin.space.metric import Floats, Rows
-from nearkin.space.scaling import sample_rows
 
 _SAMPLE_ROWS = 3000
 _SAMPLE_CELLS = 150_000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.space.metric import Floats
+from nearkin.data.metric import Floats
 
 _RARE_SHARE = 0.03  # past this share of the table, size counts heavily against a group
 _FEWEST_ROWS = 300  # a smaller table counts as this many, or a handful of rows would not be rare

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.data.metric import Floats, Mask, Rows
+from nearkin.kernels.weighted import distances, few_nearest, tile
+from nearkin.kernels.workers import Workers
 from nearkin.rare.cut import Sweep
 from nearkin.rare.graph import Graph
-from nearkin.rare.source import Query, Ranked, Source
-from nearkin.search.weighted import distances, few_nearest, tile
-from nearkin.search.workers import Workers
-from nearkin.space.metric import Floats, Mask, Rows
+from nearkin.rare.neighbours import Neighbours, Query, Ranked
 
 _TRIAL_POOL = 600
 _POOLS = (2_000, 4_000, 16_000, 64_000, 256_000)
@@ -44,8 +44,8 @@ class _Pool:
 class Diffusion:
     """One query. Building it learns the column weights."""
 
-    def __init__(self, source: Source, query: Query, workers: Workers) -> None:
-        self._source, self._profile, self._workers = source, source.profile, workers
+    def __init__(self, table: Neighbours, query: Query, workers: Workers) -> None:
+        self._table, self._profile, self._workers = table, table.profile, workers
         self._query = query
         seeds = _at_most(query.seeds, _MOST_KNOWN_NODES)
         examples = _at_most(query.examples, _MOST_KNOWN_NODES)
@@ -100,7 +100,7 @@ class Diffusion:
 
     def nearby(self, count: int) -> Rows:
         """`count` distinct rows: each seed's nearest, then each one's next, and so on."""
-        lists = self._source.closest(self._anchors(), self._weights, count)
+        lists = self._table.closest(self._anchors(), self._weights, count)
         in_turn = lists.T.ravel()
         return in_turn[np.sort(np.unique(in_turn, return_index=True)[1])[:count]]
 
@@ -125,7 +125,7 @@ class Diffusion:
             return None
         points, known = np.vstack([self._starts, self._points(others)]), len(rows) - len(places)
         copies = np.zeros(len(rows))
-        copies[rows != _NO_ROW] = self._source.counts(rows[rows != _NO_ROW])
+        copies[rows != _NO_ROW] = self._table.counts(rows[rows != _NO_ROW])
         copies[known:] *= step
         return _Pool(
             nearby=nearby,
@@ -177,7 +177,7 @@ class Diffusion:
         return Ranked(rows, np.maximum(scores[order[places]], 0), int((places < size).sum()))
 
     def _points(self, rows: Rows) -> Floats:
-        return self._profile.soft.transform(self._source.values(rows))
+        return self._profile.soft.transform(self._table.values(rows))
 
 
 def _outgrown(pool: _Pool, size: int, group: Rows) -> bool:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.features import ColumnRefs, Features, Name, gather
+from nearkin.data.metric import Floats, Mask, Rows
 from nearkin.errors import InputError
 from nearkin.rare.conditions import best_conditions, best_threshold
 from nearkin.rare.rule import Clause, Condition, matching, spell_rule
 from nearkin.results import Result
-from nearkin.space.features import ColumnRefs, Features, Name, gather
-from nearkin.space.metric import Floats, Mask, Rows
 
 MOST_CONDITIONS = 6
 _LONGEST_CLAUSE = 4

@@ -2,17 +2,17 @@
 
 from typing import Any
 
+from nearkin.data.features import ColumnRefs, gather
 from nearkin.rare.found import Found
 from nearkin.rare.index import Index
 from nearkin.rare.leri import LeriSettings
-from nearkin.rare.search import Method, Request
-from nearkin.space.features import ColumnRefs, gather
+from nearkin.rare.search import FindMethod, Request
 
 
 def find(
     X: Any,
     seeds: Any,
-    method: Method = "auto",
+    method: FindMethod = "auto",
     *,
     non_members: Any = (),
     top: int | None = None,

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from nearkin.data.features import Features
+from nearkin.data.metric import Floats, Rows
 from nearkin.results import Result
-from nearkin.space.features import Features
-from nearkin.space.metric import Floats, Rows
 
 CLEARLY_APART = 0.65
 ORDINARY = 0.3

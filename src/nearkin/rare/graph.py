@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.search.weighted import few_nearest, tile
-from nearkin.search.workers import Workers
-from nearkin.space.metric import Floats, Mask, Rows
+from nearkin.data.metric import Floats, Mask, Rows
+from nearkin.kernels.weighted import few_nearest, tile
+from nearkin.kernels.workers import Workers
 
 _LINKS = 20
 _SCALE_LINK = 7  # a row's own unit of distance is the length of this link

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from nearkin.data.features import ColumnRefs, gather
+from nearkin.kernels.workers import Workers
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings
-from nearkin.rare.local import DistinctRows, LocalSource
+from nearkin.rare.local import DistinctRows, LocalNeighbours
 from nearkin.rare.profile import Profile, rows_to_sample
-from nearkin.rare.search import Method, Request, search
-from nearkin.search.workers import Workers
-from nearkin.space.features import ColumnRefs, gather
+from nearkin.rare.search import FindMethod, Request, search
 
 
 class Index:
@@ -55,7 +55,7 @@ class Index:
     def find(
         self,
         seeds: Any,
-        method: Method = "auto",
+        method: FindMethod = "auto",
         *,
         non_members: Any = (),
         top: int | None = None,
@@ -69,4 +69,4 @@ class Index:
     def answer(self, request: Request, n_jobs: int | None, progress: bool) -> Found:
         """Search with arguments that are already checked."""
         with Workers(n_jobs, progress) as workers:
-            return search(LocalSource(self._table, workers), self.features, request, workers)
+            return search(LocalNeighbours(self._table, workers), self.features, request, workers)

@@ -9,11 +9,11 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from nearkin.data.metric import Floats, Mask, Rows
 from nearkin.errors import InputError
-from nearkin.rare.source import Query, Source
-from nearkin.search.dominant import move, screen
-from nearkin.search.workers import Workers
-from nearkin.space.metric import Floats, Mask, Rows
+from nearkin.kernels.dominant import move, screen
+from nearkin.kernels.workers import Workers
+from nearkin.rare.neighbours import Neighbours, Query
 
 _NO_ROW = -1
 _LINKS_AT_ONCE = 100_000
@@ -43,26 +43,26 @@ class _Probes:
 
 
 def leri(
-    source: Source, query: Query, settings: LeriSettings, workers: Workers
+    table: Neighbours, query: Query, settings: LeriSettings, workers: Workers
 ) -> tuple[Rows, int]:
     """The distinct rows found, in order of discovery, and how many of them are the core."""
     workers.begin("Growing the group")
     known: dict[int, None] = {}
-    first = _Phase(source, query, settings, workers, settings.k, math.inf)
-    first.grow(query.seeds, source.profile.minmax.transform(query.examples), known)
+    first = _Phase(table, query, settings, workers, settings.k, math.inf)
+    first.grow(query.seeds, table.profile.minmax.transform(query.examples), known)
     core = np.array(list(known), np.int64)
-    way_out = _way_out(source, core, np.append(core, query.non_members), settings.k)
+    way_out = _way_out(table, core, np.append(core, query.non_members), settings.k)
     if way_out:
         k, row = way_out
-        limit = settings.expansion * float(_spreads(source, core, k).max())
-        second = _Phase(source, query, settings, workers, k, limit)
+        limit = settings.expansion * float(_spreads(table, core, k).max())
+        second = _Phase(table, query, settings, workers, k, limit)
         second.grow(np.array([row]), query.examples[:0], known)
     return np.array(list(known), np.int64), len(core)
 
 
 @dataclass(eq=False)
 class _Phase:
-    source: Source
+    table: Neighbours
     query: Query
     settings: LeriSettings
     workers: Workers
@@ -80,7 +80,7 @@ class _Phase:
             known.update(dict.fromkeys(rows.tolist()))
             launched.update(rows.tolist())
             probes = _Probes(
-                np.vstack([points, _points(self.source, rows)]),
+                np.vstack([points, _points(self.table, rows)]),
                 np.append(np.full(len(points), _NO_ROW), rows),
                 np.append(moves_left, np.full(len(rows), shifts)),
             )
@@ -95,10 +95,10 @@ class _Phase:
     def _step(self, probes: _Probes, part: slice) -> tuple[Rows, Floats, Rows]:
         """The rows that pass, and where the probes that go on move to, with their moves left."""
         lists, lengths, passed = _neighbours(
-            self.source, probes.points[part], probes.rows[part], self.k
+            self.table, probes.points[part], probes.rows[part], self.k
         )
         rows, local = np.unique(lists, return_inverse=True)
-        matrix, spreads = _points(self.source, rows), self._spreads_of(rows)
+        matrix, spreads = _points(self.table, rows), self._spreads_of(rows)
         passed &= (spreads[local] <= self.limit) & ~np.isin(lists, self.query.non_members)
         screenings = int(self.settings.screenings)
         self.workers.run(
@@ -118,20 +118,20 @@ class _Phase:
     def _spreads_of(self, rows: Rows) -> Floats:
         new = [row for row in rows.tolist() if row not in self._spreads]
         if new:
-            spreads = _spreads(self.source, np.array(new), self.k)
+            spreads = _spreads(self.table, np.array(new), self.k)
             self._spreads.update(zip(new, spreads.tolist(), strict=True))
         return np.array([self._spreads[row] for row in rows.tolist()])
 
 
-def _way_out(source: Source, core: Rows, closed: Rows, k: int) -> tuple[int, int] | None:
+def _way_out(table: Neighbours, core: Rows, closed: Rows, k: int) -> tuple[int, int] | None:
     """The least k above the given one at which the core has an open neighbour, and the nearest."""
-    if not len(core) or source.counts(closed).sum() == source.profile.rows:
+    if not len(core) or table.counts(closed).sum() == table.profile.rows:
         return None
     reach = k + 1
     while True:
         found: list[tuple[int, float, int]] = []
         for part in _batches(len(core), reach):
-            lists, lengths = source.nearest(_points(source, core[part]), reach + 1)
+            lists, lengths = table.nearest(_points(table, core[part]), reach + 1)
             # A row comes first in its own list, so a place in it is also a neighbour's rank.
             who, ranks = np.nonzero(~np.isin(lists, closed))
             first = np.unique(who, return_index=True)[1]
@@ -145,24 +145,24 @@ def _way_out(source: Source, core: Rows, closed: Rows, k: int) -> tuple[int, int
         reach *= 2
 
 
-def _neighbours(source: Source, points: Floats, own: Rows, k: int) -> tuple[Rows, Floats, Mask]:
+def _neighbours(table: Neighbours, points: Floats, own: Rows, k: int) -> tuple[Rows, Floats, Mask]:
     """Up to k + 1 nearest rows, their distances, and which are the k other than the probe's own."""
-    lists, lengths = source.nearest(points, k + 1)
+    lists, lengths = table.nearest(points, k + 1)
     others = lists != own[:, None]
     return lists, lengths, others & (np.cumsum(others, axis=1) <= k)
 
 
-def _spreads(source: Source, rows: Rows, k: int) -> Floats:
+def _spreads(table: Neighbours, rows: Rows, k: int) -> Floats:
     """Each row's mean distance to its k nearest."""
     spreads = []
     for part in _batches(len(rows), k):
-        lengths = source.nearest(_points(source, rows[part]), k + 1)[1]
+        lengths = table.nearest(_points(table, rows[part]), k + 1)[1]
         spreads.append(lengths.sum(axis=1) / max(1, lengths.shape[1] - 1))
     return np.concatenate(spreads)
 
 
-def _points(source: Source, rows: Rows) -> Floats:
-    return source.profile.minmax.transform(source.values(rows))
+def _points(table: Neighbours, rows: Rows) -> Floats:
+    return table.profile.minmax.transform(table.values(rows))
 
 
 def _batches(count: int, k: int) -> list[slice]:

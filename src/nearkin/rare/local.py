@@ -1,16 +1,16 @@
-"""The source of neighbours for a table in memory."""
+"""`Neighbours` for a table in memory."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.data.metric import Floats, Norm, Rows
+from nearkin.kernels.copies import first_copies
+from nearkin.kernels.nearest import nearest
+from nearkin.kernels.tree import Tree, build_tree
+from nearkin.kernels.weighted import many_nearest, smallest, tile_blocks
+from nearkin.kernels.workers import Workers
 from nearkin.rare.profile import Profile
-from nearkin.search.copies import first_copies
-from nearkin.search.nearest import nearest
-from nearkin.search.tree import Tree, build_tree
-from nearkin.search.weighted import many_nearest, smallest, tile_blocks
-from nearkin.search.workers import Workers
-from nearkin.space.metric import Floats, Norm, Rows
 
 _ROWS_AT_ONCE = 65_536
 
@@ -39,8 +39,8 @@ class DistinctRows:
 
 
 @dataclass(frozen=True, eq=False)
-class LocalSource:
-    """A `Source` that lives for one call, like its threads."""
+class LocalNeighbours:
+    """A `Neighbours` that lives for one call, like its threads."""
 
     table: DistinctRows
     workers: Workers

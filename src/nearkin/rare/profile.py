@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.data.features import Column
+from nearkin.data.metric import GAP, Floats, Mask, Rows, difference, level_markers
+from nearkin.data.scaling import Scaler, sample_rows
 from nearkin.errors import check_random_state
-from nearkin.search.copies import first_copies
-from nearkin.search.workers import Workers
-from nearkin.space.features import Column
-from nearkin.space.metric import GAP, Floats, Mask, Rows, difference, level_markers
-from nearkin.space.scaling import Scaler, sample_rows
+from nearkin.kernels.copies import first_copies
+from nearkin.kernels.workers import Workers
 
 _SAMPLE_CELLS = 1_000_000
 _FEWEST_SAMPLED, _MOST_SAMPLED = 1_000, 20_000
@@ -55,7 +55,7 @@ class SoftScaler:
         return cls(nominal, centres, units, spans, bottom - _WIDEST_TAIL, top + _WIDEST_TAIL)
 
     def transform(self, values: Floats) -> Floats:
-        """A new matrix, with markers for levels and gaps (see `space.metric`)."""
+        """A new matrix, with markers for levels and gaps (see `data.metric`)."""
         soft = _soften(values, self.centres, self.units)
         matrix = np.clip(soft, self.floors, self.ceilings) / self.spans
         matrix[:, self.nominal] = level_markers(values[:, self.nominal])

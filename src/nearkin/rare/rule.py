@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.space.features import Column
-from nearkin.space.metric import Floats, Mask
+from nearkin.data.features import Column
+from nearkin.data.metric import Floats, Mask
 
 IS_MISSING, IS_PRESENT = "is missing", "is not missing"
 _COMPARISONS = {

@@ -1,4 +1,4 @@
-"""One query on any source of neighbours: from the user's arguments to `Found`."""
+"""One query on any table: from the user's arguments to `Found`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,17 +7,17 @@ from typing import Any, Literal
 
 import numpy as np
 
+from nearkin.data.features import Features, align
+from nearkin.data.metric import Floats, Rows, difference
 from nearkin.errors import InputError, check_choice
+from nearkin.kernels.workers import Workers
 from nearkin.rare.diffusion import Diffusion
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings, leri
-from nearkin.rare.source import Query, Ranked, Source
-from nearkin.search.workers import Workers
-from nearkin.space.features import Features, align
-from nearkin.space.metric import Floats, Rows, difference
+from nearkin.rare.neighbours import Neighbours, Query, Ranked
 from nearkin.tables.table import Table
 
-Method = Literal["auto", "leri"]
+FindMethod = Literal["auto", "leri"]
 _SHORTEST_RANKING = 1_000
 _RANKED_PER_MEMBER = 3
 
@@ -29,7 +29,7 @@ class Request:
     seeds: Rows
     examples: Floats
     non_members: Rows
-    method: Method
+    method: FindMethod
     top: int | None
     settings: LeriSettings
 
@@ -39,7 +39,7 @@ class Request:
         features: Features,
         rows: int,
         seeds: Any,
-        method: Method,
+        method: FindMethod,
         non_members: Any,
         top: int | None,
         settings: LeriSettings,
@@ -61,10 +61,10 @@ class Request:
         return cls(seed_rows, values, refused, method, top, settings)
 
 
-def search(source: Source, features: Features, request: Request, workers: Workers) -> Found:
+def search(table: Neighbours, features: Features, request: Request, workers: Workers) -> Found:
     """Answer a request. `features` is only passed on to the result."""
-    query = _pose(source, request)
-    diffusion, core = Diffusion(source, query, workers), None
+    query = _pose(table, request)
+    diffusion, core = Diffusion(table, query, workers), None
     if request.method == "auto":
         ranked, isolation = diffusion.search()
 
@@ -72,16 +72,16 @@ def search(source: Source, features: Features, request: Request, workers: Worker
             rows = diffusion.nearby(count)
             return rows, np.zeros(len(rows))
     else:
-        members, core_size = leri(source, query, request.settings, workers)
+        members, core_size = leri(table, query, request.settings, workers)
         ranked = Ranked(members, np.ones(len(members)), len(members))
-        core, isolation = source.copies(members[:core_size]), diffusion.isolation_of(members)
+        core, isolation = table.copies(members[:core_size]), diffusion.isolation_of(members)
 
         def further(count: int) -> tuple[Rows, Floats]:
-            known = np.vstack([source.values(members), query.examples])
-            rows, lengths = source.around(source.profile.minmax.transform(known), count)
+            known = np.vstack([table.values(members), query.examples])
+            rows, lengths = table.around(table.profile.minmax.transform(known), count)
             return rows, 1 / (1 + lengths)
 
-    ranking, scores, size = _list_rows(source, request, query, ranked, further)
+    ranking, scores, size = _list_rows(table, request, query, ranked, further)
     return Found(
         members=ranking[:size].copy(),
         ranking=ranking,
@@ -97,29 +97,29 @@ def search(source: Source, features: Features, request: Request, workers: Worker
     )
 
 
-def _pose(source: Source, request: Request) -> Query:
+def _pose(table: Neighbours, request: Request) -> Query:
     """In terms of distinct rows. An example that the table holds after all becomes a seed."""
-    seeds, examples = source.firsts(request.seeds), request.examples
+    seeds, examples = table.firsts(request.seeds), request.examples
     if len(examples):
-        soft = source.profile.soft
+        soft = table.profile.soft
         points = soft.transform(examples)
-        twins = source.closest(points, np.ones(points.shape[1]), 1)[:, 0]
-        held = ~difference(soft.transform(source.values(twins)), points).any(axis=1)
+        twins = table.closest(points, np.ones(points.shape[1]), 1)[:, 0]
+        held = ~difference(soft.transform(table.values(twins)), points).any(axis=1)
         seeds, examples = twins[held], examples[~held]
-    non_members = source.firsts(request.non_members)
+    non_members = table.firsts(request.non_members)
     clashes = request.non_members[np.isin(non_members, seeds)]
     if len(clashes):
         raise InputError(
             f"Row {clashes[0]} is named as a non-member, but it is a seed or identical to one."
         )
     non_members = np.unique(non_members)
-    if source.counts(non_members).sum() == source.profile.rows:
+    if table.counts(non_members).sum() == table.profile.rows:
         raise InputError("Every row is a non-member or identical to one, so none is left to find.")
     return Query(np.unique(seeds), examples, non_members)
 
 
 def _list_rows(
-    source: Source,
+    table: Neighbours,
     request: Request,
     query: Query,
     ranked: Ranked,
@@ -129,17 +129,17 @@ def _list_rows(
     rows = np.append(query.seeds, ranked.rows)
     scores = np.append(np.ones(len(query.seeds)), ranked.scores)
     group = np.setdiff1d(rows[: len(query.seeds) + ranked.size], query.non_members)
-    size = max(request.top or int(source.counts(group).sum()), len(request.seeds))
+    size = max(request.top or int(table.counts(group).sum()), len(request.seeds))
     wanted = max(_SHORTEST_RANKING, _RANKED_PER_MEMBER * size)
     kept = _first_mentions(rows, query.non_members)
-    if source.counts(rows[kept]).sum() < min(wanted, source.profile.rows):
+    if table.counts(rows[kept]).sum() < min(wanted, table.profile.rows):
         more, more_scores = further(wanted + len(query.non_members))
         rows, scores = np.append(rows, more), np.append(scores, more_scores)
         kept = _first_mentions(rows, query.non_members)
-    counts = source.counts(rows[kept])
+    counts = table.counts(rows[kept])
     enough = np.searchsorted(np.cumsum(counts), wanted) + 1
     kept, counts = kept[:enough], counts[:enough]
-    ranking, scores = source.copies(rows[kept]), np.repeat(scores[kept], counts)
+    ranking, scores = table.copies(rows[kept]), np.repeat(scores[kept], counts)
     # The seeds and their copies lead with the same score, so the seeds may go before the copies.
     return np.append(request.seeds, ranking[~np.isin(ranking, request.seeds)]), scores, size
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.metric import Rows
 from nearkin.report.conflicts import region_facts, region_headline
 from nearkin.report.origin import Origin
 from nearkin.report.summary import Advice, Cell, Grid, Summary
 from nearkin.report.wording import PAGE_ROWS, clipped, count_cell, share_cell
-from nearkin.space.metric import Rows
 
 
 def summarise_boundary(region: Any, sizes: Rows, boundary: Rows, origin: Origin) -> Summary:

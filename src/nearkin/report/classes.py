@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nearkin.data.features import Features, Name
+from nearkin.data.labels import Labels
 from nearkin.report.plots.columns import HISTOGRAM_NOTE, SPREAD_NOTE, distribution, scatter
 from nearkin.report.plots.groups import Group, classes_note, largest_classes, sample_note
 from nearkin.report.plots.marks import CLASS_MARKS, REST
 from nearkin.report.summary import Mark, Plot
 from nearkin.report.wording import clipped
-from nearkin.space.features import Features, Name
-from nearkin.space.labels import Labels
 
 _MOST_COLUMNS = 12
 

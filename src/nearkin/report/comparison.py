@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.data.features import Column, Features
+from nearkin.data.metric import Floats, Rows
+from nearkin.data.scaling import sample_rows
 from nearkin.report.summary import text_of
 from nearkin.report.wording import series, value_cell
-from nearkin.space.features import Column, Features
-from nearkin.space.metric import Floats, Rows
-from nearkin.space.scaling import sample_rows
 
 _SAMPLE_ROWS = 2000
 

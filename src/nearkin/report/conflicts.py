@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nearkin.data.metric import SLACK, Floats, Rows, difference
 from nearkin.report.classes import class_name
 from nearkin.report.origin import Origin
 from nearkin.report.plots import curves, overlap
@@ -17,7 +18,6 @@ from nearkin.report.wording import (
     share_cell,
 )
 from nearkin.rough.region import Region
-from nearkin.space.metric import SLACK, Floats, Rows, difference
 
 _DIFFERENCES_SHOWN = 3
 _PAIRS_IN_TERMINAL = 6

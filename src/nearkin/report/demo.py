@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import load_breast_cancer, load_digits
 
+from nearkin.data.metric import Mask
 from nearkin.rare.explain import explain
 from nearkin.rare.found import Found
 from nearkin.rare.index import Index
@@ -19,11 +20,10 @@ from nearkin.report.origin import Origin
 from nearkin.report.reduct import summarise_reduct
 from nearkin.report.selection import summarise_selection
 from nearkin.report.summary import Block, Paragraph, Summary
-from nearkin.rough.holdout import check_selection
 from nearkin.rough.reduct import Reduct, reduct
 from nearkin.rough.region import positive_region
-from nearkin.rough.select import select
-from nearkin.space.metric import Mask
+from nearkin.selection.check import check_selection
+from nearkin.selection.select import select
 
 _ONE_KEPT_IN = 6
 

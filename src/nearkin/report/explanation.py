@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from nearkin.data.features import Features
+from nearkin.data.scaling import sample_rows
 from nearkin.rare.explain import Explanation
 from nearkin.report.comparison import telling_columns
 from nearkin.report.plots.columns import HISTOGRAM_NOTE, distribution
@@ -9,8 +11,6 @@ from nearkin.report.plots.groups import Group
 from nearkin.report.plots.marks import MEMBER, REST
 from nearkin.report.summary import Block, Paragraph, Plot, Summary
 from nearkin.report.wording import percent, series
-from nearkin.space.features import Features
-from nearkin.space.scaling import sample_rows
 from nearkin.tables.names import counted
 
 _SAMPLE_ROWS = 2000

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from nearkin.data.features import Features
+from nearkin.data.metric import Floats, Rows
 from nearkin.rare.explain import Explanation
 from nearkin.rare.found import Found
 from nearkin.report.explanation import (
@@ -32,8 +34,6 @@ from nearkin.report.wording import (
     series,
     value_cell,
 )
-from nearkin.space.features import Features
-from nearkin.space.metric import Floats, Rows
 from nearkin.tables.names import counted, quoted
 
 if TYPE_CHECKING:

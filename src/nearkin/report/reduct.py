@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from nearkin.data.features import Name
 from nearkin.report.classes import class_plots
 from nearkin.report.origin import Origin
 from nearkin.report.plots import curves
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.wording import count_cell, decimal_cell, percent, series
 from nearkin.rough.reduct import Reduct, why_empty
-from nearkin.space.features import Name
 from nearkin.tables.names import counted
 
 DEPENDENCY_NOTE = "Dependency is the share of rows with no row of another class within the radius."

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from nearkin.rare.apply import Applied
+from nearkin.data.metric import Rows
 from nearkin.rare.explain import Explanation, explain
-from nearkin.rare.review import Review
 from nearkin.report.comparison import Line, compare, telling_columns
 from nearkin.report.explanation import rule_block
 from nearkin.report.found import LabelMatch, label_block
 from nearkin.report.origin import Origin
 from nearkin.report.summary import Advice, Block, Facts, Grid, Paragraph, Summary, text_of
 from nearkin.report.wording import clipped, decimal_cell, series, value_cell
-from nearkin.space.metric import Rows
+from nearkin.review.apply import Applied
+from nearkin.review.review import Review
 from nearkin.tables.names import counted
 
 _LONGEST_TEXT = 300
@@ -33,7 +33,7 @@ class Question:
 
 
 @dataclass(frozen=True, eq=False)
-class Sitting:
+class Dialogue:
     """A review, with what a person needs to read it.
 
     Attributes:
@@ -119,11 +119,11 @@ def _text(cell: object) -> str:
 
 
 def summarise_review(
-    sitting: Sitting, explanation: Explanation, match: LabelMatch | None
+    dialogue: Dialogue, explanation: Explanation, match: LabelMatch | None
 ) -> Summary:
-    """Return where a review stands when a sitting ends."""
-    review, origin = sitting.review, sitting.origin
-    facts = Facts([("Answers", sitting.tally()), ("Saved in", str(review.path))])
+    """Return where a review stands when a dialogue ends."""
+    review, origin = dialogue.review, dialogue.origin
+    facts = Facts([("Answers", dialogue.tally()), ("Saved in", str(review.path))])
     applying = shlex.join(["nearkin", "apply", str(review.path), "NEW_FILE"])
     advice = [Advice("Rank another table by what this review learned:", applying)]
     blocks: list[Block] = [facts, rule_block(explanation)]
@@ -133,9 +133,9 @@ def summarise_review(
         advice.insert(
             0, Advice("There may be more to find. Resume with:", origin.command("review", "save"))
         )
-    elif signal := sitting.stop_signal():
+    elif signal := dialogue.stop_signal():
         blocks.append(Paragraph(signal))
-    return Summary(origin.title("Review"), sitting.headline(), blocks, advice)
+    return Summary(origin.title("Review"), dialogue.headline(), blocks, advice)
 
 
 def summarise_applied(applied: Applied, origin: Origin, show: int) -> Summary:

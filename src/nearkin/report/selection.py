@@ -5,8 +5,8 @@ from nearkin.report.origin import Origin
 from nearkin.report.plots import curves
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.wording import count_cell, decimal_cell, percent, series, share_cell
-from nearkin.rough.holdout import Holdout
-from nearkin.rough.select import Selection
+from nearkin.selection.check import Holdout
+from nearkin.selection.select import Selection
 from nearkin.tables.names import counted
 
 _STANDARD_ERRORS = 2

@@ -11,7 +11,7 @@ from nearkin.report.selection import summarise_selection
 from nearkin.report.summary import Summary
 from nearkin.rough.reduct import Reduct
 from nearkin.rough.region import Region
-from nearkin.rough.select import Selection
+from nearkin.selection.select import Selection
 
 
 def summarise(result: object) -> Summary | None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from nearkin.report.summary import Cell, Number
 
 if TYPE_CHECKING:
-    from nearkin.space.columns import Column
+    from nearkin.data.columns import Column
 
 PAGE_ROWS = 200
 

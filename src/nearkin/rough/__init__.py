@@ -1,1 +1,1 @@
-"""Neighbourhood rough sets: positive region, reduct and column selection."""
+"""Neighbourhood rough sets: the positive region, its conflicts and reducts."""

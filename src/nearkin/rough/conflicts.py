@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.data.metric import Floats, Mask, Rows
+from nearkin.kernels.copies import first_copies
+from nearkin.kernels.nearest import nearest
+from nearkin.kernels.tree import Tree, build_tree
+from nearkin.kernels.workers import Workers
 from nearkin.results import Result
 from nearkin.rough.problem import Problem
-from nearkin.search.copies import first_copies
-from nearkin.search.nearest import nearest
-from nearkin.search.tree import Tree, build_tree
-from nearkin.search.workers import Workers
-from nearkin.space.metric import Floats, Mask, Rows
 
 VOTERS = 20
 FADING = 0.85  # what a voter counts for, beside the next nearer one

@@ -5,11 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
-from nearkin.search.engines import Columns, Engine
-from nearkin.search.pairs import Sample, count_conflicts
-from nearkin.search.workers import Workers
-from nearkin.space.metric import Ball, Mask, Rows
-from nearkin.space.scaling import sample_rows
+from nearkin.data.metric import Ball, Mask, Rows
+from nearkin.data.scaling import sample_rows
+from nearkin.kernels.engines import Engine, Positions
+from nearkin.kernels.pairs import Points, count_conflicts
+from nearkin.kernels.workers import Workers
 
 _PROBES = 64
 _SAMPLE_CELLS = 2**16
@@ -26,21 +26,21 @@ class Ledger(Protocol):
     ball: Ball
     workers: Workers
 
-    def gains(self, columns: Columns, candidates: Columns) -> Rows:
+    def gains(self, columns: Positions, candidates: Positions) -> Rows:
         """How many more rows each candidate would make positive. Any but the best may read 0."""
 
-    def samples(self) -> tuple[Sample, Sample]:
+    def samples(self) -> tuple[Points, Points]:
         """Some rows still to be gained, and some undecided ones, as `sample_ranks` picks them."""
 
     def settle(self, k: int) -> None:
         """Record the rows gained by the k-th candidate of the last call to `gains`."""
 
-    def loss_test(self, columns: Columns) -> Callable[[int, Columns, int], bool]:
+    def loss_test(self, columns: Positions) -> Callable[[int, Positions, int], bool]:
         """A test of whether fewer columns lose over `spare` rows decided at or after a step."""
 
 
 def forward(
-    ledger: Ledger, candidates: Columns, keep: Columns, goal: int
+    ledger: Ledger, candidates: Positions, keep: Positions, goal: int
 ) -> tuple[list[int], list[int]]:
     """Add columns until `goal` rows are positive. Returns the columns and the rows each gained."""
     chosen: list[int] = []
@@ -61,7 +61,7 @@ def forward(
     return chosen, gained
 
 
-def backward(ledger: Ledger, chosen: Columns, keep: Columns, spare: int) -> list[int]:
+def backward(ledger: Ledger, chosen: Positions, keep: Positions, spare: int) -> list[int]:
     """From the last column to the first, drop each whose loss costs at most `spare` rows."""
     ledger.workers.begin("Dropping needless columns")
     kept = list(chosen)
@@ -82,14 +82,14 @@ def sample_ranks(gainable: int, undecided: int, width: int, random_state: int) -
     return probes, sample_rows(undecided, max(_SAMPLE_CELLS // width, 1024), random_state)
 
 
-def _most_promising(ledger: Ledger, chosen: Columns, left: Columns) -> int:
+def _most_promising(ledger: Ledger, chosen: Positions, left: Positions) -> int:
     """The place in `left` of the column that, with its best partner, leaves the fewest conflicts.
 
     Looking one column ahead finds those that matter only together.
     """
     probes, others = ledger.samples()
 
-    def conflicts(columns: Columns, candidates: Columns) -> Rows:
+    def conflicts(columns: Positions, candidates: Positions) -> Rows:
         return count_conflicts(probes, others, columns, candidates, ledger.ball, ledger.workers)
 
     places = np.argsort(conflicts(chosen, left), kind="stable")[:_SHORTLIST].tolist()
@@ -110,7 +110,7 @@ class LocalLedger:
         self._attainable = attainable
         self._steps_waited = np.zeros(len(attainable), np.min_scalar_type(engine.matrix.shape[1]))
 
-    def gains(self, columns: Columns, candidates: Columns) -> Rows:
+    def gains(self, columns: Positions, candidates: Positions) -> Rows:
         if not self._gainable.any():
             self._rows_of: Callable[[int], Mask] = lambda _: self._gainable
             return np.zeros(len(candidates), np.int64)
@@ -118,12 +118,12 @@ class LocalLedger:
         counts, self._rows_of = self._engine.gains(*question)
         return counts
 
-    def samples(self) -> tuple[Sample, Sample]:
+    def samples(self) -> tuple[Points, Points]:
         matrix, codes = self._engine.matrix, self._engine.codes
         gainable, undecided = np.flatnonzero(self._gainable), np.flatnonzero(self._undecided)
         ranks = sample_ranks(len(gainable), len(undecided), matrix.shape[1], self._random_state)
         probes, others = gainable[ranks[0]], undecided[ranks[1]]
-        return Sample(matrix[probes], codes[probes]), Sample(matrix[others], codes[others])
+        return Points(matrix[probes], codes[probes]), Points(matrix[others], codes[others])
 
     def settle(self, k: int) -> None:
         left = ~self._rows_of(k)
@@ -132,7 +132,7 @@ class LocalLedger:
         self._gainable &= left
         self._steps_waited += self._gainable.view(np.uint8)
 
-    def loss_test(self, columns: Columns) -> Callable[[int, Columns, int], bool]:
+    def loss_test(self, columns: Positions) -> Callable[[int, Positions, int], bool]:
         loses = self._engine.loss_test(columns)
         decided = self._attainable & ~self._gainable
         return lambda step, fewer, spare: loses(

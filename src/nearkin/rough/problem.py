@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.features import ColumnRefs, Features
+from nearkin.data.labels import UNLABELLED, Labels, gather_labelled
+from nearkin.data.metric import Ball, Floats, Mask, MetricName, Norm, count
+from nearkin.data.scaling import Scale, Scaler
+from nearkin.kernels.engines import Engine, Positions, RegionMethod
+from nearkin.kernels.tree_engine import start_engine
+from nearkin.kernels.workers import Workers
 from nearkin.rough.radius import Purpose, choose_radius, radius_notice
-from nearkin.search.engines import Columns, Engine, Method
-from nearkin.search.tree_engine import start_engine
-from nearkin.search.workers import Workers
-from nearkin.space.features import ColumnRefs, Features
-from nearkin.space.labels import UNLABELLED, Labels, gather_labelled
-from nearkin.space.metric import Ball, Floats, Mask, MetricName, Norm, count
-from nearkin.space.scaling import Scale, Scaler
 
 _CELLS_WORTH_A_THREAD = 2**18
 
@@ -83,12 +83,12 @@ class Problem:
     def workers(self, stage: str) -> Workers:
         return Workers(self.n_jobs, self.progress, stage)
 
-    def engine(self, workers: Workers, method: Method = "auto") -> Engine:
+    def engine(self, workers: Workers, method: RegionMethod = "auto") -> Engine:
         return start_engine(
             self.matrix, self.labels.codes, self.labelled, self.ball, workers, method
         )
 
-    def dependency(self, columns: Columns, stage: str) -> float:
+    def dependency(self, columns: Positions, stage: str) -> float:
         labelled = self.labelled
         with self.workers(stage) as workers:
             positive = self.engine(workers).positive(labelled, columns)

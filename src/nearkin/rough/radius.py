@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from nearkin.search.nearest import nearest
-from nearkin.search.tree import build_tree
-from nearkin.search.workers import Workers
-from nearkin.space.metric import Codes, Floats, Rows
-from nearkin.space.scaling import Scale, sample_rows
+from nearkin.data.metric import Codes, Floats, Rows
+from nearkin.data.scaling import Scale, sample_rows
+from nearkin.kernels.nearest import nearest
+from nearkin.kernels.tree import build_tree
+from nearkin.kernels.workers import Workers
 
 Purpose = Literal["neighbourhoods", "reduct"]
 PROBES = 1000

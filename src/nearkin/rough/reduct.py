@@ -13,21 +13,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.data.features import ColumnRefs, Features, Name
+from nearkin.data.labels import Labels
+from nearkin.data.metric import MetricName, count
+from nearkin.data.scaling import Scale
 from nearkin.errors import InputError
+from nearkin.kernels.engines import RegionMethod
 from nearkin.results import Result
 from nearkin.rough.greedy import LocalLedger, backward, forward
 from nearkin.rough.problem import Problem
-from nearkin.search.engines import Method
-from nearkin.space.features import ColumnRefs, Features, Name
-from nearkin.space.labels import Labels
-from nearkin.space.metric import MetricName, count
-from nearkin.space.scaling import Scale
 
 # The search picks the luckiest of many columns, so it clears a bar of two or three by chance.
 _STANDARD_ERRORS_OVER_CHANCE = 4
 
 
-class Step(NamedTuple):
+class ReductStep(NamedTuple):
     """A column of the forward pass, the dependency that it added, and the dependency after it."""
 
     column: Name
@@ -36,12 +36,12 @@ class Step(NamedTuple):
 
     def __repr__(self) -> str:
         figures = f"significance={self.significance:.4g}, dependency={self.dependency:.4g}"
-        return f"Step(column={self.column!r}, {figures})"
+        return f"ReductStep(column={self.column!r}, {figures})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduct(Result):
-    """Columns that separate the classes as well as all columns do.
+    """Positions that separate the classes as well as all columns do.
 
     Attributes:
         columns: The reduct, in the order chosen.
@@ -55,7 +55,7 @@ class Reduct(Result):
     """
 
     columns: list[Name]
-    steps: list[Step]
+    steps: list[ReductStep]
     dropped: list[Name]
     dependency: float
     full_dependency: float
@@ -116,7 +116,7 @@ def reduct(
     prune: bool = True,
     metric: MetricName = "euclidean",
     scale: Scale = "auto",
-    method: Method = "auto",
+    method: RegionMethod = "auto",
     *,
     keep: ColumnRefs = None,
     tolerance: float = 0.0,
@@ -132,7 +132,7 @@ def reduct(
         radius: Left out, a third of the distance within which a tenth of the rows have a row of
             another class, and at most 0.5 on scaled columns.
         prune: Afterwards drop the columns that later ones made needless.
-        keep: Columns that must be in. They come first and are never dropped.
+        keep: Positions that must be in. They come first and are never dropped.
         tolerance: The share of the full dependency that may be given up: 0.01 stops at 99%.
         random_state: Seeds the samples that choose a radius, settle a step without gain, and
             shuffle labels for `Reduct.chance`.
@@ -190,9 +190,9 @@ def goal_of(attainable: int, tolerance: float) -> int:
     return attainable - math.floor(round(attainable * tolerance, 6))
 
 
-def steps_of(names: Sequence[Name], gained: Sequence[int], rows: int) -> list[Step]:
+def steps_of(names: Sequence[Name], gained: Sequence[int], rows: int) -> list[ReductStep]:
     steps = zip(names, gained, accumulate(gained), strict=True)
-    return [Step(name, gain / rows, total / rows) for name, gain, total in steps]
+    return [ReductStep(name, gain / rows, total / rows) for name, gain, total in steps]
 
 
 def shuffles_for(rows: int) -> int:

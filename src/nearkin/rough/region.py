@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.features import ColumnRefs, Features
+from nearkin.data.labels import Labels
+from nearkin.data.metric import Mask, MetricName, count
+from nearkin.data.scaling import Scale
+from nearkin.kernels.engines import RegionMethod
+from nearkin.kernels.tree_engine import start_engine
 from nearkin.results import Result
 from nearkin.rough.conflicts import Conflicts, find_conflicts
 from nearkin.rough.problem import Problem
-from nearkin.search.engines import Method
-from nearkin.search.tree_engine import start_engine
-from nearkin.space.features import ColumnRefs, Features
-from nearkin.space.labels import Labels
-from nearkin.space.metric import Mask, MetricName, count
-from nearkin.space.scaling import Scale
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +85,7 @@ def positive_region(
     radius: float | None = None,
     metric: MetricName = "euclidean",
     scale: Scale = "auto",
-    method: Method = "auto",
+    method: RegionMethod = "auto",
     *,
     nominal: ColumnRefs = None,
     ignore: ColumnRefs = None,
@@ -103,8 +103,8 @@ def positive_region(
         metric: "euclidean", "manhattan" or "chebyshev".
         scale: "minmax", "rank", None, or "auto": min-max, but ranks where wild values squash it.
         method: "auto", "brute", "buckets" or "marked". All give the same answer.
-        nominal: Columns whose values are names, even if they look like numbers.
-        ignore: Columns to leave out.
+        nominal: Positions whose values are names, even if they look like numbers.
+        ignore: Positions to leave out.
         n_jobs: The number of threads; -1 is one per core.
         progress: Show progress on standard error.
         random_state: Seeds the sample from which a radius is chosen.

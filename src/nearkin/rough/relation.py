@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from nearkin.data.features import ColumnRefs, gather
+from nearkin.data.metric import Ball, MetricName, Norm
+from nearkin.data.scaling import Scale, Scaler, sample_rows
 from nearkin.errors import InputError
+from nearkin.kernels.nearest import count_within, within
+from nearkin.kernels.tree import build_tree
+from nearkin.kernels.workers import Workers
 from nearkin.rough.radius import choose_radius
-from nearkin.search.nearest import count_within, within
-from nearkin.search.tree import build_tree
-from nearkin.search.workers import Workers
-from nearkin.space.features import ColumnRefs, gather
-from nearkin.space.metric import Ball, MetricName, Norm
-from nearkin.space.scaling import Scale, Scaler, sample_rows
 
 MOST_PAIRS = 500_000_000
 _BYTES_PER_PAIR = 5

@@ -9,13 +9,13 @@ from itertools import chain
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.tables.cells import SPACES, Cells, Record, stack
 from nearkin.tables.content import lines_of
 from nearkin.tables.kinds import interpret
 from nearkin.tables.limits import MOST_SPARSE_CELLS, check_shape
 from nearkin.tables.names import distinct_names, quoted, tidy
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.table import Table
+from nearkin.tables.text import SPACES, Record, TextTable, stack
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 VALUE = re.compile(rf"""\s*+({QUOTED}|(?!['"])[^,]*+)\s*+(,|$)""")
@@ -171,7 +171,7 @@ def _unquoted(value: str) -> str:
     return re.sub(r"\\(.)", lambda match: ESCAPES.get(match[1], match[1]), value[1:-1])
 
 
-def _without_gap_words(cells: Cells, kinds: dict[str, str], options: ReadOptions) -> Cells:
+def _without_gap_words(cells: TextTable, kinds: dict[str, str], options: ReadOptions) -> TextTable:
     """Read NA as a gap among numbers only: among declared levels it is a level."""
     gaps = set(options.gaps)
     columns = []
@@ -180,10 +180,10 @@ def _without_gap_words(cells: Cells, kinds: dict[str, str], options: ReadOptions
         if kinds[column.name] in ("number", "date") and not is_clean:
             column = column.set(column.is_in(gaps).fill_null(False), None)
         columns.append(column)
-    return Cells(pl.DataFrame(columns), cells.lines)
+    return TextTable(pl.DataFrame(columns), cells.lines)
 
 
-def _check_numbers(table: Table, kinds: dict[str, str], cells: Cells) -> None:
+def _check_numbers(table: Table, kinds: dict[str, str], cells: TextTable) -> None:
     """Refuse a column that is declared numeric and is mostly words."""
     for column in table.frame:
         is_text = column.dtype == pl.String and column.name not in table.doubts

@@ -12,13 +12,13 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from nearkin.tables.cells import Cells, Record, trim_columns
 from nearkin.tables.content import lines_of
 from nearkin.tables.layout import Layout
 from nearkin.tables.limits import LONGEST_LINE
 from nearkin.tables.names import find_column
 from nearkin.tables.numbers import is_exact
 from nearkin.tables.options import DecimalMark, ReadOptions
+from nearkin.tables.text import Record, TextTable, trim_columns
 
 BLOCK = 1 << 18
 WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,14})")
@@ -31,7 +31,7 @@ Schema = dict[str, type[pl.DataType]]
 
 def read_in_bulk(
     data: bytes, layout: Layout, sample: list[Record], options: ReadOptions, text: Collection[str]
-) -> Cells | None:
+) -> TextTable | None:
     """Return the rows from `sample`, the first of them, on; or None if the file is irregular."""
     separator = options.separator or ","
     is_even = sample and all(len(row) == len(layout.names) for _, row in sample)
@@ -75,7 +75,7 @@ def read_in_bulk(
         lines += np.cumsum(breaks) - breaks
     frame = trim_columns(frame, [c.name for c in frame if c.dtype == pl.String], options.gaps)
     # A row of gaps is data and an empty row is not, but by now they look the same.
-    return None if _has_row_of_gaps(frame) else Cells(frame, lines, mark=mark)
+    return None if _has_row_of_gaps(frame) else TextTable(frame, lines, mark=mark)
 
 
 def _is_regular(data: bytes, separator: str) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from nearkin.tables.bulk import count_of, read_in_bulk
-from nearkin.tables.cells import Cells, Record, stack
 from nearkin.tables.content import lines_of
 from nearkin.tables.kinds import interpret
 from nearkin.tables.layout import Layout, find_layout
@@ -16,6 +15,7 @@ from nearkin.tables.names import quoted
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.records import SEPARATORS, find_separator, records_of, sample_of
 from nearkin.tables.table import Table
+from nearkin.tables.text import Record, TextTable, stack
 
 ADVICE = ", or use --skip-footer if it is a note at the end"
 # Polars takes long to set up each column, which only pays on enough rows.
@@ -38,7 +38,7 @@ def read_delimited(data: bytes, options: ReadOptions) -> Table:
 
 def read_body(
     data: bytes, layout: Layout, skip: int, options: ReadOptions, text: Collection[str] = ()
-) -> Cells:
+) -> TextTable:
     """Return the rows of data, split at `options.separator`. `text` columns stay as typed."""
     separator = options.separator or ","
     lines = count_of(data, "\n")

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.tables.cells import Cells, trimmed
 from nearkin.tables.kinds import interpret
 from nearkin.tables.layout import find_layout
 from nearkin.tables.limits import MOST_SPARSE_CELLS, check_shape, check_unpacked
@@ -18,6 +17,7 @@ from nearkin.tables.names import listed, quoted
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.records import first_rows
 from nearkin.tables.table import Table
+from nearkin.tables.text import TextTable, trimmed
 
 # The address of a cell that holds something. Cells that are only formatted close at once.
 ADDRESS = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r\s*=\s*["']([A-Za-z]+)([0-9]+)["'](?:[^<>]*[^/<>])?>"""
@@ -41,7 +41,7 @@ def read_excel(data: bytes, options: ReadOptions) -> Table:
     rows = rows[layout.start : max(0, len(rows) - (options.skip_footer or 0))]
     frame = frame[rows, :].select(trimmed(pl.all().fill_null(""), options.gaps))
     frame.columns = layout.names
-    table = interpret(Cells(frame, rows + 1, "sheet row"), options, unnamed=layout.unnamed)
+    table = interpret(TextTable(frame, rows + 1, "sheet row"), options, unnamed=layout.unnamed)
     which = f"Excel sheet {quoted(name)}"
     if len(book.sheet_names) > 1:
         which += f", one of {len(book.sheet_names)}"

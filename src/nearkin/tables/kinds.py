@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.tables.cells import NO_ROWS, Cells
 from nearkin.tables.dates import DATE, parse_clock, parse_dates
 from nearkin.tables.names import counted, find_column, listed, quoted
 from nearkin.tables.numbers import (
@@ -19,6 +18,7 @@ from nearkin.tables.numbers import (
 )
 from nearkin.tables.options import DecimalMark, ReadOptions
 from nearkin.tables.table import Table
+from nearkin.tables.text import NO_ROWS, TextTable
 
 FEW = 10
 LIKE_A_GAP = r"^(?i:[-–—.*_]+|n[./]?[ad]\.?|null|missing|#.*[!?])$"
@@ -26,7 +26,11 @@ TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt|合计|总计|合�
 
 
 def interpret(
-    cells: Cells, options: ReadOptions, *, text: Collection[str] = (), unnamed: Collection[str] = ()
+    cells: TextTable,
+    options: ReadOptions,
+    *,
+    text: Collection[str] = (),
+    unnamed: Collection[str] = (),
 ) -> Table:
     """Turn text into numbers, dates and truth values.
 
@@ -61,7 +65,7 @@ def interpret(
 class _Reader:
     """Reads columns one by one, and keeps what they showed about the file."""
 
-    cells: Cells
+    cells: TextTable
     options: ReadOptions
     marks: set[DecimalMark] = field(default_factory=set)
     undecided: dict[str, dict[DecimalMark, pl.Series]] = field(default_factory=dict)
@@ -210,7 +214,7 @@ def _are_levels(numbers: pl.Series, words: pl.Series, word_cells: int) -> bool:
     return not (are_rare or are_amounts or words.str.contains(LIKE_A_GAP).all())
 
 
-def _refuse_totals(frame: pl.DataFrame, last: tuple[object, ...], cells: Cells) -> None:
+def _refuse_totals(frame: pl.DataFrame, last: tuple[object, ...], cells: TextTable) -> None:
     """Stop at a last row that sums up the others, since it would pass for a wild row."""
     is_named = any(isinstance(cell, str) and TOTAL.fullmatch(cell) for cell in last)
     if frame.height < 3 or not (is_named or last[0] is None):

@@ -4,7 +4,6 @@ import dataclasses
 import re
 from itertools import islice
 
-from nearkin.tables.cells import is_blank
 from nearkin.tables.content import lines_of
 from nearkin.tables.delimited import read_body, read_delimited
 from nearkin.tables.kinds import interpret
@@ -14,6 +13,7 @@ from nearkin.tables.names import distinct_names
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.records import records_of
 from nearkin.tables.table import Table
+from nearkin.tables.text import is_blank
 
 NOMINAL, TEXT = ("d", "discrete"), ("s", "string", "text")
 TYPES = (*NOMINAL, *TEXT, "c", "continuous", "t", "time", "")

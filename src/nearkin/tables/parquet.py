@@ -6,12 +6,12 @@ import io
 import numpy as np
 import polars as pl
 
-from nearkin.tables.cells import Cells, trim_columns
 from nearkin.tables.kinds import FEW, interpret
 from nearkin.tables.limits import check_shape
 from nearkin.tables.names import distinct_names
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.table import Table
+from nearkin.tables.text import TextTable, trim_columns
 
 DECIMAL = r"^\s*-?[0-9]*\.[0-9]+\s*$"
 
@@ -29,7 +29,9 @@ def read_parquet(data: bytes, options: ReadOptions) -> Table:
     frame = trim_columns(frame, text - amounts, ["", *options.missing])
     frame = trim_columns(frame, amounts, options.gaps)
     options = dataclasses.replace(options, skip_footer=0)
-    table = interpret(Cells(frame, np.arange(frame.height), "row"), options, text=text - amounts)
+    table = interpret(
+        TextTable(frame, np.arange(frame.height), "row"), options, text=text - amounts
+    )
     return dataclasses.replace(table, nominal=tuple(nominal), notices=("Parquet", *table.notices))
 
 

@@ -12,7 +12,6 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.tables.arff import read_arff
 from nearkin.tables.arrays import read_libsvm, read_mat, read_npy
-from nearkin.tables.cells import trimmed
 from nearkin.tables.content import as_utf8, file_bytes
 from nearkin.tables.delimited import read_delimited
 from nearkin.tables.excel import read_excel
@@ -21,6 +20,7 @@ from nearkin.tables.options import Format, ReadOptions
 from nearkin.tables.orange import read_orange
 from nearkin.tables.parquet import read_parquet
 from nearkin.tables.table import Table
+from nearkin.tables.text import trimmed
 
 READERS: dict[Format | None, Callable[[bytes, ReadOptions], Table]] = {
     "csv": read_delimited,

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 
 from nearkin.errors import InputError
-from nearkin.tables.cells import Record, is_blank
 from nearkin.tables.content import lines_of
 from nearkin.tables.layout import usual_width
+from nearkin.tables.text import Record, is_blank
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SAMPLE_LINES = 2_000

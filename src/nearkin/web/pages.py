@@ -17,10 +17,10 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from nearkin.errors import InputError
-from nearkin.rare.saved import Answer
 from nearkin.report.explanation import rule_block
-from nearkin.report.review import Sitting
+from nearkin.report.review import Dialogue
 from nearkin.report.wording import printable
+from nearkin.review.saved import Answer
 from nearkin.tables.write import write_frame
 
 _HEADERS = {
@@ -42,9 +42,12 @@ class Pages:
     """
 
     def __init__(
-        self, sitting: Sitting, member_rows: Callable[[], pl.DataFrame], finish: Callable[[], None]
+        self,
+        dialogue: Dialogue,
+        member_rows: Callable[[], pl.DataFrame],
+        finish: Callable[[], None],
     ) -> None:
-        self._sitting, self._review = sitting, sitting.review
+        self._dialogue, self._review = dialogue, dialogue.review
         self._member_rows, self._on_finish = member_rows, finish
         self._turn = threading.Lock()
         self._templates = Environment(
@@ -84,14 +87,14 @@ class Pages:
     def _page(self) -> Response:
         nonce = secrets.token_urlsafe(16)
         response = self._render(
-            "page.html", nonce=nonce, question=self._sitting.question(), told=""
+            "page.html", nonce=nonce, question=self._dialogue.question(), told=""
         )
         response.headers["Content-Security-Policy"] = _POLICY.format(nonce)
         return response
 
     def _findings(self) -> Response:
         finds = [0, *accumulate(answer == "yes" for answer in self._review.answers.values())]
-        rule = rule_block(self._sitting.explanation())
+        rule = rule_block(self._dialogue.explanation())
         return self._render("findings.html", finds=finds, rule=rule)
 
     def _download(self) -> Response:
@@ -103,21 +106,21 @@ class Pages:
 
     def _answer(self, row: int, answer: str) -> Response:
         if self._review.answer_once(row, cast(Answer, answer)):
-            return self._question(f"Saved: {answer} for {self._sitting.name(row)}.")
-        return self._question(self._sitting.not_recorded(row))
+            return self._question(f"Saved: {answer} for {self._dialogue.name(row)}.")
+        return self._question(self._dialogue.not_recorded(row))
 
     def _undo(self, step: int) -> Response:
         if (row := self._review.undo(at_step=step)) is None:
-            return self._question(self._sitting.not_undone(step))
-        return self._question(f"Took back the answer on {self._sitting.name(row)}.")
+            return self._question(self._dialogue.not_undone(step))
+        return self._question(f"Took back the answer on {self._dialogue.name(row)}.")
 
     def _finish(self) -> Response:
         self._on_finish()
         return self._render("finished.html")
 
     def _question(self, told: str) -> Response:
-        return self._render("question.html", question=self._sitting.question(), told=told)
+        return self._render("question.html", question=self._dialogue.question(), told=told)
 
     def _render(self, template: str, **context: Any) -> Response:
         page = self._templates.get_template(template)
-        return HTMLResponse(page.render(sitting=self._sitting, review=self._review, **context))
+        return HTMLResponse(page.render(dialogue=self._dialogue, review=self._review, **context))

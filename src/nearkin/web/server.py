@@ -10,18 +10,18 @@ import uvicorn
 
 from nearkin.errors import InputError
 from nearkin.report import terminal
-from nearkin.report.review import Sitting
+from nearkin.report.review import Dialogue
 from nearkin.web.guard import HOST, Guard, Keys
 from nearkin.web.pages import Pages
 
 
 def serve(
-    sitting: Sitting, member_rows: Callable[[], pl.DataFrame], port: int, browse: bool
+    dialogue: Dialogue, member_rows: Callable[[], pl.DataFrame], port: int, browse: bool
 ) -> None:
     """Serve a review on loopback, and return when its page says Finish.
 
     Args:
-        sitting: The review.
+        dialogue: The review.
         member_rows: Makes what the page offers for download.
         port: The port, or 0 for any free one.
         browse: Whether to open the page in the user's browser.
@@ -38,7 +38,7 @@ def serve(
         ) from error
     with listener:
         keys = Keys(listener.getsockname()[1])
-        app = Guard(Pages(sitting, member_rows, finish).app, keys)
+        app = Guard(Pages(dialogue, member_rows, finish).app, keys)
         # There is no access log, since each address holds the token.
         server = uvicorn.Server(
             uvicorn.Config(
@@ -50,7 +50,7 @@ def serve(
                 proxy_headers=False,
             )
         )
-        sitting.question()  # Any compiling happens now, and not behind an empty page.
+        dialogue.question()  # Any compiling happens now, and not behind an empty page.
         address = terminal.plain(f"Review at {keys.address(token=keys.token)}", "bold")
         terminal.console(stderr=True).print(address, soft_wrap=True)
         terminal.notify(["Press Finish on the page, or Ctrl-C here, to stop."])

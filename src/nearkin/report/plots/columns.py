@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nearkin.data.features import Features
+from nearkin.data.metric import Floats
 from nearkin.report.plots.canvas import blank, canvas, caption
 from nearkin.report.plots.groups import Group, thinned
 from nearkin.report.plots.marks import BLUE, CLASS_MARKS, REST, SEED
 from nearkin.report.plots.ruler import Ruler
-from nearkin.space.features import Features
-from nearkin.space.metric import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

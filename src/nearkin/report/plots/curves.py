@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nearkin.data.metric import Floats
 from nearkin.report.plots.canvas import canvas, caption
 from nearkin.report.plots.marks import BLUE, GREY, INK, RED
-from nearkin.space.metric import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.data.labels import Labels
+from nearkin.data.metric import Rows
+from nearkin.data.scaling import sample_rows
 from nearkin.report.plots.marks import SEED
 from nearkin.report.summary import Mark
-from nearkin.space.labels import Labels
-from nearkin.space.metric import Rows
-from nearkin.space.scaling import sample_rows
 
 MOST_CLASSES = 32
 _MOST_POINTS = 8000

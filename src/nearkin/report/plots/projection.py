@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nearkin.data.features import Features
+from nearkin.data.metric import APART, Floats
+from nearkin.data.scaling import Scaler
 from nearkin.report.plots.canvas import canvas, caption
 from nearkin.report.plots.columns import draw_points
 from nearkin.report.plots.groups import Group, thinned
-from nearkin.space.features import Features
-from nearkin.space.metric import APART, Floats
-from nearkin.space.scaling import Scaler
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nearkin.data.columns import Column
+from nearkin.data.metric import Floats
 from nearkin.report.plots.canvas import caption
-from nearkin.space.columns import Column
-from nearkin.space.metric import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis

@@ -1,0 +1,102 @@
+"""From unscaled values to the matrix that kernels search."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from nearkin.data.features import Column, Features
+from nearkin.data.metric import GAP, LARGEST_NUMBER, Floats, Rows, level_markers
+from nearkin.errors import InputError, check_choice
+
+Scale = Literal["auto", "minmax", "rank"] | None
+RANK_SAMPLE_ROWS = 100_000
+_CELLS_AT_ONCE = 32_768
+
+
+def sample_rows(rows: int, size: int, random_state: int = 0) -> Rows:
+    """A seeded sample of row positions in rising order: all of them if there are few enough."""
+    if rows <= size:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(random_state).choice(rows, size, replace=False))
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Scaling learned from one table, which new rows can then go through."""
+
+    columns: tuple[Column, ...]
+    offsets: Floats
+    spans: Floats
+    ranks: Mapping[int, tuple[Floats, Floats]]  # by column: known values and their scaled ranks
+    notices: tuple[str, ...]
+
+    @classmethod
+    def fit(cls, features: Features, scale: Scale = "auto") -> "Scaler":
+        sample = features.values
+        if scale in ("auto", "rank") and len(sample) > RANK_SAMPLE_ROWS:
+            sample = sample[sample_rows(len(sample), RANK_SAMPLE_ROWS)]
+        return cls.from_summary(features.columns, features.lows, features.highs, sample, scale)
+
+    @classmethod
+    def from_summary(
+        cls, columns: Sequence[Column], lows: Floats, highs: Floats, sample: Floats, scale: Scale
+    ) -> "Scaler":
+        """Fit to a table of which only the columns' extremes and some rows are at hand."""
+        check_choice("scale", scale, ["auto", "minmax", "rank", None])
+        numeric = np.array([column.kind != "nominal" for column in columns])
+        with np.errstate(over="ignore"):
+            spans = highs - lows
+        too_large = np.isinf(spans) if scale else np.maximum(-lows, highs) > LARGEST_NUMBER
+        if too_large.any():
+            name = columns[int(too_large.argmax())].name
+            raise InputError(f"The numbers in column {name!r} are too large to take distances on.")
+        scaled = numeric & (spans > 0) & (scale is not None)
+        ranks = {}
+        for position in np.flatnonzero(scaled).tolist() if scale != "minmax" else []:
+            values = np.sort(sample[:, position])
+            values = values[: np.searchsorted(values, np.nan)]
+            if len(values) and (scale == "rank" or _is_squashed(values, spans[position])):
+                ranks[position] = _rank_table(values, lows[position], highs[position])
+        notices: tuple[str, ...] = ()
+        if scale == "auto" and ranks:
+            names = ", ".join(repr(columns[position].name) for position in ranks)
+            notices = (f"Scaled by rank, since a few wild values squash the rest: {names}.",)
+        offsets = np.where(numeric & (scale is not None), np.nan_to_num(lows), 0.0)
+        return cls(tuple(columns), offsets, np.where(scaled, spans, 1.0), ranks, notices)
+
+    def transform(self, values: Floats, out: Floats | None = None) -> Floats:
+        """The matrix: numbers scaled, and markers for levels and gaps (see `data.metric`)."""
+        matrix = np.empty(values.shape) if out is None else out
+        nominal = [a for a, column in enumerate(self.columns) if column.kind == "nominal"]
+        # NumPy is slow on short rows, so offsets and spans are repeated to the size of a block.
+        step = max(1, min(len(values), _CELLS_AT_ONCE // len(self.columns)))
+        offsets, spans = np.tile(self.offsets, (step, 1)), np.tile(self.spans, (step, 1))
+        for start in range(0, len(values), step):
+            source, block = values[start : start + step], matrix[start : start + step]
+            np.subtract(source, offsets[: len(block)], out=block)
+            block /= spans[: len(block)]
+            for position, (known, ranks) in self.ranks.items():
+                block[:, position] = np.interp(source[:, position], known, ranks)
+            if nominal:
+                block[:, nominal] = level_markers(source[:, nominal])
+            if np.isnan(block.min()):
+                block[np.isnan(block)] = GAP
+        return matrix
+
+
+def _is_squashed(ordered: Floats, span: float) -> bool:
+    """Whether the central 98% of a column spans under 1% of its range."""
+    tail = len(ordered) // 100
+    central = ordered[-1 - tail] - ordered[tail]
+    # A rare flag is 0 or 1 under any scaling.
+    return bool(central < span / 100 and np.count_nonzero(np.diff(ordered)) > 1)
+
+
+def _rank_table(ordered: Floats, low: float, high: float) -> tuple[Floats, Floats]:
+    """Distinct values and their mean ranks, stretched to run from 0 to 1."""
+    ends = [end for end in (low, high) if not ordered[0] <= end <= ordered[-1]]
+    known, counts = np.unique(np.append(ordered, ends), return_counts=True)
+    ranks = np.cumsum(counts) - (counts - 1) / 2
+    return known, (ranks - ranks[0]) / (ranks[-1] - ranks[0])

@@ -1,0 +1,78 @@
+"""Numba, set up the same way for every kernel."""
+
+import contextlib
+import hashlib
+import logging
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+# Numba's stubs leave out the options and the cache class that are used here.
+_jit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
+_FunctionCache: Any = caching.FunctionCache
+_PACKAGE = Path(__file__).parents[1]
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL, and keep the machine code on disk where possible."""
+    return _cached(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays, and so is spared reference counts in its inner loops."""
+    return _cached(function, _nrt=False)
+
+
+def inline(function: Function) -> Function:
+    """A small helper that makes no arrays, and is compiled into the kernels that call it."""
+    return cast(Function, _jit(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function))
+
+
+def reordered(function: Function) -> Function:
+    """A helper whose sums the compiler may reorder, and so vectorise. Never for an exact answer."""
+    return cast(Function, _jit(fastmath=True, no_cpython_wrapper=True)(function))
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    # Numba notices a change to a kernel's own file, but not to the files that it calls into.
+    function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename))
+    compiled = _jit(nogil=True, **options)(function)
+    try:
+        compiled._cache = _Cache(function)
+    except RuntimeError:  # no folder can be written
+        _announce()
+    return cast(Function, compiled)
+
+
+class _Cache(_FunctionCache):  # type: ignore[misc]
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        stored = super().load_overload(sig, target_context)
+        if stored is None:
+            _announce()
+        return stored
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk must not stop the job
+            super().save_overload(sig, data)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("nearkin").warning(
+        "nearkin is compiling its kernels for this machine, which takes some seconds on first use."
+    )
+
+
+@cache
+def _fingerprint(file: Path) -> str:
+    """A hash of a file and of the kernel and metric modules that it imports, however indirectly."""
+    source = file.read_text(encoding="utf-8")
+    imported = re.findall(r"^from nearkin\.(kernels\.\w+|data\.metric) import", source, re.M)
+    parts = [_fingerprint(_PACKAGE / f"{module.replace('.', '/')}.py") for module in imported]
+    return hashlib.sha256("".join([source, *parts]).encode()).hexdigest()[:12]

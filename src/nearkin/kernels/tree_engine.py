@@ -1,0 +1,167 @@
+"""The default engine, on KD-trees. docs/engine.md says why it is fast and why it is exact."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows, count
+from nearkin.errors import check_choice
+from nearkin.kernels.engines import Engine, Positions, RegionMethod
+from nearkin.kernels.tree import Tree, build_tree
+from nearkin.kernels.walk import Bits, Scratch, flag_rows, walk_candidates, walk_columns
+from nearkin.kernels.workers import Workers
+
+_CANDIDATE_WEIGHT = 0.003
+_STILL_FITS = 0.75  # how far rows may shrink, or columns differ, before a tree is grown anew
+_PILOT_LEAVES = 32
+_PILOT_ABOVE_ROWS = 30_000
+
+
+def start_engine(
+    matrix: Floats,
+    codes: Codes,
+    among: Mask,
+    ball: Ball,
+    workers: Workers,
+    method: RegionMethod = "auto",
+) -> Engine:
+    check_choice("method", method, get_args(RegionMethod))
+    return (TreeEngine if method == "auto" else Engine)(matrix, codes, among, ball, workers, method)
+
+
+class _Grown(NamedTuple):
+    tree: Tree
+    columns: int  # how many it was split for
+
+
+class TreeEngine(Engine):
+    _whole: _Grown | None = None  # over all the rows
+    _latest: _Grown | None = None  # over the undecided rows of a recent step
+
+    def positive(self, asked: Mask, columns: Positions) -> Mask:
+        tree = self._whole_tree(columns)
+        return _flags(tree, self._walk(tree, asked, columns, len(asked))[0], len(asked))
+
+    def gains(
+        self,
+        undecided: Mask,
+        asked: Mask,
+        columns: Positions,
+        candidates: Positions,
+        exact: bool = False,
+    ) -> tuple[Rows, Callable[[int], Mask]]:
+        rows = count(undecided)
+        leader, far_ahead = self._pilot(asked, columns, candidates, rows)
+        tree = self._step_tree(undecided, rows, columns, leader, candidates)
+        race = _Race(self, tree, asked, columns)
+        if far_ahead and not exact:
+            race.run(leader)
+            race.run([a for a in candidates if a not in leader], race.conflicts[leader[0]])
+        else:
+            race.run(candidates)
+        gains = race.gains[list(candidates)]
+        return gains, lambda k: _flags(tree, race.clean[:, candidates[k]].copy(), len(asked))
+
+    def loss_test(self, columns: Positions) -> Callable[[Mask, Positions, int], bool]:
+        self._latest = None
+        tree = self._whole_tree(columns)
+        return lambda asked, fewer, spare: self._walk(tree, asked, fewer, spare)[1] > spare
+
+    def _walk(self, tree: Tree, asked: Mask, columns: Positions, spare: int) -> tuple[Bits, int]:
+        """Clean lanes and the number of conflicts, giving up once that is over `spare`."""
+        clean, conflicts = np.empty(len(tree.starts) - 1, np.uint16), []
+        question = tree, asked, np.array(columns, np.int64), self.ball, clean
+
+        def walk(start: int, stop: int) -> int:
+            taken, found = walk_columns(*question, start, stop, Scratch.sized(tree))
+            conflicts.append(found)
+            return taken
+
+        taken = self.workers.run(walk, len(clean), first=4, until=lambda _: sum(conflicts) > spare)
+        self.distances += sum(taken)
+        return clean, sum(conflicts)
+
+    def _pilot(
+        self, asked: Mask, columns: Positions, candidates: Positions, rows: int
+    ) -> tuple[list[int], bool]:
+        """The likely winner of a large step, if there is one, and whether it is far ahead."""
+        grown = self._latest or self._whole
+        if not grown or rows < _PILOT_ABOVE_ROWS or len(candidates) < 2:
+            return [], False
+        race = _Race(self, grown.tree, asked, columns)
+        race.run(candidates, stride=1 + len(race.clean) // _PILOT_LEAVES)
+        first, second = sorted(candidates, key=race.conflicts.__getitem__)[:2]
+        if not race.gains[first]:
+            return [], False
+        return [first], 2 * race.conflicts[first] < race.conflicts[second]
+
+    def _whole_tree(self, columns: Positions) -> Tree:
+        if not self._whole or len(columns) < _STILL_FITS * self._whole.columns:
+            self._whole = None  # free its memory first
+            self._whole = self._grow(self.among, columns)
+        return self._whole.tree
+
+    def _step_tree(
+        self,
+        undecided: Mask,
+        rows: int,
+        columns: Positions,
+        leader: Positions,
+        candidates: Positions,
+    ) -> Tree:
+        """Decided rows can be no one's conflict, so a tree serves until many rows have gone."""
+        if not columns and self._whole:
+            return self._whole.tree
+        columns = [*columns, *leader]
+        if (
+            not self._latest
+            or rows < _STILL_FITS * len(self._latest.tree.rows)
+            or self._latest.columns < _STILL_FITS * len(columns)
+        ):
+            self._latest = None
+            self._latest = self._grow(undecided, columns, candidates)
+        return self._latest.tree
+
+    def _grow(self, among: Mask, columns: Positions, candidates: Positions = ()) -> _Grown:
+        weights = np.zeros(self.matrix.shape[1])
+        weights[list(candidates)], weights[list(columns)] = _CANDIDATE_WEIGHT, 1
+        tree = build_tree(self.matrix, self.workers, np.flatnonzero(among), self.codes, weights)
+        return _Grown(tree, len(columns))
+
+
+class _Race:
+    """Counts, by matrix column, of the asked rows that a candidate gains and leaves in conflict."""
+
+    def __init__(self, engine: Engine, tree: Tree, asked: Mask, columns: Positions) -> None:
+        self._engine, self._tree, self._lock = engine, tree, threading.Lock()
+        self._question = tree, asked, np.array(columns, np.int64)
+        self.clean = np.empty((len(tree.starts) - 1, tree.width), np.uint16)
+        self.gains, self.conflicts = np.zeros((2, tree.width), np.int64)
+
+    def run(self, candidates: Positions, most_conflicts: float = np.inf, stride: int = 1) -> None:
+        """A candidate drops out, with no gain, once it has more than `most_conflicts`."""
+        engine, entrants = self._engine, np.array(candidates, np.int64)
+        leaves = np.arange(0, len(self.clean), stride)
+
+        def walk(start: int, stop: int) -> bool:
+            left = entrants[self.conflicts[entrants] <= most_conflicts]
+            scratch = Scratch.sized(self._tree)
+            taken, seen = walk_candidates(
+                *self._question, left, engine.ball, self.clean, leaves[start:stop], scratch
+            )
+            with self._lock:
+                engine.distances += taken
+                self.gains += scratch.gains
+                self.conflicts[left] += seen - scratch.gains[left]
+            return not len(left)
+
+        engine.workers.run(walk, len(leaves), first=16 if stride == 1 else 1, until=bool)
+        self.gains[self.conflicts > most_conflicts] = 0
+
+
+def _flags(tree: Tree, clean: Bits, rows: int) -> Mask:
+    flags = np.zeros(rows, np.bool_)
+    flag_rows(tree, clean, flags)
+    return flags

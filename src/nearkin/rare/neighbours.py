@@ -1,0 +1,55 @@
+"""All that a search asks of a table, so that the table may be anywhere.
+
+Identical rows count as one *distinct row*, which goes by the lowest position among its copies.
+Look-ups return distinct rows, nearest first with ties to the lowest, and at most all of them.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from nearkin.data.metric import Floats, Rows
+from nearkin.rare.profile import Profile
+
+
+class Neighbours(Protocol):
+    @property
+    def profile(self) -> Profile: ...
+
+    def values(self, rows: Rows) -> Floats:
+        """The unscaled values of any rows."""
+
+    def firsts(self, rows: Rows) -> Rows:
+        """For each of any rows, the distinct row that it is a copy of."""
+
+    def counts(self, rows: Rows) -> Rows:
+        """How many copies each distinct row has, itself included."""
+
+    def copies(self, rows: Rows) -> Rows:
+        """The copies of the first distinct row in rising order, then of the second, and so on."""
+
+    def closest(self, points: Floats, weights: Floats, k: int) -> Rows:
+        """Points × k rows, under `profile.soft` and column weights. Few points, and a large k."""
+
+    def nearest(self, points: Floats, k: int) -> tuple[Rows, Floats]:
+        """Points × k rows and their distances, under `profile.minmax`. Many points, a small k."""
+
+    def around(self, points: Floats, k: int) -> tuple[Rows, Floats]:
+        """The k rows nearest to any of the points, and their distances, under `profile.minmax`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """What is known of the class."""
+
+    seeds: Rows  # distinct rows, in rising order
+    examples: Floats  # unscaled values of members that are not in the table
+    non_members: Rows  # distinct rows, in rising order
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    """Distinct rows, most alike first, of which the first `size` are the group."""
+
+    rows: Rows
+    scores: Floats
+    size: int

@@ -1,0 +1,130 @@
+"""Keeping a review's steps on disk, through crashes and beside other processes."""
+
+import json
+import os
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from nearkin.errors import InputError
+from nearkin.review.saved import FORMAT, Entry, Header, History
+
+_OPENING = f'{{"format":"{FORMAT}"'.encode()
+
+
+class Journal:
+    """One saved review. It only grows, and each change is made under a lock on the file."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        self._known = b""  # the part of the file that `history` holds
+        self.history: History
+
+    def read(self) -> History:
+        """Read the file, which is not changed and need not be writable."""
+        with self._locked("rb") as file:
+            self._catch_up(file)
+        if not self._known:
+            raise InputError(f"{self.path} holds no review yet.")
+        return self.history
+
+    def start(self, header: Header) -> History:
+        """Begin the file with `header` or, if it has begun, read it."""
+        with self._locked("r+b", os.O_CREAT) as file:
+            self._catch_up(file)
+            if not self._known:
+                self._append(file, header.line())
+                _sync_folder(self.path.resolve().parent)
+        return self.history
+
+    def add(self, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
+        """Read what others have added, and only then `decide` which steps to write."""
+        with self._locked("r+b") as file:
+            self._catch_up(file)
+            if steps := decide():
+                self._append(file, b"".join(step.line() for step in steps))
+        return steps
+
+    @contextmanager
+    def _locked(self, mode: str, flags: int = 0) -> Iterator[BinaryIO]:
+        from filelock import lock_descriptor, unlock_descriptor  # slow to import
+
+        if self.path.exists() and not self.path.is_file():
+            raise InputError(f"{self.path} is not a file, so it cannot hold a review.")
+        try:
+            # Private to its owner, since it holds rows of the table.
+            with open(self.path, mode, 0, opener=lambda p, f: os.open(p, f | flags, 0o600)) as file:
+                # A reader is safe without the lock, which NFS gives only to writers. On Windows
+                # it must wait its turn, since a locked file cannot be read there.
+                if locking := file.writable() or os.name == "nt":
+                    lock_descriptor(file.fileno(), poll_interval=0.005)
+                try:
+                    yield file  # type: ignore[misc]
+                finally:
+                    if locking:
+                        unlock_descriptor(file.fileno())
+        except OSError as error:
+            raise InputError(
+                f"Cannot use the saved review {self.path}: {error.strerror}."
+            ) from error
+
+    def _append(self, file: BinaryIO, lines: bytes) -> None:
+        if self._known and not self._known.endswith(b"\n"):
+            lines = b"\n" + lines
+        file.seek(len(self._known))
+        file.truncate()  # a torn last line
+        try:
+            while lines:
+                lines = lines[file.write(lines) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(len(self._known))
+            raise
+        self._catch_up(file)
+
+    def _catch_up(self, file: BinaryIO) -> None:
+        file.seek(0)
+        opening = file.read(64)
+        squeezed = opening.removeprefix(BOM_UTF8).replace(b" ", b"")[: len(_OPENING)]
+        if not _OPENING.startswith(squeezed) or opening.isspace():
+            raise InputError(f"{self.path} is not a saved review. It was left as it is.")
+        content = opening + file.read()
+        if not content.startswith(self._known):
+            raise InputError(f"{self.path} was replaced during the review. Start again to resume.")
+        end = len(self._known)
+        try:
+            for line in content[end:].splitlines(keepends=True):
+                try:
+                    if line.strip():
+                        self._take(json.loads(line), is_header=not end)
+                except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+                    unreadable = isinstance(error, json.JSONDecodeError | UnicodeDecodeError)
+                    if unreadable and end + len(line) == len(content) and line[-1:] != b"\n":
+                        break  # Its writer died, before anyone was told that it was saved.
+                    number = content.count(b"\n", 0, end) + 1
+                    why = f"it lacks {error}" if isinstance(error, KeyError) else error
+                    raise InputError(
+                        f"Cannot read line {number} of {self.path}: {why}. It was left as it is."
+                    ) from error
+                end += len(line)
+        finally:
+            self._known = content[:end]
+
+    def _take(self, record: object, is_header: bool) -> None:
+        if is_header:
+            self.history = History(Header.parse(record))
+        else:
+            header = self.history.header
+            self.history.add(Entry.parse(record, len(header.columns), header.height))
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a new file's name last through a power cut. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,53 @@
+"""Which rows to ask about: the likeliest members, and scouts once those stop paying."""
+
+import numpy as np
+
+from nearkin.data.features import Features
+from nearkin.data.metric import Floats, Rows
+from nearkin.data.scaling import Scaler, sample_rows
+from nearkin.kernels.remoteness import shrink_remoteness
+from nearkin.kernels.workers import Workers
+from nearkin.review.learner import Evidence, Forest, Twins
+
+_SCREENING_TREES = 12
+_SHORTLIST = 2000
+_SCOUTED_FROM = 500  # answered rows, at most, that scouts keep away from
+
+
+def likeliest(
+    forest: Forest, values: Floats, twins: Twins, rows: Rows, n: int, workers: Workers
+) -> Rows:
+    """The `n` of `rows` that score best. Ties go to the lowest row."""
+    firsts, groups = twins.firsts, twins.groups[rows]
+    distinct = np.flatnonzero(np.bincount(groups))
+    # A few trees look at the whole table, and all of them at the best of it.
+    if len(distinct) > (keep := _SHORTLIST + 3 * n):
+        rough = forest.scores(values, firsts[distinct], workers, _SCREENING_TREES)
+        distinct = distinct[np.argsort(-rough, kind="stable")[:keep]]
+    scores = np.full(len(firsts), -1.0)
+    scores[distinct] = forest.scores(values, firsts[distinct], workers)
+    listed = np.flatnonzero(scores[groups] >= 0)
+    return rows[listed[np.argsort(-scores[groups[listed]], kind="stable")[:n]]]
+
+
+def scouts(
+    forest: Forest, evidence: Evidence, values: Floats, rows: Rows, n: int, workers: Workers
+) -> Rows:
+    """The `n` of `rows` that are plausible, yet far from the answered rows and from each other.
+
+    They look for a part of the class that has no border with the parts found.
+    """
+    rows = rows[sample_rows(len(rows), max(n, len(evidence.sample)), len(evidence.answered))]
+    answered = evidence.answered[sample_rows(len(evidence.answered), _SCOUTED_FROM)]
+    both = Features(np.concatenate([values[rows], answered]), tuple(evidence.columns))
+    matrix = Scaler.fit(both).transform(both.values)
+    plausibility = (forest.scores(values, rows, workers) + 0.001) ** 0.3
+    remoteness = np.full(len(rows), np.inf)
+    picked: list[int] = []
+    newest = np.arange(len(rows), len(matrix))
+    for _ in range(n):
+        shrink_remoteness(remoteness, matrix, newest)
+        picked.append(int((remoteness * plausibility).argmax()))
+        remoteness[picked[-1]] = -1
+        newest = np.array(picked[-1:])
+    return rows[picked]

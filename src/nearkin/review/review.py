@@ -1,0 +1,266 @@
+"""From one row to its class, by asking yes or no about the rows most likely to belong."""
+
+import os
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nearkin.data.features import ColumnRefs, gather
+from nearkin.data.metric import Floats, Rows
+from nearkin.errors import InputError, check_choice, check_random_state
+from nearkin.kernels.workers import Workers
+from nearkin.review.journal import Journal
+from nearkin.review.learner import MEMBER_SCORE, Evidence, Twins
+from nearkin.review.questions import likeliest, scouts
+from nearkin.review.saved import Answer, Entry, Header, History, digest_of
+
+_RECENT, _DRY_SHARE = 10, 0.15
+_PATIENCE, _PATIENCE_PER_FIND = 20, 0.25
+
+
+class Review:
+    """A yes/no review of a table. The same table, seeds and answers give the same questions.
+
+    Args:
+        X: The table, or an `Index` of it.
+        seeds: 0-based rows known to be members. They may be left out when resuming.
+        path: A file that takes every answer before the call returns. If it exists, the review
+            resumes from it, provided that the table and the seeds are the same.
+        ask_twins: Whether to propose rows identical to answered or skipped ones. Either way,
+            `members` gives them the answer of their twin.
+        nominal: Columns to treat as categories.
+        ignore: Columns to leave out.
+        n_jobs: Threads; -1 is one per core.
+        progress: Whether to show progress on standard error.
+        random_state: Seeds the sample and the trees. A resumed review keeps its own.
+
+    Example:
+        >>> review = Review([[0.0], [0.1], [0.2], [9.0], [9.1]], [3])
+        >>> review.propose(1)
+        array([4])
+        >>> review.answer([4], [True])
+        >>> review.members
+        array([3, 4])
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        seeds: Any = (),
+        *,
+        path: str | os.PathLike[str] | None = None,
+        ask_twins: bool = True,
+        nominal: ColumnRefs = None,
+        ignore: ColumnRefs = None,
+        n_jobs: int | None = -1,
+        progress: bool = False,
+        random_state: int = 0,
+    ) -> None:
+        self.features = gather(X, nominal=nominal, ignore=ignore)
+        self.notices = self.features.notices
+        self.path = None if path is None else Path(path)
+        self._ask_twins, self._threads = ask_twins, (n_jobs, progress)
+        self._scored: tuple[int, Floats] | None = None
+        check_random_state(random_state)
+        given = list(dict.fromkeys(self._checked(seeds, "seeds")))
+        if not given and not (self.path and self.path.exists()):
+            raise InputError("A new review needs a seed: a row that is known to be a member.")
+        with Workers(*self._threads) as workers:
+            self._twins: Twins = Twins.of(self.features.values, workers)
+        digest = "" if path is None else digest_of(self.features.values)
+        header = Header.of(self.features, given, int(random_state), digest)
+        self._journal: Journal | None = None if path is None else Journal(path)
+        if self._journal is None:
+            self._history: History = History(header)
+        else:
+            self._history = self._journal.start(header) if given else self._journal.read()
+            self._check_resumable(header)
+
+    def __repr__(self) -> str:
+        return f"Review({len(self.answers):,} answered, {len(self.confirmed):,} confirmed)"
+
+    def propose(self, n: int = 1) -> Rows:
+        """Up to `n` rows not yet answered or skipped, the likeliest member first.
+
+        While hardly any answers are yes, half the questions scout for other parts of the class.
+        """
+        if not isinstance(n, Integral) or n < 0:
+            raise InputError(f"n must be a number of rows, not {n!r}.")
+        values, rows = self.features.values, self._open_rows()
+        evidence, n = Evidence.of(self._history), min(n, len(rows))
+        scouting = self.scouts_among(n)
+        with Workers(*self._threads) as workers:
+            forest = evidence.forest(workers)
+            best = likeliest(forest, values, self._twins, rows, n - scouting, workers)
+            if not scouting:
+                return best
+            others = rows[~np.isin(rows, best)]
+            return np.append(best, scouts(forest, evidence, values, others, scouting, workers))
+
+    def scouts_among(self, n: int) -> int:
+        """How many of the next `n` proposals, the last ones, are scouts."""
+        said = self._said()
+        is_dry = len(said) >= _RECENT and np.mean(said[-max(n, _RECENT) :]) < _DRY_SHARE
+        return (n + len(said) % 2) // 2 if is_dry else 0
+
+    def answer(self, rows: Any, labels: Any) -> None:
+        """Say for each of `rows` whether it is a member. A new answer corrects an earlier one."""
+        rows, labels = self._checked(rows, "rows"), np.atleast_1d(labels)
+        if labels.shape != (len(rows),) or not all(label in (0, 1) for label in labels.tolist()):
+            raise InputError(f"labels must be True or False, one for each of the {len(rows)} rows.")
+        wanted: dict[int, Answer] = {}
+        for row, is_member in zip(rows, labels, strict=True):
+            answer: Answer = "yes" if is_member else "no"
+            if wanted.setdefault(row, answer) != answer:
+                raise InputError(f"Row {row} is given both answers.")
+        if denied := [row for row in self.seeds.tolist() if wanted.get(row) == "no"]:
+            raise InputError(f"Row {denied[0]} is a seed. Start a new review from another row.")
+
+        def changes() -> list[Entry]:
+            known = {row: step.answer for row, step in self._history.latest().items()}
+            return [self._step(row, said) for row, said in wanted.items() if known.get(row) != said]
+
+        self._add(changes)
+
+    def skip(self, rows: Any) -> None:
+        """Set `rows` aside: they teach nothing and are not proposed again. Answered ones stay."""
+        self._add_new(self._checked(rows, "rows"), "skip")
+
+    def answer_once(self, row: int, answer: Answer) -> bool:
+        """Record "yes", "no" or "skip", unless someone has dealt with `row`. Say if it was."""
+        check_choice("answer", answer, ["yes", "no", "skip"])
+        return self._add_new(self._checked(row, "row"), answer)
+
+    def undo(self, *, at_step: int | None = None) -> int | None:
+        """Take back the latest answer or skip and return its row, or None if there is none.
+
+        Args:
+            at_step: Do nothing unless `step` still has this value.
+        """
+
+        def undoing() -> list[Entry]:
+            latest = self._history.standing[-1:] if at_step in (None, self.step) else []
+            return [Entry(step.row, "undo") for step in latest]
+
+        return next((step.row for step in self._add(undoing)), None)
+
+    def refresh(self) -> None:
+        """Take in what other processes have added to the saved file. Answering does so too."""
+        if self._journal:
+            self._journal.read()
+
+    @property
+    def step(self) -> int:
+        """How many answers, skips and undoings there have been."""
+        return self._history.steps
+
+    @property
+    def seeds(self) -> Rows:
+        return np.array([seed.row for seed in self._history.header.seeds], np.int64)
+
+    @property
+    def answers(self) -> dict[int, Answer]:
+        """By row, "yes", "no" or "skip", oldest first. Seeds are not answers."""
+        answers: dict[int, Any] = {}
+        for step in self._history.standing:
+            answers.pop(step.row, None)
+            answers[step.row] = step.answer
+        return answers
+
+    @property
+    def confirmed(self) -> Rows:
+        """The seeds, then the rows answered yes."""
+        yeses = [row for row, answer in self.answers.items() if answer == "yes"]
+        return np.array([*self.seeds, *yeses], np.int64)
+
+    @property
+    def scores(self) -> Floats:
+        """For each row, from 0 to 1: its answer, its twins' answers, or else the trees' vote."""
+        if self._scored is None or self._scored[0] != self.step:
+            with Workers(*self._threads) as workers:
+                evidence = Evidence.of(self._history)
+                scores = evidence.membership(self.features.values, self._twins, workers)
+            scores[self.confirmed] = 1
+            scores[[row for row, answer in self.answers.items() if answer == "no"]] = 0
+            scores.flags.writeable = False
+            self._scored = self.step, scores
+        return self._scored[1]
+
+    @property
+    def members(self) -> Rows:
+        """The confirmed rows, then the others that score over 0.5, best first."""
+        likely = np.setdiff1d(np.flatnonzero(self.scores > MEMBER_SCORE), self.confirmed)
+        return np.append(self.confirmed, likely[np.argsort(-self.scores[likely], kind="stable")])
+
+    @property
+    def noes_in_a_row(self) -> int:
+        """How many rows were answered no since the last yes."""
+        return [*reversed(self._said()), True].index(True)
+
+    @property
+    def patience(self) -> int:
+        """The noes in a row at which to stop: 20, or a quarter of the distinct finds if more."""
+        finds = len(np.unique(self._twins.groups[self.confirmed]))
+        return max(_PATIENCE, int(_PATIENCE_PER_FIND * finds))
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether more answers are unlikely to find more, or no row is left."""
+        return self.noes_in_a_row >= self.patience or not len(self._open_rows())
+
+    def twins(self, rows: Any) -> Rows:
+        """Every row that is identical to one of `rows` on the columns in use, these included."""
+        groups = self._twins.groups
+        return np.flatnonzero(np.isin(groups, groups[self._checked(rows, "rows")]))
+
+    def _said(self) -> list[bool]:
+        return [answer == "yes" for answer in self.answers.values() if answer != "skip"]
+
+    def _open_rows(self) -> Rows:
+        done, (firsts, groups) = list(self._history.latest()), self._twins
+        if self._ask_twins:
+            return np.delete(np.arange(len(groups)), done)
+        return np.delete(firsts, groups[done])
+
+    def _step(self, row: int, answer: Answer) -> Entry:
+        return Entry(row, answer, None if answer == "skip" else self.features.values[row].copy())
+
+    def _add_new(self, rows: list[int], answer: Answer) -> bool:
+        def new_steps() -> list[Entry]:
+            done = self._history.latest()
+            return [self._step(row, answer) for row in dict.fromkeys(rows) if row not in done]
+
+        return bool(self._add(new_steps))
+
+    def _add(self, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
+        if self._journal:
+            return self._journal.add(decide)
+        for step in (steps := decide()):
+            self._history.add(step)
+        return steps
+
+    def _checked(self, rows: Any, name: str) -> list[int]:
+        given, height = np.atleast_1d(rows), len(self.features.values)
+        if given.size and (given.dtype.kind not in "iu" or given.ndim > 1):
+            raise InputError(
+                f"{name} must be 0-based row numbers, not {given.dtype} {given.shape}."
+            )
+        if len(outside := given[(given < 0) | (given >= height)]):
+            raise InputError(f"There is no row {outside[0]}: rows run from 0 to {height - 1}.")
+        return [int(row) for row in given.ravel()]
+
+    def _check_resumable(self, wanted: Header) -> None:
+        if difference := self._history.header.difference(wanted):
+            raise InputError(
+                f"The table has changed since {self.path} was saved: {difference}. The file was "
+                "left as it is. Resume with the same table and options, save a new review under "
+                "another name, or rank the changed table with `nearkin apply`."
+            )
+        if wanted.seeds and {seed.row for seed in wanted.seeds} != set(self.seeds.tolist()):
+            raise InputError(
+                f"{self.path} holds a review from other seeds (rows {self.seeds[:6].tolist()}). "
+                "Leave out the seeds to resume it, or save the new review under another name."
+            )

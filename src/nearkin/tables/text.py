@@ -1,0 +1,98 @@
+"""Rows of text as a frame of text, with the line that each row came from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.tables.limits import check_shape
+from nearkin.tables.names import counted
+from nearkin.tables.options import DecimalMark
+
+Lines = npt.NDArray[np.int64]
+Record = tuple[int, list[str]]  # A line number and the cells that start on that line.
+
+# Fixed-width exports pad with NULs, and DOS ended files with Ctrl-Z.
+SPACES = " \t\r\n\x0b\x0c\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+CELLS_AT_ONCE = 1_000_000
+LONG_COLUMN = 10_000
+NO_ROWS = "It has no rows of data. If its only row is data, use --no-header."
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A table whose text columns are trimmed but not yet given a kind."""
+
+    frame: pl.DataFrame
+    lines: Lines
+    place: str = "line"
+    mark: DecimalMark = "point"  # What the columns that are already floats were written with.
+
+    def where(self, row: int) -> str:
+        """Return where a person would look for `row` in the file."""
+        return f"{self.place} {self.lines[row]:,}"
+
+
+def trimmed(text: pl.Expr, gaps: Sequence[str]) -> pl.Expr:
+    """Return `text` without outer spaces, with accents composed and with `gaps` as nulls."""
+    text = text.str.strip_chars(SPACES).str.normalize("NFC").str.replace_all("\xa0", " ")
+    return pl.when(~text.is_in(list(gaps))).then(text)
+
+
+def trim_columns(frame: pl.DataFrame, names: Iterable[str], gaps: Sequence[str]) -> pl.DataFrame:
+    """Return `frame` with the text columns `names` trimmed."""
+
+    def is_clean(column: pl.Series) -> bool:
+        # Most long columns have a few levels that need nothing, which is much quicker to see.
+        if len(column) < LONG_COLUMN or column[:200].n_unique() > 100:
+            return False
+        levels = column.unique().to_frame()
+        return levels.select(trimmed(pl.first(), gaps)).equals(levels)
+
+    return frame.with_columns(trimmed(pl.col([n for n in names if not is_clean(frame[n])]), gaps))
+
+
+def is_blank(cells: Sequence[str]) -> bool:
+    """Tell whether a row holds nothing but spaces."""
+    return not "".join(cells).strip(SPACES)
+
+
+def stack(
+    records: Iterable[Record], names: Sequence[str], gaps: Sequence[str], advice: str = ""
+) -> TextTable:
+    """Gather `records` under `names`. A row of another length is refused, with `advice`."""
+    width, records = len(names), iter(records)
+    parts, lines, height = [], [], 0
+    while batch := list(islice(_even(records, width, advice), CELLS_AT_ONCE // width)):
+        height += len(batch)
+        check_shape(height, width)
+        numbers, rows = zip(*batch, strict=True)
+        # One long series is trimmed at once, since a wide table has too many short ones.
+        flat = pl.Series("cell", list(chain.from_iterable(zip(*rows, strict=True))), pl.String)
+        flat = flat.to_frame().select(trimmed(pl.col("cell"), gaps)).to_series()
+        parts.append(
+            pl.DataFrame({n: flat.slice(i * len(rows), len(rows)) for i, n in enumerate(names)})
+        )
+        lines.append(np.array(numbers, np.int64))
+    if not parts:
+        raise InputError(NO_ROWS)
+    return TextTable(pl.concat(parts), np.concatenate(lines))
+
+
+def _even(records: Iterable[Record], width: int, advice: str) -> Iterable[Record]:
+    for line, cells in records:
+        if len(cells) != width:
+            raise ragged(line, len(cells), width, advice)
+        yield line, cells
+
+
+def ragged(line: int, found: int, width: int, advice: str) -> InputError:
+    """Return the error for a row that has `found` cells in a table of `width` columns."""
+    return InputError(
+        f"Line {line:,} has {counted(found, 'cell')} where the table has {width:,}. "
+        f"Mend that line{advice}."
+    )

@@ -1,0 +1,52 @@
+import numpy as np
+import oracle
+from hypothesis import given
+from hypothesis import strategies as st
+from random_tables import cases
+
+from nearkin.data.features import gather
+from nearkin.data.metric import Ball, Norm
+from nearkin.data.scaling import Scaler
+from nearkin.kernels.nearest import nearest
+from nearkin.kernels.pairs import Points, count_conflicts
+from nearkin.kernels.tree import build_tree
+from nearkin.kernels.workers import Workers
+
+
+def matrix_of(case):
+    features = gather(case.X, nominal=case.settings["nominal"])
+    return Scaler.fit(features, case.scale).transform(features.values)
+
+
+@given(cases(), st.sampled_from([1, 5, 20]), st.booleans())
+def test_nearest_rows_match_the_oracle(case, k, rivals_only):
+    matrix, codes = matrix_of(case), case.y.astype(np.int32)
+    expected = oracle.distances(case.apart, case.metric)
+    if rivals_only:
+        expected[codes[:, None] == codes] = np.inf
+    expected = np.hstack([expected, np.full((len(codes), k), np.inf)])
+    with Workers() as workers:
+        tree, unlike = build_tree(matrix, workers, codes=codes), codes if rivals_only else None
+        rows, distances = nearest(tree, matrix, k, Norm.named(case.metric), workers, unlike)
+    assert np.allclose(distances, np.sort(expected)[:, :k])
+    assert np.allclose(distances, np.take_along_axis(expected, rows, axis=1))
+
+
+def test_ties_go_to_the_lowest_rows():
+    matrix = np.random.default_rng(0).integers(0, 3, (2000, 3)).astype(float)
+    with Workers() as workers:
+        rows, _ = nearest(build_tree(matrix, workers), matrix[:50], 100, Norm.MANHATTAN, workers)
+    distances = np.abs(matrix[:50, None] - matrix).sum(axis=2)
+    assert np.array_equal(rows, np.argsort(distances, kind="stable")[:, :100])
+
+
+@given(cases(widths=(2, 5)))
+def test_conflicting_pairs_match_the_oracle(case):
+    matrix, codes, probes = matrix_of(case), case.y.astype(np.int32), slice(0, 21)
+    candidates, ball = np.arange(1, matrix.shape[1]), Ball.of(case.radius, case.metric)
+    with Workers() as workers:
+        samples = Points(matrix[probes], codes[probes]), Points(matrix, codes)
+        counts = count_conflicts(*samples, [0], candidates, ball, workers)
+    rivals, apart = codes[probes, None] != codes, case.apart[probes]
+    near = [oracle.relation(apart[:, :, [0, a]], case.radius, case.metric) for a in candidates]
+    assert counts.tolist() == [(pairs & rivals).sum() for pairs in near]
