@@ -6,6 +6,8 @@ import numpy as np
 import oracle
 from hypothesis import strategies as st
 
+from nearkin.data.reading import read_dataset
+
 KINDS = ["real", "integers", "wide integers", "skewed", "text", "constant"]
 
 
@@ -39,6 +41,10 @@ class Case:
         apart = self.apart if apart is None else apart
         apart = apart if columns is None else apart[:, :, columns]
         return oracle.positive(apart, self.y, self.radius, self.metric)
+
+
+def gather(X, **choices):
+    return read_dataset(X, choices).features
 
 
 def random_column(rng, rows, kind):

@@ -5,18 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nearkin.api import check_selection as check_selection
+    from nearkin.api import describe as describe
+    from nearkin.api import explain as explain
     from nearkin.api import find as find
     from nearkin.api import positive_region as positive_region
     from nearkin.api import reduct as reduct
     from nearkin.api import select as select
+    from nearkin.data.describe import Description as Description
+    from nearkin.data.roles import Choices as Choices
     from nearkin.errors import InputError as InputError
     from nearkin.estimators import NeighborhoodClassifier as NeighborhoodClassifier
     from nearkin.estimators import NeighborhoodSelector as NeighborhoodSelector
     from nearkin.estimators import ReductSelector as ReductSelector
     from nearkin.rare.explain import Explanation as Explanation
-    from nearkin.rare.explain import explain as explain
+    from nearkin.rare.find import Index as Index
     from nearkin.rare.found import Found as Found
-    from nearkin.rare.index import Index as Index
+    from nearkin.report.export import to_frame as to_frame
+    from nearkin.report.export import to_html as to_html
+    from nearkin.report.export import to_json as to_json
+    from nearkin.report.export import write as write
     from nearkin.review.apply import Applied as Applied
     from nearkin.review.apply import apply_review as apply_review
     from nearkin.review.review import Review as Review
@@ -30,32 +37,36 @@ if TYPE_CHECKING:
     from nearkin.tables.table import Table as Table
 
 # Names load on first use, so that importing the package costs nothing.
-_HOMES = {
-    "InputError": "errors",
-    "Table": "tables.table",
-    "read_table": "tables.read",
-    "neighborhoods": "rough.relation",
-    "Region": "rough.region",
-    "positive_region": "api",
-    "Conflicts": "rough.conflicts",
-    "Reduct": "rough.reduct",
-    "reduct": "api",
-    "Selection": "selection.select",
-    "select": "api",
-    "Holdout": "selection.check",
-    "check_selection": "api",
-    "Found": "rare.found",
-    "find": "api",
-    "Index": "rare.index",
-    "Review": "review.review",
-    "Applied": "review.apply",
-    "apply_review": "review.apply",
-    "Explanation": "rare.explain",
-    "explain": "rare.explain",
-    "NeighborhoodClassifier": "estimators",
-    "NeighborhoodSelector": "estimators",
-    "ReductSelector": "estimators",
+_NAMES = {
+    "errors": ["InputError"],
+    "tables.table": ["Table"],
+    "tables.read": ["read_table"],
+    "data.roles": ["Choices"],
+    "data.describe": ["Description"],
+    "api": [
+        "describe",
+        "positive_region",
+        "reduct",
+        "select",
+        "check_selection",
+        "find",
+        "explain",
+    ],
+    "rough.relation": ["neighborhoods"],
+    "rough.region": ["Region"],
+    "rough.conflicts": ["Conflicts"],
+    "rough.reduct": ["Reduct"],
+    "selection.select": ["Selection"],
+    "selection.check": ["Holdout"],
+    "rare.found": ["Found"],
+    "rare.find": ["Index"],
+    "review.review": ["Review"],
+    "review.apply": ["Applied", "apply_review"],
+    "rare.explain": ["Explanation"],
+    "estimators": ["NeighborhoodClassifier", "NeighborhoodSelector", "ReductSelector"],
+    "report.export": ["to_json", "to_html", "to_frame", "write"],
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)
 
 

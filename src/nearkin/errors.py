@@ -8,9 +8,9 @@ class InputError(ValueError):
     """The input cannot be used. The message names the cause and, where there is one, the fix."""
 
 
-def check_random_state(random_state: int) -> None:
-    if not isinstance(random_state, Integral) or random_state < 0:
-        raise InputError(f"random_state must be an integer, 0 or more, not {random_state!r}.")
+def check_count(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -1,6 +1,6 @@
 """scikit-learn estimators. They take what the functions take: text columns, gaps and any frame."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import narwhals as nw
@@ -12,18 +12,36 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from nearkin.data.features import ColumnRefs, Name, align, cells_of, gather, names_of
+from nearkin.data.cells import Cells, check_order, index_of
+from nearkin.data.known import align
 from nearkin.data.metric import Floats, Mask, MetricName
+from nearkin.data.references import ColumnRefs
+from nearkin.data.sampling import RandomState
 from nearkin.data.scaling import Scale
+from nearkin.data.target import Labels
 from nearkin.errors import InputError
+from nearkin.job import Job
 from nearkin.kernels.engines import RegionMethod
 from nearkin.kernels.workers import Workers
-from nearkin.rough.reduct import reduct
+from nearkin.rough.problem import Problem, Settings
+from nearkin.rough.reduct import Reduct, reduct
 from nearkin.rough.vote import RadiusVote
-from nearkin.selection.select import select
+from nearkin.selection.select import Selection, select
+from nearkin.tables.options import Case
+from nearkin.tables.table import Table
 
 
+@dataclass(eq=False, repr=False)
 class _OnTables(BaseEstimator):  # type: ignore[misc]
+    _: KW_ONLY
+    scale: Scale = "auto"
+    keep: ColumnRefs = None
+    nominal: ColumnRefs = None
+    ignore: ColumnRefs = None
+    case: Case | None = None
+    n_jobs: int | None = -1
+    random_state: RandomState = 0
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -32,6 +50,9 @@ class _OnTables(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, reset: bool, least_rows: int = 1) -> Any:
         """`X` once its width and names are recorded or checked. A frame keeps its kinds."""
+        if isinstance(X, Table):
+            self._table(X.frame, reset)
+            return X
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)  # or numbers beside text would turn into text
         return validate_data(
@@ -45,11 +66,15 @@ class _OnTables(BaseEstimator):  # type: ignore[misc]
             ensure_min_samples=least_rows,
         )
 
-    def _labels(self, y: Any) -> np.ndarray:
+    def _labels(self, X: Any, y: Any) -> np.ndarray:
+        """`y`, once it is clear that it lines up with `X` and that every row has a class."""
         if y is None:
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        check_order(index_of(X), y, "y")
         labels: np.ndarray = column_or_1d(y, warn=True)
+        if Labels.given(y).sizes.total() < len(labels):
+            raise InputError("y contains NaN or another gap, and every row needs a label.")
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         return labels
@@ -61,12 +86,15 @@ class _Selector(SelectorMixin, _OnTables):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """The chosen columns, in the order of `X`."""
         check_is_fitted(self)
-        X = self._table(X, reset=False)
+        X = self._table(X.frame if isinstance(X, Table) else X, reset=False)
         if not nw.dependencies.is_into_dataframe(X):
             return X[:, self.support_]
-        chosen = nw.from_native(X)[:, np.flatnonzero(self.support_).tolist()]
-        # By way of an array, text beside numbers would make every column one of objects.
         wanted = _get_output_config("transform", self)["dense"]
+        frame, places = nw.from_native(X), np.flatnonzero(self.support_).tolist()
+        if not places:  # A frame without columns may not know its height, but an array does.
+            return np.empty((len(frame), 0))
+        chosen = frame[:, places]
+        # By way of an array, text beside numbers would make every column one of objects.
         return getattr(chosen, "to_numpy" if wanted == "default" else f"to_{wanted}")()
 
     def __sklearn_tags__(self) -> Tags:
@@ -74,15 +102,16 @@ class _Selector(SelectorMixin, _OnTables):  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _choose(self, X: Any, columns: list[Name]) -> None:
-        names = list(range(X.shape[1])) if hasattr(X, "toarray") else names_of(cells_of(X))
-        self.columns_, self.support_ = columns, np.array([name in columns for name in names])
+    def _choose(self, found: Reduct | Selection) -> None:
+        self.columns_, self.steps_, self.radius_ = found.columns, found.steps, found.radius
+        self.support_ = np.array([name in found.columns for name in found.data.rulings])
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return self.support_
 
 
+@dataclass(eq=False, repr=False)
 class ReductSelector(_Selector):
     """Keep the columns of a `reduct`, whose parameters these are.
 
@@ -97,41 +126,22 @@ class ReductSelector(_Selector):
     (178, 5)
     """
 
-    def __init__(
-        self,
-        radius: float | None = None,
-        *,
-        prune: bool = True,
-        metric: MetricName = "euclidean",
-        scale: Scale = "auto",
-        method: RegionMethod = "auto",
-        keep: ColumnRefs = None,
-        tolerance: float = 0.0,
-        nominal: ColumnRefs = None,
-        ignore: ColumnRefs = None,
-        n_jobs: int | None = -1,
-        random_state: int = 0,
-    ) -> None:
-        self.radius = radius
-        self.prune = prune
-        self.metric = metric
-        self.scale = scale
-        self.method = method
-        self.keep = keep
-        self.tolerance = tolerance
-        self.nominal = nominal
-        self.ignore = ignore
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    radius: float | None = None
+    _: KW_ONLY
+    prune: bool = True
+    metric: MetricName = "euclidean"
+    method: RegionMethod = "auto"
+    tolerance: float = 0.0
 
     def fit(self, X: Any, y: Any) -> Self:
         X = self._table(X, reset=True)
-        found = reduct(X, self._labels(y), **self.get_params())
-        self._choose(X, found.columns)
-        self.steps_, self.dependency_, self.radius_ = found.steps, found.dependency, found.radius
+        found = reduct(X, self._labels(X, y), **self.get_params())
+        self._choose(found)
+        self.dependency_ = found.dependency
         return self
 
 
+@dataclass(eq=False, repr=False)
 class NeighborhoodSelector(_Selector):
     """Keep the columns that `select` chooses, whose parameters these are.
 
@@ -141,33 +151,16 @@ class NeighborhoodSelector(_Selector):
         radius_: The width of the neighbourhood that suits them best.
     """
 
-    def __init__(
-        self,
-        n_columns: int | None = None,
-        *,
-        keep: ColumnRefs = None,
-        scale: Scale = "auto",
-        nominal: ColumnRefs = None,
-        ignore: ColumnRefs = None,
-        n_jobs: int | None = -1,
-        random_state: int = 0,
-    ) -> None:
-        self.n_columns = n_columns
-        self.keep = keep
-        self.scale = scale
-        self.nominal = nominal
-        self.ignore = ignore
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_columns: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         X = self._table(X, reset=True, least_rows=2)
-        found = select(X, self._labels(y), **self.get_params())
-        self._choose(X, found.columns)
-        self.steps_, self.radius_ = found.steps, found.radius
+        found = select(X, self._labels(X, y), **self.get_params())
+        self._choose(found)
         return self
 
 
+@dataclass(eq=False, repr=False)
 class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
     """Predict the class that most training rows within the radius have.
 
@@ -183,46 +176,30 @@ class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
     ['a', 'b']
     """
 
-    def __init__(
-        self,
-        radius: float | None = None,
-        *,
-        metric: MetricName = "euclidean",
-        scale: Scale = "auto",
-        nominal: ColumnRefs = None,
-        ignore: ColumnRefs = None,
-        n_jobs: int | None = -1,
-        random_state: int = 0,
-    ) -> None:
-        self.radius = radius
-        self.metric = metric
-        self.scale = scale
-        self.nominal = nominal
-        self.ignore = ignore
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    radius: float | None = None
+    _: KW_ONLY
+    metric: MetricName = "euclidean"
 
     def fit(self, X: Any, y: Any) -> Self:
         X = self._table(X, reset=True)
-        self.classes_, codes = np.unique(self._labels(y), return_inverse=True)
-        features = gather(X, nominal=self.nominal, ignore=self.ignore)
-        if len(codes) != len(features.values):
-            raise InputError(f"X has {len(features.values):,} rows, but y has {len(codes):,}.")
-        self._places = list(map(names_of(cells_of(X[:1])).index, features.names))
-        with Workers(self.n_jobs) as workers:
-            self._vote = RadiusVote.of(
-                features, codes, self.radius, self.metric, self.scale, workers, self.random_state
-            )
-        self.radius_ = self._vote.radius
+        self.classes_, codes = np.unique(self._labels(X, y), return_inverse=True)
+        options = self.get_params()
+        settings = Settings(*map(options.pop, ("radius", "metric", "scale")))
+        job = Job.start(X, options, codes).without_target()
+        with job.workers() as workers:
+            problem = Problem.pose(job, settings, workers)
+            self._vote = RadiusVote.of(problem, codes, workers)
+        self._places = list(map(list(job.data.rulings).index, job.data.names))
+        self.radius_ = problem.radius
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's share of each row's neighbourhood."""
         check_is_fitted(self)
-        cells = cells_of(self._table(X, reset=False))
+        cells = Cells.of(self._table(X, reset=False))
         # As everywhere in scikit-learn, columns go by position: a frame may follow an array.
-        names, known = names_of(cells), zip(self._vote.columns, self._places, strict=True)
-        values = align(cells, [replace(column, name=names[place]) for column, place in known])
+        known = zip(self._vote.scaler.columns, self._places, strict=True)
+        values = align(cells, [replace(c, name=cells.names[place]) for c, place in known]).values
         with Workers(self.n_jobs) as workers:
             return self._vote.shares(values, workers)
 

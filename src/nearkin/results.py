@@ -1,16 +1,21 @@
-"""What every result shares: a short repr and a view for notebooks."""
+"""What every result shares: a short repr, a view for notebooks, and a pickle without its table."""
 
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from importlib import import_module
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
+from nearkin.errors import InputError
+
 _ITEMS_SHOWN = 12
+TABLE = {"is_table": True}  # marks a field that holds rows of the table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """Fields declared with ``repr=False`` are the evidence that reports draw on."""
+    """Fields declared with ``repr=False`` are for reports, and stay out of JSON."""
 
     def __repr__(self) -> str:
         shown = [f for f in fields(self) if f.repr]
@@ -18,9 +23,37 @@ class Result:
         return f"{type(self).__name__}(\n{''.join(lines)})"
 
     def _repr_html_(self) -> str | None:
+        if any(isinstance(value, _LeftBehind) for value in vars(self).values()):
+            return None
         # Notebooks look for this method on the result, so this is the one call that goes upward.
-        view: str | None = import_module("nearkin.report.html").notebook_view(self)
+        view: str | None = import_module("nearkin.report.export").notebook_view(self)
         return view
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {f.name: _LeftBehind() for f in fields(self) if f.metadata}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin, tables = self.__copy__(), {f.name for f in fields(self) if f.metadata}
+        vars(twin).update({k: deepcopy(v, memo) for k, v in vars(self).items() if k not in tables})
+        return twin
+
+
+class _LeftBehind:
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        self()
+
+    def __call__(self) -> NoReturn:
+        raise InputError(
+            "This needs the table, which a result leaves behind when it is pickled. "
+            "Ask for it before pickling, or run the job again."
+        )
 
 
 def _brief(value: object) -> str:
@@ -28,7 +61,10 @@ def _brief(value: object) -> str:
         return f"{value:.4g}"
     if isinstance(value, np.ndarray) and value.dtype == bool:
         return f"<{np.count_nonzero(value):,} of {value.size:,} rows>"
-    if isinstance(value, np.ndarray | list | tuple) and not hasattr(value, "_fields"):
+    if hasattr(value, "_asdict"):
+        pairs = (f"{name}={_brief(item)}" for name, item in value._asdict().items())
+        return f"{type(value).__name__}({', '.join(pairs)})"
+    if isinstance(value, np.ndarray | list | tuple):
         items = [_brief(item) for item in value[:_ITEMS_SHOWN]]
         if len(value) > _ITEMS_SHOWN:
             items.append(f"... {len(value):,} in all")

@@ -76,7 +76,7 @@ def test_the_machines_failures_exit_with_2(nearkin, small, monkeypatch, error, w
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(read, "read_table", fail)
+    monkeypatch.setattr(read, "read_with", fail)
     run = nearkin("reduct", small, "--label", "kind")
     assert run.code == 2
     assert words in run.err

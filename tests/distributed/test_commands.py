@@ -71,8 +71,8 @@ def test_find(both):
 
 
 def test_a_rule_learned_from_an_excerpt_is_counted_on_all_rows(both, files, monkeypatch):
-    monkeypatch.setattr("nearkin.distributed.explain._SAMPLE_ROWS", 10)
-    monkeypatch.setattr("nearkin.distributed.explain._ROUNDS", 1)
+    monkeypatch.setattr("nearkin.data.dataset._EVIDENCE_ROWS", 10)
+    monkeypatch.setattr("nearkin.rare.explain._ROUNDS", 1)
     monkeypatch.setattr("nearkin.rare.search._SHORTEST_RANKING", 1)
     told = both("find", "--seed", "order-0", "--top", "5", "--ignore", "shop")[0]["explanation"]
     matched = files.filter(pl.sql_expr(told["rule"])).height
@@ -98,7 +98,7 @@ def test_bad_input_is_named(nearkin, client, files, words, message):
 
 
 def test_a_rival_spelling_in_a_late_partition_is_seen(nearkin, client, files, monkeypatch):
-    monkeypatch.setattr("nearkin.cli.cluster._HEAD_ROWS", 100)
+    monkeypatch.setattr("nearkin.distributed.files._HEAD_ROWS", 100)
     files[:1].with_columns(shop=pl.lit("WEB")).write_parquet("parts/part-11.parquet")
     run = nearkin("reduct", "parts", "--label", "label", "--scheduler", client.scheduler.address)
     assert "--case merge" in run.err

@@ -2,9 +2,8 @@ import numpy as np
 import oracle
 from hypothesis import given
 from hypothesis import strategies as st
-from random_tables import cases
+from random_tables import cases, gather
 
-from nearkin.data.features import gather
 from nearkin.data.metric import Ball, Norm
 from nearkin.data.scaling import Scaler
 from nearkin.kernels.nearest import nearest
@@ -15,7 +14,7 @@ from nearkin.kernels.workers import Workers
 
 def matrix_of(case):
     features = gather(case.X, nominal=case.settings["nominal"])
-    return Scaler.fit(features, case.scale).transform(features.values)
+    return Scaler.of(features, case.scale).transform(features.values)
 
 
 @given(cases(), st.sampled_from([1, 5, 20]), st.booleans())

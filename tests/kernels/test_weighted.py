@@ -1,8 +1,7 @@
 import numpy as np
 from hypothesis import given, settings
-from random_tables import cases
+from random_tables import cases, gather
 
-from nearkin.data.features import gather
 from nearkin.data.scaling import Scaler
 from nearkin.kernels.copies import first_copies
 from nearkin.kernels.weighted import distances, few_nearest, many_nearest, tile
@@ -18,7 +17,7 @@ def features_of(case):
 def test_weighted_look_ups_match_the_oracle(case):
     case.scale = "minmax"
     features = features_of(case)
-    matrix = Scaler.fit(features, "minmax").transform(features.values)
+    matrix = Scaler.of(features, "minmax").transform(features.values)
     weights = np.random.default_rng(0).random(matrix.shape[1])
     tiles, k = tile(matrix), min(7, len(matrix))
     with Workers(2) as workers:

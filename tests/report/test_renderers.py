@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nearkin.report import terminal
-from nearkin.report.json import to_json
+from nearkin.report.json import json_line
 from nearkin.report.origin import Origin
 from nearkin.report.summary import Advice, Facts, Grid, Number, Paragraph, Summary
 from nearkin.report.wording import clipped, percent, printable, series
@@ -37,7 +37,7 @@ def test_json_is_strict_and_leaves_out_evidence():
         evidence: object = field(repr=False)
 
     outcome = Outcome([Step(np.float32(0.5))], np.array([1, np.nan, -np.inf]), object())
-    assert json.loads(to_json({"outcome": outcome, "sure": np.True_})) == {
+    assert json.loads(json_line({"outcome": outcome, "sure": np.True_})) == {
         "outcome": {"steps": [{"gain": 0.5}], "scores": [1, None, None]},
         "sure": True,
     }

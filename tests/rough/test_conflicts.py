@@ -6,7 +6,7 @@ from random_tables import cases
 from sklearn.datasets import make_blobs
 
 from nearkin import positive_region
-from nearkin.rough.conflicts import FADING, VOTERS
+from nearkin.rough.constants import FADING, VOTERS
 
 
 @settings(max_examples=80)

@@ -3,11 +3,10 @@ import oracle
 import polars as pl
 import pytest
 from hypothesis import given, settings
-from random_tables import cases
+from random_tables import cases, gather
 from sklearn.datasets import load_wine
 
 from nearkin import InputError, check_selection, select
-from nearkin.data.features import gather
 from nearkin.data.scaling import Scaler
 from nearkin.kernels.votes import QUANTUM, Move, Voters, agreement
 
@@ -20,7 +19,7 @@ def uniform(rows, width, seed=0):
 @given(cases(rows=(9, 17, 70), widths=(3, 5)))
 def test_the_vote_kernel_matches_the_formula(case):
     features = gather(case.X, nominal=case.settings["nominal"])
-    matrix, rows = Scaler.fit(features, "minmax").transform(features.values), len(case.y)
+    matrix, rows = Scaler.of(features, "minmax").transform(features.values), len(case.y)
     weights, squares = uniform(rows, 1)[:, 0] + 0.5, oracle.differences(case.table, "minmax") ** 2
     voters = Voters.of(matrix, case.y.astype(np.int32), weights, 1, 1e-6)
     sets = {

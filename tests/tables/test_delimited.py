@@ -148,9 +148,16 @@ ODD_CELLS = [
         "1e3",
         "9" * 19,
         "word",
+        "+5",
+        "-07",
+        "1.50",
     ),
     *(" 5", "5 ", '"5"', '5"', '"a"b', ' "a"', '"a\nb"', '"', "\n", "\r", "\n\n", ";", "\t", "inf"),
 ]
+
+
+def cells_of(table):
+    return [[str("" if c is None else c) for c in column] for column in table.as_typed(list("abc"))]
 
 
 def outcome(read, text):
@@ -175,7 +182,8 @@ def test_bulk_reading_agrees_with_the_plain_one(read, monkeypatch, seed):
         assert bulk == plain
     else:
         assert_frame_equal(bulk.frame, plain.frame, check_exact=True)
-        assert (bulk.doubts, bulk.typed.keys()) == (plain.doubts, plain.typed.keys())
+        assert (bulk.doubts, bulk.spellings) == (plain.doubts, plain.spellings)
+        assert cells_of(bulk) == cells_of(plain)
 
 
 def test_regular_files_are_read_in_bulk(read, monkeypatch):

@@ -8,10 +8,11 @@ import typer
 
 from nearkin.cli.apply import apply
 from nearkin.cli.demo import demo
+from nearkin.cli.describe import describe
 from nearkin.cli.find import find
 from nearkin.cli.interrupt import prompt_interrupts
 from nearkin.cli.labelled import conflicts, reduct, select
-from nearkin.cli.reading import add_command
+from nearkin.cli.parsing import add_command
 from nearkin.cli.review import review
 from nearkin.errors import InputError
 from nearkin.report import terminal
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (conflicts, reduct, select, find, review, apply):
+for command in (describe, conflicts, reduct, select, find, review, apply):
     add_command(app, command)
 app.command()(demo)
 

@@ -5,8 +5,8 @@ import sys
 from rich.console import Console
 
 from nearkin.errors import InputError
+from nearkin.report.dialogue import Dialogue, Question
 from nearkin.report.explanation import rule_block
-from nearkin.report.review import Dialogue, Question
 from nearkin.report.summary import Grid
 from nearkin.report.terminal import console, plain, show_blocks
 from nearkin.report.wording import clipped

@@ -1,1 +1,1 @@
-"""From a user's columns to one matrix: kinds, labels, scaling, gaps and the metric."""
+"""What a table means: its `Dataset`, the roles of its columns, and distances between its rows."""

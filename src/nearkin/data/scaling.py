@@ -6,20 +6,17 @@ from typing import Literal
 
 import numpy as np
 
-from nearkin.data.features import Column, Features
-from nearkin.data.metric import GAP, LARGEST_NUMBER, Floats, Rows, level_markers
+from nearkin.data.columns import Column
+from nearkin.data.features import Extremes, Features
+from nearkin.data.metric import GAP, LARGEST_NUMBER, Floats, level_markers
+from nearkin.data.sampling import sample_rows
+from nearkin.data.sentinels import Sentinels
 from nearkin.errors import InputError, check_choice
+from nearkin.tables.names import listed
 
 Scale = Literal["auto", "minmax", "rank"] | None
-RANK_SAMPLE_ROWS = 100_000
+SAMPLE_ROWS = 100_000
 _CELLS_AT_ONCE = 32_768
-
-
-def sample_rows(rows: int, size: int, random_state: int = 0) -> Rows:
-    """A seeded sample of row positions in rising order: all of them if there are few enough."""
-    if rows <= size:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(random_state).choice(rows, size, replace=False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,41 +27,53 @@ class Scaler:
     offsets: Floats
     spans: Floats
     ranks: Mapping[int, tuple[Floats, Floats]]  # by column: known values and their scaled ranks
+    sentinels: Sentinels
     notices: tuple[str, ...]
 
     @classmethod
-    def fit(cls, features: Features, scale: Scale = "auto") -> "Scaler":
-        sample = features.values
-        if scale in ("auto", "rank") and len(sample) > RANK_SAMPLE_ROWS:
-            sample = sample[sample_rows(len(sample), RANK_SAMPLE_ROWS)]
-        return cls.from_summary(features.columns, features.lows, features.highs, sample, scale)
+    def of(cls, features: Features, scale: Scale = "auto", sentinels: bool = False) -> "Scaler":
+        values = features.values
+        sample = values[sample_rows(len(values), SAMPLE_ROWS)]
+        return cls.fit(features.columns, features.extremes, sample, scale, sentinels)
 
     @classmethod
-    def from_summary(
-        cls, columns: Sequence[Column], lows: Floats, highs: Floats, sample: Floats, scale: Scale
+    def fit(
+        cls,
+        columns: Sequence[Column],
+        extremes: Extremes,
+        sample: Floats,
+        scale: Scale,
+        sentinels: bool = False,
     ) -> "Scaler":
-        """Fit to a table of which only the columns' extremes and some rows are at hand."""
+        """Fit to a table of which only the extremes and, for ranks, some rows are at hand.
+
+        "auto" sets sentinels aside, and so does any scale with `sentinels`.
+        """
         check_choice("scale", scale, ["auto", "minmax", "rank", None])
         numeric = np.array([column.kind != "nominal" for column in columns])
+        lows, highs, _ = extremes
         with np.errstate(over="ignore"):
-            spans = highs - lows
-        too_large = np.isinf(spans) if scale else np.maximum(-lows, highs) > LARGEST_NUMBER
+            too_large = np.isinf(highs - lows) if scale else np.fmax(-lows, highs) > LARGEST_NUMBER
         if too_large.any():
             name = columns[int(too_large.argmax())].name
             raise InputError(f"The numbers in column {name!r} are too large to take distances on.")
+        sentinels |= scale == "auto"
+        aside, ranks = Sentinels({}), {}
+        ordered = sorted_columns(sample if sentinels or scale == "rank" else sample[:0])
+        if sentinels:
+            aside, (lows, highs, _) = Sentinels.set_aside(ordered, extremes, numeric)
+        spans = highs - lows
         scaled = numeric & (spans > 0) & (scale is not None)
-        ranks = {}
         for position in np.flatnonzero(scaled).tolist() if scale != "minmax" else []:
-            values = np.sort(sample[:, position])
-            values = values[: np.searchsorted(values, np.nan)]
+            values = ordered[position, : np.searchsorted(ordered[position], np.nan)]
             if len(values) and (scale == "rank" or _is_squashed(values, spans[position])):
                 ranks[position] = _rank_table(values, lows[position], highs[position])
-        notices: tuple[str, ...] = ()
+        notices = aside.notices(columns)
         if scale == "auto" and ranks:
-            names = ", ".join(repr(columns[position].name) for position in ranks)
-            notices = (f"Scaled by rank, since a few wild values squash the rest: {names}.",)
+            names = listed([columns[position].name for position in ranks], len(ranks))
+            notices += (f"Scaled by rank, since a few wild values squash the rest: {names}.",)
         offsets = np.where(numeric & (scale is not None), np.nan_to_num(lows), 0.0)
-        return cls(tuple(columns), offsets, np.where(scaled, spans, 1.0), ranks, notices)
+        return cls(tuple(columns), offsets, np.where(scaled, spans, 1.0), ranks, aside, notices)
 
     def transform(self, values: Floats, out: Floats | None = None) -> Floats:
         """The matrix: numbers scaled, and markers for levels and gaps (see `data.metric`)."""
@@ -83,7 +92,15 @@ class Scaler:
                 block[:, nominal] = level_markers(source[:, nominal])
             if np.isnan(block.min()):
                 block[np.isnan(block)] = GAP
+        self.sentinels.mark(values, matrix)
         return matrix
+
+
+def sorted_columns(values: Floats) -> Floats:
+    """A new array of columns × rows, each sorted with its gaps last."""
+    ordered = np.array(values.T, order="C")
+    ordered.sort()
+    return ordered
 
 
 def _is_squashed(ordered: Floats, span: float) -> bool:

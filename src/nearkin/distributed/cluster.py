@@ -4,21 +4,23 @@ Every task is a pure function of its inputs, and nothing is scattered. So Dask c
 and recompute it when a worker dies.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import count
 from operator import getitem
-from typing import Any, TypeAlias
+from typing import Any
 
 import dask
+import dask.array as da
 from dask.utils import parse_bytes
 from distributed import as_completed, get_client
 
+from nearkin.data.dataset import Dataset, Piece
+from nearkin.data.metric import Rows
+from nearkin.data.parts import Future, Runner, Task
 from nearkin.errors import InputError
-from nearkin.kernels.workers import Workers
+from nearkin.kernels.workers import show_progress
 
-Future: TypeAlias = Any
 _IDLE_WORKER_BYTES = 400_000_000  # Python, pandas, Numba and the kernels
 _SHARDS_PER_THREAD = 20  # a task holds a shard, its visitors and a tree, beside Dask's own buffers
 _SMALLEST_SHARD, _LARGEST_SHARD = 2**22, 2**28
@@ -26,12 +28,10 @@ _FINISH_LOCALLY_BELOW = 2**28
 _BYTES_BESIDE_VALUES = 16  # a row's position, class and flags
 
 
-class Cluster:
-    """Runs functions on the current client, inside `working`."""
+class Cluster(Runner):
+    """A `Runner` on the current client."""
 
-    workers: Workers  # the client's own threads, and its progress
-
-    def __init__(self, n_jobs: int | None, progress: bool) -> None:
+    def __init__(self) -> None:
         try:
             self.client = get_client()
         except ValueError:
@@ -39,7 +39,6 @@ class Cluster:
                 "A Dask table needs a cluster. Connect with dask.distributed.Client(ADDRESS), or "
                 "pass X.compute() if the table fits in memory."
             ) from None
-        self._n_jobs, self._progress = n_jobs, progress
         members = self.client.scheduler_info()["workers"].values()
         self.threads = max(1, sum(member["nthreads"] for member in members))
         sizes = [
@@ -56,21 +55,28 @@ class Cluster:
         )
         self._priorities = count()
 
-    @contextmanager
-    def working(self, stage: str = "") -> Iterator[Workers]:
-        with Workers(self._n_jobs, self._progress, stage) as workers:
-            self.workers = workers
-            yield workers
-
     def rows_per_shard(self, width: int) -> int:
         return max(2, self.shard_bytes // row_bytes(width))
+
+    def pieces(self, data: Dataset) -> list[Piece]:
+        """Runs of rows that are no larger than a shard."""
+        step = self.rows_per_shard(len(data.columns))
+        return [
+            (part, size * piece // pieces, size * (piece + 1) // pieces)
+            for part, size in enumerate(data.sizes.tolist())
+            for pieces in [-(-size // step)]
+            for piece in range(pieces)
+        ]
+
+    def joined(self, chunks: list[Future], sizes: Rows, dtype: type) -> Any:
+        sized = zip(chunks, sizes.tolist(), strict=True)
+        return da.concatenate([da.from_delayed(chunk, (size,), dtype) for chunk, size in sized])
 
     def share(self, value: object) -> Future:
         """A value for many tasks, which travels to each worker once."""
         return self.client.submit(partial(_same, value), pure=False)
 
-    def map(self, task: Callable[..., Any], *each: Iterable[Any], **shared: Future) -> list[Future]:
-        """Start `task(*items, **shared)` for the items of `each`. Lists may hold futures."""
+    def map(self, task: Task, *each: Iterable[Any], **shared: Future) -> list[Future]:
         # Later tasks go first, so that a result is used and freed before the next one is made.
         futures: list[Future] = self.client.map(
             task, *map(list, each), pure=False, priority=next(self._priorities), **shared
@@ -86,17 +92,14 @@ class Cluster:
         for done, future in enumerate(as_completed(futures), 1):
             if future.status == "error":
                 future.result()  # raises, without waiting for the others
-            self.workers.show("", done, len(futures))
+            show_progress(done, len(futures))
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         self.wait(futures)
         results: list[Any] = self.client.gather(futures)
         return results
 
-    def thin(
-        self, merge: Callable[..., Any], futures: list[Future], size: int, **shared: Future
-    ) -> list[Any]:
-        """Gather results of about `size` bytes, merging runs of them until they fit together."""
+    def thin(self, merge: Task, futures: list[Future], size: int, **shared: Future) -> list[Any]:
         together = max(2, self.shard_bytes // max(int(size), 1))
         while len(futures) > together:
             runs = [futures[at : at + together] for at in range(0, len(futures), together)]

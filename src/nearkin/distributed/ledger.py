@@ -6,25 +6,26 @@ from functools import partial
 import numpy as np
 
 from nearkin.data.metric import Rows
+from nearkin.data.sampling import places_of
 from nearkin.distributed.cluster import row_bytes
-from nearkin.distributed.problem import SpreadProblem
 from nearkin.distributed.shards import Shard, Shards, by_partition
-from nearkin.distributed.table import places_of
 from nearkin.distributed.trial import VISITS_PER_ROW, PackedFlags, Trial, clean_rows
 from nearkin.kernels.engines import Engine, Positions
 from nearkin.kernels.pairs import Points
 from nearkin.kernels.tree_engine import start_engine
+from nearkin.kernels.workers import Workers
 from nearkin.rough.greedy import LocalLedger, sample_ranks
 
 
 class SpreadLedger:
-    """A `Ledger`. In `attainable`, the asked rows are those that all columns make positive."""
+    """A `Ledger`, from the finished trial of all columns. `starts` are the parts' first rows."""
 
-    def __init__(self, problem: SpreadProblem, attainable: Shards, random_state: int) -> None:
-        self._problem, self._attainable, self._random_state = problem, attainable, random_state
-        self._cluster = attainable.cluster
-        self.ball, self.workers = problem.ball, self._cluster.workers
-        self._undecided = attainable  # its asked rows are those still to be gained
+    def __init__(self, full: Trial, starts: Rows, seed: int, workers: Workers) -> None:
+        self._test, self._tally, self._starts, self._seed = full.test, full.tally, starts, seed
+        self.ball, self.workers, self._cluster = full.test.ball, workers, full.shards.cluster
+        self._attainable = full.shards.changed(_asking_clean, full.clean)
+        self.attainable = self._attainable.asked
+        self._undecided = self._attainable  # its asked rows are those still to be gained
         self._gained = self._steps_on_cluster = 0
         self._gains = np.zeros(0, np.int64)
         self._winner: tuple[Trial, int] | None = None  # and its place among the trial's candidates
@@ -34,14 +35,21 @@ class SpreadLedger:
 
     @property
     def distances(self) -> int:
-        return self._problem.tally.distances + (self._engine.distances if self._engine else 0)
+        return self._tally.distances + (self._engine.distances if self._engine else 0)
+
+    def reached(self, columns: Positions) -> int:
+        return int(self._trial(self._attainable, columns).finished().counts[0])
+
+    def falls_short(self, columns: Positions, goal: int) -> bool:
+        trial = self._trial(self._attainable, columns)  # The shards alone often show it.
+        return bool(trial.counts[0] < goal or trial.finished().counts[0] < goal)
 
     def gains(self, columns: Positions, candidates: Positions) -> Rows:
         shards = self._undecided
         fits = shards.rows * row_bytes(shards.width) <= self._cluster.local_bytes
         if self._local:
             self._gains = self._local.gains(columns, candidates)
-        elif self._gained == self._attainable.asked:
+        elif self._gained == self.attainable:
             self._gains = np.zeros(len(candidates), np.int64)
         elif fits:
             self._local = self._move_to_client()
@@ -55,7 +63,7 @@ class SpreadLedger:
             return self._local.samples()
         if not self._samples:
             shards = self._undecided
-            ranks = sample_ranks(shards.asked, shards.rows, shards.width, self._random_state)
+            ranks = sample_ranks(shards.asked, shards.rows, shards.width, self._seed)
             rows = [self._rows_at(*pair) for pair in zip((_asked, _all), ranks, strict=True)]
             both = shards.take(np.union1d(*rows))
             probes, others = (both.at(np.searchsorted(both.rows, some)) for some in rows)
@@ -69,7 +77,7 @@ class SpreadLedger:
         self._steps_on_cluster += 1
         winner, self._winner = self._winner, None
         # With nothing left to gain, the shards are not looked at again, and may have no rows.
-        if winner and self._gained < self._attainable.asked:
+        if winner and self._gained < self.attainable:
             trial, place = winner
             self._undecided = trial.shards.changed(partial(_without_clean, place), trial.clean)
             self._samples = None
@@ -83,9 +91,13 @@ class SpreadLedger:
                 return True
             if step >= self._steps_on_cluster:
                 return False
-            return not self._problem.reaches(self._attainable, fewer, self._gained - spare)
+            return self.falls_short(fewer, self._gained - spare)
 
         return loses
+
+    def _trial(self, shards: Shards, columns: Positions, candidates: Positions = ()) -> Trial:
+        test = self._test._replace(columns=tuple(columns), candidates=tuple(candidates))
+        return Trial.within(shards, test, self._tally)
 
     def _race(self, columns: Positions, candidates: Positions) -> Rows:
         """The shards alone bound each gain, and only candidates that may still win are finished."""
@@ -112,32 +124,32 @@ class SpreadLedger:
     def _open_trial(self, columns: Positions, candidates: Positions) -> Trial:
         """Shards not cut on the chosen columns would send each row to visit most others."""
         if len(candidates) == 1:
-            return self._problem.trial(self._undecided, [*columns, *candidates])
+            return self._trial(self._undecided, [*columns, *candidates])
         if not columns or self._undecided.cut_on <= set(columns):
-            trial = self._problem.trial(self._undecided, columns, candidates)
+            trial = self._trial(self._undecided, columns, candidates)
             no_better_cut = not columns or trial.shards.cut_on == set(columns)
             if no_better_cut or trial.visits <= VISITS_PER_ROW * trial.shards.rows:
                 return trial
         self._undecided = self._undecided.recut(columns)
-        return self._problem.trial(self._undecided, columns, candidates)
+        return self._trial(self._undecided, columns, candidates)
 
     def _move_to_client(self) -> LocalLedger:
-        whole, problem = Shard.joined(self._cluster.gather(self._undecided.futures)), self._problem
+        whole = Shard.joined(self._cluster.gather(self._undecided.futures))
         among = np.ones(len(whole.rows), np.bool_)
         self._engine = start_engine(
-            whole.matrix, whole.codes, among, self.ball, self.workers, problem.method
+            whole.matrix, whole.codes, among, self.ball, self.workers, self._test.method
         )
-        return LocalLedger(self._engine, whole.asked, self._random_state)
+        return LocalLedger(self._engine, whole.asked, self._seed)
 
     def _rows_at(self, pick: Callable[[Shard], Rows], ranks: Rows) -> Rows:
         """The positions of the picked rows that have these ranks in table order."""
         cluster = self._cluster
-        rows = by_partition(self._undecided, self._problem.table.starts, pick)
+        rows = by_partition(self._undecided, self._starts, pick)
         sizes = np.array(cluster.gather(cluster.map(len, rows)))
         return np.concatenate(cluster.gather(cluster.map(np.take, rows, places_of(ranks, sizes))))
 
 
-def asking_clean(shard: Shard, clean: PackedFlags) -> Shard:
+def _asking_clean(shard: Shard, clean: PackedFlags) -> Shard:
     return shard._replace(asked=clean_rows(shard, clean))
 
 

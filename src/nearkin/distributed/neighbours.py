@@ -5,18 +5,20 @@ in its piece, so asking the same test of all the pieces' answers gives the whole
 """
 
 from collections.abc import Callable
-from functools import partial
+from copy import copy
 from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
 from dask.sizeof import sizeof
 
+from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.metric import Floats, Rows
+from nearkin.data.parts import Task
 from nearkin.distributed.cluster import row_bytes
-from nearkin.distributed.table import Block, SpreadTable
+from nearkin.distributed.table import SpreadTable
 from nearkin.kernels.copies import first_copies
-from nearkin.kernels.workers import Workers
+from nearkin.kernels.workers import ALONE, Workers
 from nearkin.rare.local import DistinctRows, LocalNeighbours
 from nearkin.rare.profile import Profile
 
@@ -32,15 +34,22 @@ class Shortlist(NamedTuple):
 
 
 class SpreadNeighbours:
-    """A `Neighbours`. With `trees`, the pieces are ready for many calls to `nearest`."""
+    """`Neighbours` on a cluster. Calling it gives it the threads that merge the pieces' answers."""
 
-    def __init__(self, table: SpreadTable, profile: Profile, trees: bool) -> None:
-        self.profile, self._cluster, self._width = profile, table.cluster, len(table.columns)
-        pieces, self._shared_profile = table.pieces(), table.cluster.share(profile)
-        self._starts = [int(table.starts[part]) + start for part, start, _ in pieces]
-        self._indexes = table.map(partial(_index, trees), pieces, profile=self._shared_profile)
+    def __init__(
+        self, table: SpreadTable, data: Dataset, profile: Profile, workers: Workers
+    ) -> None:
+        self.profile, self._cluster, self._width = profile, table.runner, len(data.columns)
+        pieces, self._shared_profile = table.runner.pieces(data), table.runner.share(profile)
+        self._starts = [int(data.starts[part]) + start for part, start, _ in pieces]
+        self._indexes = data.map(_index, pieces, profile=self._shared_profile)
+        self._workers, self._has_trees = workers, False
         self._values = _Memo(self._fetch, np.empty((0, self._width)))
         self._twins = _Memo(self._match, np.empty((0, 2), np.int64))
+
+    def __call__(self, workers: Workers) -> "SpreadNeighbours":
+        self._workers = workers
+        return self
 
     def values(self, rows: Rows) -> Floats:
         return self._values.of(rows)
@@ -67,6 +76,8 @@ class SpreadNeighbours:
         return closest
 
     def nearest(self, points: Floats, k: int) -> tuple[Rows, Floats]:
+        if not self._has_trees:
+            self._indexes, self._has_trees = self._cluster.map(_with_tree, self._indexes), True
         rows, (lists, lengths) = self._ask(methodcaller("nearest", points, k), len(points) * k)
         return rows[lists], lengths
 
@@ -81,10 +92,10 @@ class SpreadNeighbours:
         lists = cluster.map(_shortlist, self._indexes, self._starts, ask=shared["ask"])
         rows, values = _joined(cluster.thin(_shorten, lists, size, **shared))
         self._values.add(rows, values)
-        workers = cluster.workers
+        workers = self._workers
         return rows, ask(LocalNeighbours(DistinctRows(values, self.profile, workers), workers))
 
-    def _everywhere(self, task: Callable[..., Any], wanted: Floats) -> list[Any]:
+    def _everywhere(self, task: Task, wanted: Floats) -> list[Any]:
         return self._cluster.map(
             task, self._indexes, self._starts, wanted=self._cluster.share(wanted)
         )
@@ -125,12 +136,13 @@ def _size_of_index(index: DistinctRows) -> int:
     return sum(map(sizeof, vars(index).values()))
 
 
-def _index(trees: bool, block: Block, profile: Profile) -> DistinctRows:
-    with Workers(1) as workers:
-        index = DistinctRows(np.ascontiguousarray(block.values), profile, workers)
-        if trees:
-            index.tree(workers)
-    return index
+def _index(piece: Excerpt, profile: Profile) -> DistinctRows:
+    return DistinctRows(piece.values, profile, ALONE)
+
+
+def _with_tree(index: DistinctRows) -> DistinctRows:
+    (grown := copy(index)).tree(ALONE)
+    return grown
 
 
 def _values(index: DistinctRows, places: Rows) -> Floats:
@@ -138,8 +150,7 @@ def _values(index: DistinctRows, places: Rows) -> Floats:
 
 
 def _answering(index: DistinctRows, ask: Ask) -> Rows:
-    with Workers(1) as workers:
-        answer = ask(LocalNeighbours(index, workers))
+    answer = ask(LocalNeighbours(index, ALONE))
     return np.unique(answer[0] if isinstance(answer, tuple) else answer)
 
 
@@ -154,8 +165,7 @@ def _joined(lists: list[Shortlist]) -> Shortlist:
 
 def _shorten(lists: list[Shortlist], ask: Ask, profile: Profile) -> Shortlist:
     rows, values = _joined(lists)
-    with Workers(1) as workers:
-        places = _answering(DistinctRows(values, profile, workers), ask)
+    places = _answering(DistinctRows(values, profile, ALONE), ask)
     return Shortlist(rows[places], values[places])
 
 
@@ -165,8 +175,7 @@ def _held(index: DistinctRows, wanted: Floats) -> tuple[Rows, Rows]:
     for column, some in enumerate(wanted.T):  # the wanted rows lie close together: few others do
         values = index.values[rows, column]
         rows = rows[~((values < np.fmin.reduce(some)) | (values > np.fmax.reduce(some)))]
-    with Workers(1) as workers:
-        twins = first_copies(np.concatenate([index.values[rows], wanted]), workers)[len(rows) :]
+    twins = first_copies(np.concatenate([index.values[rows], wanted]), ALONE)[len(rows) :]
     held = np.flatnonzero(twins < len(rows))
     return held, rows[twins[held]]
 
@@ -186,6 +195,5 @@ def _add_twins(parts: list[Rows]) -> Rows:
 def _copies(index: DistinctRows, first_row: int, wanted: Floats) -> tuple[Rows, Rows]:
     """The rows that have one of the wanted values, after that value's place."""
     held, rows = _held(index, wanted)
-    with Workers(1) as workers:
-        copies = LocalNeighbours(index, workers).copies(rows)
+    copies = LocalNeighbours(index, ALONE).copies(rows)
     return np.repeat(held, index.counts[rows]), first_row + copies

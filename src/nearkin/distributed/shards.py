@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.data.metric import Codes, Floats, Mask, Rows, count
-from nearkin.data.scaling import sample_rows
-from nearkin.distributed.cluster import Cluster, Future, row_bytes
+from nearkin.data.parts import Future, Task
+from nearkin.data.sampling import sample_rows
+from nearkin.distributed.cluster import Cluster, row_bytes
 from nearkin.distributed.exchange import Parcel, exchange, size_of
 from nearkin.kernels.borders import Boxes, Cuts
 from nearkin.kernels.engines import Positions
@@ -95,7 +96,7 @@ class Shards:
     def width(self) -> int:
         return int(self.sample.matrix.shape[1])
 
-    def map(self, task: Callable[..., Any], *each: Iterable[Any], **shared: Future) -> list[Future]:
+    def map(self, task: Task, *each: Iterable[Any], **shared: Future) -> list[Future]:
         return self.cluster.map(task, self.futures, *each, **shared)
 
     def recut(self, columns: Positions) -> "Shards":

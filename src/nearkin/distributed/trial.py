@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows
-from nearkin.distributed.cluster import Future, row_bytes
+from nearkin.data.parts import Future
+from nearkin.distributed.cluster import row_bytes
 from nearkin.distributed.exchange import Parcel, exchange, size_of
 from nearkin.distributed.shards import Shard, Shards
 from nearkin.kernels.borders import Borders, Boxes
 from nearkin.kernels.engines import RegionMethod
 from nearkin.kernels.tree_engine import start_engine
-from nearkin.kernels.workers import Workers
+from nearkin.kernels.workers import ALONE
 
 PackedFlags = NDArray[np.uint8]  # a shard's clean rows, packed: one line for each candidate
 VISITS_PER_ROW = 2  # about what it costs to cut the shards anew
@@ -58,13 +59,12 @@ class ConflictTest(NamedTuple):
         columns = np.searchsorted(self.used, self.columns).tolist()
         candidates = np.searchsorted(self.used, self.candidates).tolist()
         among = np.ones(len(codes), np.bool_)
-        with Workers(1) as workers:
-            engine = start_engine(narrowed, codes, among, self.ball, workers, self.method)
-            if candidates:
-                rows_of = engine.gains(among, asked, columns, candidates, exact=True)[1]
-                clean = np.array([rows_of(k) for k in range(len(candidates))])
-            else:
-                clean = engine.positive(asked, columns or [0])[None]
+        engine = start_engine(narrowed, codes, among, self.ball, ALONE, self.method)
+        if candidates:
+            rows_of = engine.gains(among, asked, columns, candidates, exact=True)[1]
+            clean = np.array([rows_of(k) for k in range(len(candidates))])
+        else:
+            clean = engine.positive(asked, columns or [0])[None]
         return clean, engine.distances
 
 

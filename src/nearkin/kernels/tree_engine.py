@@ -2,12 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows, count
-from nearkin.errors import check_choice
 from nearkin.kernels.engines import Engine, Positions, RegionMethod
 from nearkin.kernels.tree import Tree, build_tree
 from nearkin.kernels.walk import Bits, Scratch, flag_rows, walk_candidates, walk_columns
@@ -27,7 +26,6 @@ def start_engine(
     workers: Workers,
     method: RegionMethod = "auto",
 ) -> Engine:
-    check_choice("method", method, get_args(RegionMethod))
     return (TreeEngine if method == "auto" else Engine)(matrix, codes, among, ball, workers, method)
 
 

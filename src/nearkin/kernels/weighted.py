@@ -18,7 +18,7 @@ from nearkin.kernels.lanes import (
     store,
     store_some,
 )
-from nearkin.kernels.workers import Workers
+from nearkin.kernels.workers import ALONE, Workers
 
 _CELLS_AT_ONCE = 65_536
 
@@ -32,10 +32,7 @@ class Tiles(NamedTuple):
 
 
 def tile(matrix: Floats) -> Tiles:
-    with Workers(1) as workers:
-        return tile_blocks(
-            lambda start, stop: matrix[start:stop], len(matrix), matrix.shape[1], workers
-        )
+    return tile_blocks(lambda start, stop: matrix[start:stop], len(matrix), matrix.shape[1], ALONE)
 
 
 def tile_blocks(

@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from numbers import Integral
 from time import perf_counter
 from typing import Generic, Self, TypeVar
@@ -18,6 +19,7 @@ from nearkin.kernels.progress import Progress
 T = TypeVar("T")
 _CHUNK_SECONDS = 0.02
 _WORTH_A_THREAD_SECONDS = 0.0002
+_CURRENT: ContextVar["Workers | None"] = ContextVar("workers", default=None)
 
 
 class Workers:
@@ -30,9 +32,11 @@ class Workers:
         self.stage = stage  # what progress calls a run that has no label of its own
 
     def __enter__(self) -> Self:
+        self._outer = _CURRENT.set(self)
         return self
 
     def __exit__(self, *_: object) -> None:
+        _CURRENT.reset(self._outer)
         self._pool.shutdown(cancel_futures=True)
         if self._progress:
             self._progress.close()
@@ -79,6 +83,12 @@ class Workers:
     def show(self, label: str, done: int, total: int) -> None:
         if self._progress:
             self._progress.show(label or self.stage, done, total)
+
+
+def show_progress(done: int, total: int) -> None:
+    """For work that is done elsewhere: show it as the current stage of the job that waits."""
+    if workers := _CURRENT.get():
+        workers.show("", done, total)
 
 
 class _Job(Generic[T]):
@@ -136,3 +146,6 @@ def _thread_count(n_jobs: int | None) -> int:
         )
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
+
+
+ALONE = Workers(1)  # the caller's own thread, for a small step or a task on a cluster

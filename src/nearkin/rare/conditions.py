@@ -5,15 +5,16 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
-from nearkin.data.features import Column, Features
+from nearkin.data.columns import Column
+from nearkin.data.features import Features
 from nearkin.data.metric import Floats, Rows
-from nearkin.data.scaling import sample_rows
+from nearkin.data.sampling import sample_rows
+from nearkin.rare import constants as fitted
 from nearkin.rare.rule import IS_MISSING, IS_PRESENT, Condition
 
 _SAMPLE_ROWS = 3000
 _SAMPLE_CELLS = 150_000
 _REPEATS_FOR_EQUALITY = 5
-_DIGIT_COST = 0.002  # the quality that one digit fewer in a threshold is worth
 _DATE_UNITS = ("Y", "M", "D", "h", "m", "s", "ms", "us")
 
 
@@ -104,7 +105,9 @@ def best_threshold(
         narrowed = cuts.astype(np.float32)
         doubtful = (narrowed != cuts) & np.isin(narrowed, [lowest_kept, highest_shed])
         off_centre = np.tile(np.abs(cuts - middle), 2)
-    merit = np.array([score(cuts, strict), score(cuts, loose)]) - _DIGIT_COST * digits - doubtful
+    merit = (
+        np.array([score(cuts, strict), score(cuts, loose)]) - fitted.DIGIT_COST * digits - doubtful
+    )
     is_loose, best = divmod(int(np.lexsort((off_centre, -merit.ravel()))[0]), len(cuts))
     return Condition(condition.position, loose if is_loose else strict, float(sign * cuts[best]))
 

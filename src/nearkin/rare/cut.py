@@ -1,19 +1,11 @@
-"""Where a ranking stops being the seed's group, and how clearly that group stands apart.
-
-The constants were fitted on public tables with known rare classes, and then rounded.
-"""
+"""Where a ranking stops being the seed's group, and how clearly that group stands apart."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from nearkin.data.metric import Floats
-
-_RARE_SHARE = 0.03  # past this share of the table, size counts heavily against a group
-_FEWEST_ROWS = 300  # a smaller table counts as this many, or a handful of rows would not be rare
-_LOOK_AHEAD = 0.3
-# Weak links, by which a heap of identical rows is a group only if little else is near it.
-_COPY_LINK, _MOST_COPY_LINKS = 0.1, 20
+from nearkin.rare import constants as fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,29 +22,31 @@ class Sweep:
     def merits(self) -> Floats:
         """How good a group the first 1, 2, ... rows make."""
         sizes = np.arange(1, len(self.leaks) + 1)
-        among_copies = _COPY_LINK * np.clip(self.copies - 1, 0, _MOST_COPY_LINKS)
+        among_copies = fitted.COPY_LINK * np.clip(self.copies - 1, 0, fitted.MOST_COPY_LINKS)
         conductance = self.leaks / np.cumsum(self.degrees + among_copies)
-        share = np.cumsum(self.copies) / max(self.table_rows, _FEWEST_ROWS)
+        share = np.cumsum(self.copies) / max(self.table_rows, fitted.FEWEST_ROWS)
         remoteness = np.cumsum(np.log(self.to_table)) / sizes
-        clearance = _mean_ahead(np.log(self.to_seeds / self.to_table[0] + 0.01))
+        clearance = _mean_ahead(np.log(self.to_seeds / self.to_table[0] + fitted.LEAST_CLEARANCE))
         merits: Floats = (
-            -np.log(conductance + 0.01)
-            - 0.6 * np.log1p((share / _RARE_SHARE) ** 2)
-            - 0.05 * np.log(sizes)
-            + 1.6 * remoteness
-            + 0.2 * clearance
+            -np.log(conductance + fitted.LEAST_LEAK)
+            - fitted.SHARE_WEIGHT * np.log1p((share / fitted.RARE_SHARE) ** 2)
+            - fitted.SIZE_WEIGHT * np.log(sizes)
+            + fitted.REMOTENESS_WEIGHT * remoteness
+            + fitted.CLEARANCE_WEIGHT * clearance
         )
         return merits
 
     def isolation(self, size: int) -> float:
         """From 0 to 1, how clearly the first `size` rows are few and apart."""
-        return float(1 / (1 + np.exp(3 - self.merits()[size - 1])))
+        return float(1 / (1 + np.exp(fitted.MIDDLING_MERIT - self.merits()[size - 1])))
 
 
 def _mean_ahead(values: Floats) -> Floats:
     """For each place, the mean of the next values: more of them for later places."""
     starts = np.minimum(np.arange(1, len(values) + 1), len(values) - 1)
-    stops = np.minimum(starts + np.ceil(_LOOK_AHEAD * starts).astype(np.int64) + 1, len(values))
+    stops = np.minimum(
+        starts + np.ceil(fitted.LOOK_AHEAD * starts).astype(np.int64) + 1, len(values)
+    )
     sums = np.concatenate([[0], np.cumsum(values)])
     means: Floats = (sums[stops] - sums[starts]) / (stops - starts)
     return means

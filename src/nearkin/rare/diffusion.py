@@ -11,18 +11,15 @@ import numpy as np
 from nearkin.data.metric import Floats, Mask, Rows
 from nearkin.kernels.weighted import distances, few_nearest, tile
 from nearkin.kernels.workers import Workers
+from nearkin.rare import constants as fitted
 from nearkin.rare.cut import Sweep
 from nearkin.rare.graph import Graph
 from nearkin.rare.neighbours import Neighbours, Query, Ranked
 
-_TRIAL_POOL = 600
-_POOLS = (2_000, 4_000, 16_000, 64_000, 256_000)
 _MOST_NODES = 4_000
 _MOST_KNOWN_NODES = 1_000
 _MOST_ANCHORS = 8
-_CORE_ROWS = 12  # the first rows found, from which the column weights are learned
 _MOST_CORE_ROWS = 64
-_RIM_SHARE = 0.1  # the part of a group that may lie in the outer half of its pool
 _NO_ROW = -1
 
 
@@ -55,16 +52,16 @@ class Diffusion:
 
         workers.begin("Weighing the columns")
         self._weights = self._profile.seed_weights(_at_most(self._starts, _MOST_CORE_ROWS))
-        trial = self._pool(_TRIAL_POOL)
+        trial = self._pool(fitted.TRIAL_POOL)
         if trial:
-            core = self._rank(trial)[0][: max(_CORE_ROWS, len(self._starts))]
+            core = self._rank(trial)[0][: max(fitted.CORE_ROWS, len(self._starts))]
             core = _at_most(core[~trial.refused[core]], _MOST_CORE_ROWS)
             self._weights = self._profile.group_weights(trial.points[core])
         workers.begin("Following the group")
 
     def search(self) -> tuple[Ranked, float]:
         """The rows around the seeds in order, and the isolation of the group."""
-        for pool_size in _POOLS:
+        for pool_size in fitted.POOLS:
             pool = self._pool(pool_size)
             if not pool:
                 return Ranked(self.nearby(1), np.ones(1), 1), 0.0
@@ -76,7 +73,7 @@ class Diffusion:
             size = least + int(sweep.merits()[least - 1 : most].argmax())
             if not _outgrown(pool, pool_size, order[:size]):
                 break
-            if pool_size == _POOLS[-1]:
+            if pool_size == fitted.POOLS[-1]:
                 self.notices = (
                     f"The search looks at the {pool_size:,} distinct rows nearest to the seeds, "
                     "and the group may go on past them.",
@@ -86,7 +83,7 @@ class Diffusion:
 
     def isolation_of(self, members: Rows) -> float:
         """The isolation of a group of distinct rows that was found in another way."""
-        for pool_size in _POOLS:
+        for pool_size in fitted.POOLS:
             pool = self._pool(pool_size)
             if not pool:
                 break
@@ -182,7 +179,7 @@ class Diffusion:
 
 def _outgrown(pool: _Pool, size: int, group: Rows) -> bool:
     """Whether there are rows beyond the pool, and the group may go on among them."""
-    crowded = len(group) > len(pool.rows) / 3 or pool.outer[group].mean() > _RIM_SHARE
+    crowded = len(group) > len(pool.rows) / 3 or pool.outer[group].mean() > fitted.RIM_SHARE
     return len(pool.nearby) == size and bool(crowded)
 
 

@@ -1,22 +1,25 @@
 """A short rule, in the table's own units, that sets some rows apart from the rest."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
-from nearkin.data.features import ColumnRefs, Features, Name, gather
-from nearkin.data.metric import Floats, Mask, Rows
+from nearkin.data.columns import Name
+from nearkin.data.dataset import Dataset, Excerpt
+from nearkin.data.features import Features
+from nearkin.data.metric import Rows, count
+from nearkin.data.reading import read_dataset
+from nearkin.data.roles import Choices
+from nearkin.data.row_references import rows_meant
 from nearkin.errors import InputError
-from nearkin.rare.conditions import best_conditions, best_threshold
-from nearkin.rare.rule import Clause, Condition, matching, spell_rule
-from nearkin.results import Result
+from nearkin.rare.rule import Clause, matching, spell_rule
+from nearkin.rare.rule_search import RuleSearch
+from nearkin.results import TABLE, Result
 
-MOST_CONDITIONS = 6
-_LONGEST_CLAUSE = 4
-_OPENINGS = 3  # first conditions tried for each clause
-_CONDITION_COST = 0.01  # the kappa that a condition must add to be worth reading
-_BOUNDS = (">", ">=", "<", "<=")
+_ROUNDS = 3
+_STRAYS_PER_ROUND = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,156 +38,55 @@ class Explanation(Result):
     rule: str
     precision: float
     recall: float
-    matches: Mask = field(repr=False)
+    matches: Any = field(repr=False)
     clauses: list[Clause] = field(repr=False)
     members: Rows = field(repr=False)
-    features: Features = field(repr=False)
     notices: tuple[str, ...] = field(repr=False)
+    data: Dataset = field(repr=False, metadata=TABLE)
+    evidence: Excerpt = field(repr=False, metadata=TABLE)  # the rows that the rule was learned from
 
 
-def explain(
-    X: Any, members: Any, *, nominal: ColumnRefs = None, ignore: ColumnRefs = None
-) -> Explanation:
+def explain(X: Any, members: Any, **choices: Unpack[Choices]) -> Explanation:
     """Find a rule of at most six conditions that holds for `members` and for few other rows.
 
     Args:
         X: The table, or an `Index` of it.
-        members: 0-based rows, or one boolean per row.
-        nominal: Columns to treat as categories.
-        ignore: Columns to leave out.
+        members: 0-based rows, ids or a mask.
+        **choices: The columns' roles, as in `find`.
 
     Example:
         >>> explain([[3.1, 7], [2.9, 8], [3.0, 140], [3.2, 260]], [2, 3]).rule
         'column 1 > 70'
     """
-    features = gather(X, nominal=nominal, ignore=ignore)
-    is_member = _as_mask(members, len(features.values))
-    clauses = _RuleSearch(features, is_member).run()
-    matches = matching(clauses, features.values)
-    hits = np.count_nonzero(matches & is_member)
+    data = read_dataset(X, choices)
+    rows = rows_meant(members, data, "member", from_results=True)
+    if not len(rows):
+        raise InputError("There are no members to explain: give at least one row.")
+    return explain_rows(data, rows, rows)
+
+
+def explain_rows(data: Dataset, members: Rows, nearby: Rows) -> Explanation:
+    """Where the evidence is only some rows, those wrongly matched join it for another round."""
+    members, seen = np.unique(members), data.evidence(np.union1d(members, nearby))
+    for rounds_left in reversed(range(_ROUNDS)):
+        is_member = np.isin(seen.rows, members)
+        clauses = RuleSearch(Features(seen.values, data.columns), is_member).run()
+        holds = partial(matching, clauses)
+        matched, strays = data.search(holds, _STRAYS_PER_ROUND)
+        if not rounds_left or matched == count(holds(seen.values)):
+            break
+        seen = data.evidence(np.union1d(seen.rows, strays))
+    hits = count(holds(seen.values[is_member]))
     positions = dict.fromkeys(condition.position for clause in clauses for condition in clause)
     return Explanation(
-        columns=[features.columns[position].name for position in positions],
-        rule=spell_rule(clauses, features.columns),
-        precision=float(hits / np.count_nonzero(matches)),
-        recall=float(hits / np.count_nonzero(is_member)),
-        matches=matches,
+        columns=[data.columns[position].name for position in positions],
+        rule=spell_rule(clauses, data.columns),
+        precision=hits / matched,
+        recall=hits / len(members),
+        matches=data.flags(holds),
         clauses=clauses,
-        members=np.flatnonzero(is_member),
-        features=features,
-        notices=features.notices,
+        members=members,
+        notices=data.notices,
+        data=data,
+        evidence=seen,
     )
-
-
-def _as_mask(members: Any, height: int) -> Mask:
-    given = np.atleast_1d(np.asarray(list(members) if isinstance(members, set) else members))
-    mask = np.zeros(height, bool)
-    if given.dtype == bool and given.shape == mask.shape:
-        mask |= given
-    elif given.dtype.kind in "iu" and given.ndim == 1 and ((given >= 0) & (given < height)).all():
-        mask[given] = True
-    elif given.size:
-        raise InputError(f"members must be rows from 0 to {height - 1}, or one boolean per row.")
-    if not mask.any():
-        raise InputError("There are no members to explain: give at least one row.")
-    return mask
-
-
-class _RuleSearch:
-    """Sequential covering: each clause is grown, tuned and pruned on the rows not yet matched.
-
-    Samples only suggest conditions. Every score is counted on the whole table.
-    """
-
-    def __init__(self, features: Features, is_member: Mask) -> None:
-        self._features, self._is_member = features, is_member
-        self._size = np.count_nonzero(is_member)
-        self._cells: dict[int, Floats] = {}
-        self._matched = np.zeros_like(is_member)
-
-    def run(self) -> list[Clause]:
-        clauses: list[Clause] = []
-        while room := min(_LONGEST_CLAUSE, MOST_CONDITIONS - sum(map(len, clauses))):
-            openings = self._next_conditions((), _OPENINGS)
-            grown = [self._prune(self._grow(opening, room)) for opening in openings]
-            if not grown:
-                break
-            best = max(grown, key=self._merit)
-            # A further clause for a single row would only name that row.
-            if clauses and (self._merit(best) <= self._kappa(0, 0) or self._counts(best)[0] < 2):
-                break
-            self._matched |= self._passing(best)
-            clauses.append(tuple(map(self._plainest, best)))
-        return clauses
-
-    def _grow(self, opening: Condition, room: int) -> Clause:
-        clause: Clause = (opening,)
-        while len(clause) < room and (further := self._next_conditions(clause, 1)):
-            clause += (*further,)
-        return clause
-
-    def _prune(self, clause: Clause) -> Clause:
-        """The best of `clause` and of what is left as its weakest conditions go, one by one."""
-        stages = [self._tune(clause)]
-        while len(last := stages[-1]) > 1:
-            shorter = [last[:place] + last[place + 1 :] for place in range(len(last))]
-            stages.append(self._tune(max(shorter, key=self._merit)))
-        return max(stages, key=self._merit)
-
-    def _tune(self, clause: Clause) -> Clause:
-        for place, condition in enumerate(clause):
-            if condition.operator in _BOUNDS:
-                before, after = clause[:place], clause[place + 1 :]
-                rows, cells = self._passing(before + after), self._column(condition.position)
-                members, others = cells[rows & self._is_member], cells[rows & ~self._is_member]
-                column = self._features.columns[condition.position]
-                tuned = best_threshold(condition, column, members, others, self._kappa)
-                # Rounding must not shed the last member, which the other conditions are tuned on.
-                if tuned.holds(members).any():
-                    clause = (*before, tuned, *after)
-        return clause
-
-    def _plainest(self, condition: Condition) -> Condition:
-        """`flag = 0` in place of `flag < 1`, where both select the same rows."""
-        if condition.operator in _BOUNDS:
-            cells = self._column(condition.position)
-            passed = cells[condition.holds(cells)]
-            if passed.min() == passed.max() and passed[0] in (0, 1):
-                return Condition(condition.position, "=", float(passed[0]))
-        return condition
-
-    def _next_conditions(self, clause: Clause, count: int) -> list[Condition]:
-        rows = self._passing(clause)
-        members, others = (np.flatnonzero(rows & m) for m in (self._is_member, ~self._is_member))
-        if not len(members) or not len(others):
-            return []
-        return best_conditions(self._features, members, others, count)
-
-    def _merit(self, clause: Clause) -> float:
-        return float(self._kappa(*self._counts(clause))) - _CONDITION_COST * len(clause)
-
-    def _counts(self, clause: Clause) -> tuple[int, int]:
-        rows = self._passing(clause)
-        hits = int(np.count_nonzero(rows & self._is_member))
-        return hits, int(np.count_nonzero(rows)) - hits
-
-    def _kappa(self, hits: Any, misses: Any) -> Any:
-        """Cohen's kappa of the rule so far, were it to match this many more members and others.
-
-        For rare members it is the F1. For common ones it gives nothing for matching every row.
-        """
-        picked = np.count_nonzero(self._matched) + hits + misses
-        by_chance = picked * self._size / len(self._matched)
-        beyond_chance = hits + np.count_nonzero(self._matched & self._is_member) - by_chance
-        return 2 * beyond_chance / (self._size + picked - 2 * by_chance)
-
-    def _passing(self, clause: Clause) -> Mask:
-        rows = ~self._matched
-        for condition in clause:
-            rows &= condition.holds(self._column(condition.position))
-        return rows
-
-    def _column(self, position: int) -> Floats:
-        if position not in self._cells:
-            self._cells[position] = np.ascontiguousarray(self._features.values[:, position])
-        return self._cells[position]

@@ -1,14 +1,20 @@
 """From one row of a rare class to the others."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Unpack
 
-from nearkin.data.features import ColumnRefs, gather
+from nearkin.data.dataset import Prepared
+from nearkin.job import Job, Options, with_options
+from nearkin.kernels.workers import Workers
 from nearkin.rare.found import Found
-from nearkin.rare.index import Index
 from nearkin.rare.leri import LeriSettings
-from nearkin.rare.search import FindMethod, Request
+from nearkin.rare.local import neighbours_of
+from nearkin.rare.neighbours import Neighbours
+from nearkin.rare.profile import Profile
+from nearkin.rare.search import FindMethod, Request, search
 
 
+@with_options
 def find(
     X: Any,
     seeds: Any,
@@ -16,29 +22,21 @@ def find(
     *,
     non_members: Any = (),
     top: int | None = None,
-    nominal: ColumnRefs = None,
-    ignore: ColumnRefs = None,
-    n_jobs: int | None = -1,
-    progress: bool = False,
-    random_state: int = 0,
     k: int = LeriSettings.k,
     screenings: int = LeriSettings.screenings,
     max_shifts: int = LeriSettings.max_shifts,
     expansion: float = LeriSettings.expansion,
+    **options: Unpack[Options],
 ) -> Found:
     """Find the rows that belong with the seeds.
 
     Args:
         X: A NumPy array, a pandas, Polars or Arrow table, or an `Index`.
-        seeds: Known members: 0-based rows, or example rows as a dict, a frame or a 2-D array.
+        seeds: Known members: 0-based rows, ids or a mask; or example rows as a dict, a frame, a
+            series or an array.
         method: "auto", which needs no tuning, or the published "leri".
         non_members: Rows known not to belong. They and their copies are never returned.
         top: Return this many rows, or the seeds if they are more, in place of the group found.
-        nominal: Columns whose numbers are codes.
-        ignore: Columns to leave out, such as a label.
-        n_jobs: Threads; -1 is one per core.
-        progress: Show progress on standard error.
-        random_state: Seeds the sample from which the scaling is learned. An `Index` has its own.
         k: For "leri", the neighbours of a probe in the first phase.
         screenings: For "leri", the screening passes per neighbour list.
         max_shifts: For "leri", how often a probe may move.
@@ -51,10 +49,39 @@ def find(
         >>> sorted(find(X, [0]).members) == list(range(20))
         True
     """
-    features = gather(X, nominal=nominal, ignore=ignore)
     settings = LeriSettings(k, screenings, max_shifts, expansion)
-    request = Request.of(features, len(features.values), seeds, method, non_members, top, settings)
-    if not isinstance(X, Index):
-        X = Index(features, n_jobs=n_jobs, progress=progress, random_state=random_state)
-    found: Found = X.answer(request, n_jobs, progress)
-    return found
+    job = Job.start(X, options)
+    request = Request.of(job.data, seeds, method, non_members, top, settings)
+    with job.workers("Scaling") as workers:
+        is_ready = isinstance(X, Index) and X.data is job.data
+        neighbours = X.neighbours if is_ready else _prepared(job, workers)
+        return search(neighbours(workers), job.data, request, workers)
+
+
+@with_options
+class Index(Prepared):
+    """Encode, scale and merge a table's rows once. An index is also valid as `X` in any call.
+
+    An index keeps a reference to its table: do not change the table while it is in use. Its
+    own `random_state` holds for every search.
+    """
+
+    def __init__(self, X: Any, **options: Unpack[Options]) -> None:
+        job = Job.start(X, options)
+        self._threads: dict[str, Any] = {"n_jobs": job.n_jobs, "progress": job.progress}
+        with job.workers("Scaling") as workers:
+            self.data, self.neighbours = job.data, _prepared(job, workers)
+
+    def __len__(self) -> int:
+        return self.data.height
+
+    def __repr__(self) -> str:
+        return f"Index(rows={len(self)}, columns={len(self.data.columns)})"
+
+    def find(self, seeds: Any, method: FindMethod = "auto", **options: Any) -> Found:
+        """`nearkin.find` on this table, by default with the index's `n_jobs` and `progress`."""
+        return find(self, seeds, method, **(self._threads | options))
+
+
+def _prepared(job: Job, workers: Workers) -> Callable[[Workers], Neighbours]:
+    return neighbours_of(job.data.parts, job.data, Profile.of(job.data, job.seed), workers)

@@ -1,13 +1,13 @@
 """The result of a search for a rare class."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from nearkin.data.features import Features
+from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows
-from nearkin.results import Result
-
-CLEARLY_APART = 0.65
-ORDINARY = 0.3
+from nearkin.rare import constants as fitted
+from nearkin.rare.explain import Explanation, explain_rows
+from nearkin.results import TABLE, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,7 +22,7 @@ class Found(Result):
         seeds: The seed rows as given; empty for example rows.
         method: "auto" or "leri".
         core: The rows of the first phase of "leri"; None for "auto".
-        examples: The values of the example rows, encoded like `features.values`.
+        examples: The values of the example rows, in the columns compared.
     """
 
     members: Rows
@@ -35,17 +35,22 @@ class Found(Result):
     notices: tuple[str, ...]
     non_members: Rows = field(repr=False)
     examples: Floats = field(repr=False)
-    features: Features = field(repr=False)
+    data: Dataset = field(repr=False, metadata=TABLE)
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        """What `explain` gives for the members, computed on first use."""
+        return explain_rows(self.data, self.members, self.ranking)
 
     @property
     def is_ordinary(self) -> bool:
         """Whether nothing suggests that the seeds belong to a small group of their own."""
-        return self.isolation < ORDINARY
+        return self.isolation < fitted.ORDINARY
 
     @property
     def verdict(self) -> str:
         """`isolation` in plain words."""
-        if self.isolation >= CLEARLY_APART:
+        if self.isolation >= fitted.CLEARLY_APART:
             return "These rows form a small group that stands clearly apart from the rest."
         if not self.is_ordinary:
             return "These rows stand somewhat apart from the rest, but the group's edge is unsure."

@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
 from nearkin.data.metric import Floats, Mask, Rows
 from nearkin.kernels.weighted import few_nearest, tile
 from nearkin.kernels.workers import Workers
+from nearkin.rare import constants as fitted
 
-_LINKS = 20
-_SCALE_LINK = 7  # a row's own unit of distance is the length of this link
-_ONE_WAY = 0.05
 _WEAKEST = 1e-6
-_RESTART = 0.01
-_TOLERANCE = 1e-12
+_TOLERANCE = 1e-6
 _MOST_STEPS = 300
 
 
@@ -28,16 +26,16 @@ class Graph:
     def of(cls, points: Floats, weights: Floats, workers: Workers) -> "Graph":
         """Link each of two or more points to its nearest, with self-tuning Gaussian strengths."""
         nodes = np.arange(len(points))
-        k = min(_LINKS, len(points) - 1)
+        k = min(fitted.LINKS, len(points) - 1)
         # Far rows first would have every later row displace one in the lists, so shuffle.
         order = np.random.default_rng(0).permutation(nodes)
         ends, lengths = few_nearest(tile(points[order]), points, weights, k + 1, workers)
         ends, lengths = order[ends[:, 1:]], lengths[:, 1:]
-        units = lengths[:, min(_SCALE_LINK, (k + 1) // 2) - 1] + 1e-12
+        units = lengths[:, min(fitted.SCALE_LINK, (k + 1) // 2) - 1] + 1e-12
         strengths = np.exp(-(lengths**2) / (units[:, None] * units[ends])) + _WEAKEST
         # A mutual link is listed at both of its ends.
         mutual = (ends.astype(np.int32)[ends] == nodes[:, None, None].astype(np.int32)).any(axis=2)
-        return cls(ends, strengths * np.where(mutual, 0.5, _ONE_WAY))
+        return cls(ends, strengths * np.where(mutual, 0.5, fitted.ONE_WAY))
 
     @property
     def degrees(self) -> Floats:
@@ -45,19 +43,12 @@ class Graph:
 
     def walk(self, starts: Mask) -> Floats:
         """Personalised PageRank over degree, up to a factor, by conjugate gradients."""
-        degrees = self.degrees
-        visits, residual = np.zeros(len(degrees)), starts.astype(np.float64)
-        direction = residual / degrees
-        error = first_error = (residual * direction).sum()
-        for _ in range(_MOST_STEPS):
-            change = degrees * direction - (1 - _RESTART) * self._pass_on(direction)
-            step = error / (direction * change).sum()
-            visits += step * direction
-            residual -= step * change
-            last_error, error = error, (residual**2 / degrees).sum()
-            if error < _TOLERANCE * first_error:
-                break
-            direction = residual / degrees + error / last_error * direction
+        # Over the roots of the degrees, the walk's equations are symmetric and well conditioned.
+        roots, onward = np.sqrt(self.degrees), 1 - fitted.RESTART
+        walk = LinearOperator(
+            (len(roots),) * 2, lambda x: x - onward * self._pass_on(x / roots) / roots, dtype=float
+        )
+        visits: Floats = cg(walk, starts / roots, rtol=_TOLERANCE, maxiter=_MOST_STEPS)[0] / roots
         return np.maximum(visits, 0)
 
     def leaks(self, order: Rows) -> Floats:

@@ -5,12 +5,12 @@ This is the method published as LERI. docs/find.md says which parts are rebuilt 
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
 from nearkin.data.metric import Floats, Mask, Rows
-from nearkin.errors import InputError
+from nearkin.errors import InputError, check_count
 from nearkin.kernels.dominant import move, screen
 from nearkin.kernels.workers import Workers
 from nearkin.rare.neighbours import Neighbours, Query
@@ -28,9 +28,7 @@ class LeriSettings:
 
     def __post_init__(self) -> None:
         for name, least in {"k": 1, "screenings": 1, "max_shifts": 0}.items():
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or value < least:
-                raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+            check_count(name, getattr(self, name), least)
         if not isinstance(self.expansion, Real) or not 0 < float(self.expansion) < math.inf:
             raise InputError(f"expansion must be a number above 0, not {self.expansion!r}.")
 

@@ -1,18 +1,31 @@
 """`Neighbours` for a table in memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial, singledispatch
 
 import numpy as np
 
+from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Norm, Rows
+from nearkin.data.parts import Parts
 from nearkin.kernels.copies import first_copies
 from nearkin.kernels.nearest import nearest
 from nearkin.kernels.tree import Tree, build_tree
 from nearkin.kernels.weighted import many_nearest, smallest, tile_blocks
 from nearkin.kernels.workers import Workers
+from nearkin.rare.neighbours import Neighbours
 from nearkin.rare.profile import Profile
 
 _ROWS_AT_ONCE = 65_536
+
+
+@singledispatch
+def neighbours_of(
+    parts: Parts, data: Dataset, profile: Profile, workers: Workers
+) -> Callable[[Workers], Neighbours]:
+    """Prepare a table once, for calls with their own threads. Other `Parts` register their own."""
+    return partial(LocalNeighbours, DistinctRows(data.features.values, profile, workers))
 
 
 class DistinctRows:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.features import Column
+from nearkin.data.columns import Column
 from nearkin.data.metric import Floats, Mask
 
 IS_MISSING, IS_PRESENT = "is missing", "is not missing"
@@ -41,17 +41,12 @@ class Condition(NamedTuple):
         return passed
 
     def spell(self, column: Column) -> str:
-        name = f"column {column.name}" if isinstance(column.name, int) else _word(column.name)
+        name = _word(column.name) if isinstance(column.name, str) else f"column {column.name}"
         if self.operator in (IS_MISSING, IS_PRESENT):
             return f"{name} {self.operator}"
-        if column.kind == "number":
-            # Every digit is printed, so that the text selects the same rows as the condition.
-            value = repr(float(self.value) + 0.0).removesuffix(".0")
-        elif column.kind == "date":
-            value = column.show(self.value)
-        else:
-            value = _word(column.show(self.value))
-        return f"{name} {self.operator} {value}"
+        # Every digit is printed, so that the text selects the same rows as the condition.
+        value = column.spell(self.value)
+        return f"{name} {self.operator} {_word(value) if column.kind == 'nominal' else value}"
 
 
 Clause = tuple[Condition, ...]

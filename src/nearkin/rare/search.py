@@ -1,21 +1,23 @@
 """One query on any table: from the user's arguments to `Found`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 
-from nearkin.data.features import Features, align
+from nearkin.data.dataset import Dataset
+from nearkin.data.features import Features
+from nearkin.data.known import align
 from nearkin.data.metric import Floats, Rows, difference
-from nearkin.errors import InputError, check_choice
+from nearkin.data.row_references import examples_meant, rows_meant
+from nearkin.errors import InputError, check_choice, check_count
 from nearkin.kernels.workers import Workers
 from nearkin.rare.diffusion import Diffusion
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings, leri
 from nearkin.rare.neighbours import Neighbours, Query, Ranked
-from nearkin.tables.table import Table
+from nearkin.tables.names import listed, quoted
 
 FindMethod = Literal["auto", "leri"]
 _SHORTEST_RANKING = 1_000
@@ -32,37 +34,41 @@ class Request:
     method: FindMethod
     top: int | None
     settings: LeriSettings
+    notices: tuple[str, ...]
 
     @classmethod
     def of(
         cls,
-        features: Features,
-        rows: int,
+        data: Dataset,
         seeds: Any,
         method: FindMethod,
         non_members: Any,
         top: int | None,
         settings: LeriSettings,
     ) -> "Request":
-        """`features` gives the columns of a table of `rows` rows."""
         check_choice("method", method, ["auto", "leri"])
         if method != "leri" and settings != LeriSettings():
             raise InputError("k, screenings, max_shifts and expansion belong to method 'leri'.")
-        if top is not None and (not isinstance(top, Integral) or top < 1):
-            raise InputError(f"top must be a number of rows, 1 or more, not {top!r}.")
-        examples = _as_examples(seeds)
-        if examples is None:
-            seed_rows, values = _as_rows(seeds, rows, "Seed"), np.empty((0, len(features.columns)))
-        else:
-            seed_rows, values = np.empty(0, np.int64), align(examples, features.columns)
-        if not len(seed_rows) + len(values):
+        if top is not None:
+            check_count("top", top, 1)
+        nothing = Features(np.empty((0, len(data.columns))), data.columns)
+        cells = examples_meant(seeds, data)
+        examples = nothing if cells is None else align(cells, data.columns)
+        rows = rows_meant(seeds if cells is None else (), data, "seed")
+        if not len(rows) + len(examples.values):
             raise InputError("Give at least one seed: a row's position, or an example row.")
-        refused = _as_rows(non_members, rows, "Non-member")
-        return cls(seed_rows, values, refused, method, top, settings)
+        refused = rows_meant(non_members, data, "non-member")
+        notices = tuple(
+            f"The example has {listed(new)} in {quoted(known.name)}, which no row of the table has."
+            for known, column in zip(data.columns, examples.columns, strict=True)
+            if (new := column.levels[len(known.levels) :])
+        )
+        rows, refused = (some[_first_mentions(some, rows[:0])] for some in (rows, refused))
+        return cls(rows, examples.values, refused, method, top, settings, notices)
 
 
-def search(table: Neighbours, features: Features, request: Request, workers: Workers) -> Found:
-    """Answer a request. `features` is only passed on to the result."""
+def search(table: Neighbours, data: Dataset, request: Request, workers: Workers) -> Found:
+    """Answer a request. `data` is only passed on to the result."""
     query = _pose(table, request)
     diffusion, core = Diffusion(table, query, workers), None
     if request.method == "auto":
@@ -90,10 +96,10 @@ def search(table: Neighbours, features: Features, request: Request, workers: Wor
         seeds=request.seeds,
         method=request.method,
         core=core,
-        notices=features.notices + diffusion.notices,
+        notices=data.notices + request.notices + diffusion.notices,
         non_members=request.non_members,
         examples=request.examples,
-        features=features,
+        data=data,
     )
 
 
@@ -147,30 +153,3 @@ def _list_rows(
 def _first_mentions(rows: Rows, left_out: Rows) -> Rows:
     places = np.sort(np.unique(rows, return_index=True)[1])
     return places[~np.isin(rows[places], left_out)]
-
-
-def _as_examples(seeds: Any) -> Any:
-    """`seeds` as a table, or None if they are row positions."""
-    if isinstance(seeds, Mapping):
-        return {name: cell if np.ndim(cell) else [cell] for name, cell in seeds.items()}
-    if isinstance(seeds, list | tuple) and seeds:
-        if all(isinstance(seed, Mapping) for seed in seeds):
-            return {name: [seed.get(name) for seed in seeds] for name in seeds[0]}
-        return seeds if np.ndim(seeds[0]) else None
-    is_table = isinstance(seeds, Table) or hasattr(seeds, "columns") or np.ndim(seeds) == 2
-    return seeds if is_table else None
-
-
-def _as_rows(given: Any, rows: int, what: str) -> Rows:
-    """Row positions without repeats, from one position, several, or a mask over the table."""
-    items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
-    if len(items) == rows and all(isinstance(item, bool | np.bool_) for item in items):
-        return np.flatnonzero(items)
-    for item in items:
-        if not isinstance(item, Integral) or isinstance(item, bool):
-            hint = " Give an example row as a dict, a frame or a 2-D array." * (what == "Seed")
-            shown = item.item() if isinstance(item, np.generic) else item
-            raise InputError(f"{what}s must be 0-based row positions, not {shown!r}.{hint}")
-        if not 0 <= int(item) < rows:
-            raise InputError(f"{what} {item} is not a row: the table's rows are 0 to {rows - 1:,}.")
-    return np.array(list(dict.fromkeys(items)), np.int64)

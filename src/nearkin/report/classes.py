@@ -1,11 +1,14 @@
 """The classes on chosen columns: the evidence that reducts and selections share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from nearkin.data.features import Features, Name
-from nearkin.data.labels import Labels
+from nearkin.data.columns import Name
+from nearkin.data.dataset import Dataset
+from nearkin.data.features import Features
+from nearkin.data.target import Target
 from nearkin.report.plots.columns import HISTOGRAM_NOTE, SPREAD_NOTE, distribution, scatter
 from nearkin.report.plots.groups import Group, classes_note, largest_classes, sample_note
 from nearkin.report.plots.marks import CLASS_MARKS, REST
@@ -15,45 +18,43 @@ from nearkin.report.wording import clipped
 _MOST_COLUMNS = 12
 
 
-def class_name(labels: Labels, code: int) -> str:
+def class_name(target: Target, code: int) -> str:
     """Return a class's label as text."""
-    return clipped(str(labels.classes[code]), 60)
+    return clipped(str(target.shown(code)), 60)
 
 
-def class_plots(
-    features: Features, labels: Labels, chosen: Sequence[Name], label: str, rows: int
-) -> list[Plot]:
-    """Return the classes on the first two `chosen` columns, and on each column alone.
-
-    The table has `rows` labelled rows, of which `features` may hold only a sample.
-    """
-    codes = largest_classes(labels)
+def class_plots(data: Dataset, chosen: Sequence[Name]) -> list[Plot]:
+    """Return the classes on the first two `chosen` columns, and on each column alone."""
+    seen, rows = data.evidence(), data.labelled_rows
+    features, target = Features(seen.values, data.columns), replace(data.classes, codes=seen.codes)
+    label = clipped(target.title, 40)
+    codes = largest_classes(target)
     marks = CLASS_MARKS if len(codes) <= len(CLASS_MARKS) else CLASS_MARKS[:1] * len(codes)
-    groups = [_group(labels, code, mark) for code, mark in zip(codes, marks, strict=False)]
+    groups = [_group(target, code, mark) for code, mark in zip(codes, marks, strict=False)]
     positions = features.positions(chosen[:_MOST_COLUMNS])
     alone = Plot(
         "Each column by class",
         lambda: [distribution(features, position, groups, label) for position in positions],
         HISTOGRAM_NOTE
         + f" The first {len(positions)} columns are shown." * (len(chosen) > len(positions))
-        + classes_note(labels)
-        + f" All plots show a sample of {len(labels.rows):,} rows." * (len(labels.rows) < rows),
+        + classes_note(target)
+        + f" All plots show a sample of {len(target.rows):,} rows." * (len(target.rows) < rows),
     )
     if len(positions) < 2:
         return [alone] * len(positions)
-    return [_on_two_columns(features, labels, positions[:2], groups), alone]
+    return [_on_two_columns(features, target, positions[:2], groups), alone]
 
 
 def _on_two_columns(
-    features: Features, labels: Labels, positions: list[int], groups: list[Group]
+    features: Features, target: Target, positions: list[int], groups: list[Group]
 ) -> Plot:
     too_many = len(groups) > len(CLASS_MARKS)
     # Small panels have no room for the names of levels.
     in_panels = too_many and all(features.columns[p].kind != "nominal" for p in positions)
     if too_many and not in_panels:
-        groups = _largest_and_rest(labels)
+        groups = _largest_and_rest(target)
     notes = [
-        f"Each panel has one class in blue, over all in grey.{classes_note(labels)}" * in_panels,
+        f"Each panel has one class in blue, over all in grey.{classes_note(target)}" * in_panels,
         SPREAD_NOTE + sample_note(groups),
     ]
     return Plot(
@@ -64,12 +65,12 @@ def _on_two_columns(
     )
 
 
-def _largest_and_rest(labels: Labels) -> list[Group]:
-    codes = largest_classes(labels, len(CLASS_MARKS) - 1)
-    groups = [_group(labels, code, mark) for code, mark in zip(codes, CLASS_MARKS, strict=False)]
-    rest = labels.rows[~np.isin(labels.codes[labels.rows], codes)]
-    return [*groups, Group(f"{len(labels.classes) - len(codes):,} smaller classes", rest, REST)]
+def _largest_and_rest(target: Target) -> list[Group]:
+    codes = largest_classes(target, len(CLASS_MARKS) - 1)
+    groups = [_group(target, code, mark) for code, mark in zip(codes, CLASS_MARKS, strict=False)]
+    rest = target.rows[~np.isin(target.codes[target.rows], codes)]
+    return [*groups, Group(f"{len(target.classes) - len(codes):,} smaller classes", rest, REST)]
 
 
-def _group(labels: Labels, code: int, mark: Mark) -> Group:
-    return Group(class_name(labels, code), np.flatnonzero(labels.codes == code), mark)
+def _group(target: Target, code: int, mark: Mark) -> Group:
+    return Group(class_name(target, code), np.flatnonzero(target.codes == code), mark)

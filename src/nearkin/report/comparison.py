@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.features import Column, Features
+from nearkin.data.columns import Column
+from nearkin.data.features import Features
 from nearkin.data.metric import Floats, Rows
-from nearkin.data.scaling import sample_rows
+from nearkin.data.sampling import sample_rows
 from nearkin.report.summary import text_of
 from nearkin.report.wording import series, value_cell
 

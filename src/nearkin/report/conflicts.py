@@ -1,14 +1,21 @@
 """The summary of a positive region: the rows that lie outside it."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
+import polars as pl
 
 from nearkin.data.metric import SLACK, Floats, Rows, difference
 from nearkin.report.classes import class_name
+from nearkin.report.json import fields_of
 from nearkin.report.origin import Origin
 from nearkin.report.plots import curves, overlap
 from nearkin.report.plots.groups import classes_note, largest_classes
 from nearkin.report.reduct import DEPENDENCY_NOTE
+from nearkin.report.rows import RowNames, beside_rows, flagged_rows, ids_field
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
+from nearkin.report.view import View
 from nearkin.report.wording import (
     PAGE_ROWS,
     clipped,
@@ -23,47 +30,62 @@ _DIFFERENCES_SHOWN = 3
 _PAIRS_IN_TERMINAL = 6
 
 
-def summarise_region(region: Region, origin: Origin, shown: int = 10) -> Summary:
-    """Say which classes overlap and which rows conflict, of which a terminal lists `shown`."""
-    conflicts, rows = region.conflicts, len(region.labels.rows)
-    count, identical = len(conflicts.rows), int(conflicts.identical.sum())
-    blocks: list[Block] = [region_facts(region, rows, len(region.labels.classes))]
-    if count:
-        if identical:
-            blocks.append(_identical_warning(identical))
-        blocks += [_overlap(region), _worst(region, origin, shown)]
-        if identical:
-            blocks.append(_identical(region, origin, min(shown, 5)))
-    if len(region.labels.classes) > 1:
-        blocks.append(
-            Plot(
-                "Dependency against radius",
-                lambda: [curves.by_radius(_dependencies(region), region.radius, region.metric)],
-                DEPENDENCY_NOTE,
-            )
-        )
-    headline = region_headline(count, rows, region.radius)
-    return Summary(
-        origin.title("Conflicts"), headline, blocks, _advice(region, origin), region.notices
-    )
-
-
-def region_headline(count: int, rows: int, radius: float) -> str:
-    """Say that `count` of the `rows` have a conflict."""
+def summarise_region(region: Region, origin: Origin) -> Summary:
+    """Say which classes overlap and which rows conflict."""
+    rows, classes = region.data.labelled_rows, len(region.target.classes)
+    facts = [
+        ("Rows", f"{rows:,}"),
+        ("Classes", f"{classes:,}"),
+        ("Radius", f"{region.radius:g} ({region.metric})"),
+        ("Dependency", f"{region.dependency:.4f}"),
+    ]
+    count = round(rows * (1 - region.dependency))
     some = f"{count:,} of {rows:,} rows ({percent(count / rows)}) have" if count else "No row has"
-    return f"{some} a row of another class within radius {radius:g}."
-
-
-def region_facts(region: Region, rows: int, classes: int) -> Facts:
-    """Return the figures that every summary of a region opens with."""
-    return Facts(
+    return Summary(
+        origin.title("Conflicts"),
+        f"{some} a row of another class within radius {region.radius:g}.",
         [
-            ("Rows", f"{rows:,}"),
-            ("Classes", f"{classes:,}"),
-            ("Radius", f"{region.radius:g} ({region.metric})"),
-            ("Dependency", f"{region.dependency:.4f}"),
-        ]
+            Facts(facts),
+            *(_paired(region, origin) if region.data.in_memory else [_by_class(region)]),
+        ],
+        _advice(region, origin),
+        region.notices,
     )
+
+
+def _paired(region: Region, origin: Origin) -> list[Block]:
+    identical, blocks = int(region.conflicts.identical.sum()), list[Block]()
+    if len(region.conflicts.rows):
+        blocks += [_overlap(region), _worst(region, origin.shown)]
+    if identical:
+        blocks = [_identical_warning(identical), *blocks, _identical(region, min(origin.shown, 5))]
+    plot = Plot(
+        "Dependency against radius",
+        lambda: [curves.by_radius(_dependencies(region), region.radius, region.metric)],
+        DEPENDENCY_NOTE,
+    )
+    return blocks + [plot] * (len(region.target.classes) > 1)
+
+
+def _boundary_sizes(region: Region) -> Rows:
+    codes, classes = (region.target.codes + 1) * region.boundary, len(region.target.classes)
+    return np.asarray(np.bincount(codes, minlength=classes + 1))[1:]
+
+
+def _by_class(region: Region) -> Grid:
+    sizes, boundary = region.target.sizes, _boundary_sizes(region)
+    rows: list[list[Cell]] = [
+        [
+            class_name(region.target, code),
+            count_cell(sizes[code]),
+            count_cell(boundary[code]),
+            share_cell(boundary[code] / sizes[code]),
+        ]
+        for code in np.argsort(-boundary, kind="stable")[:PAGE_ROWS]
+    ]
+    header = ["class", "rows", "in conflict", "of its class"]
+    note = "On a cluster, conflicts are not paired or ranked."
+    return Grid("By class", header, rows, note, terminal_rows=12, total=len(sizes))
 
 
 def _identical_warning(count: int) -> Paragraph:
@@ -75,17 +97,17 @@ def _identical_warning(count: int) -> Paragraph:
 
 
 def _overlap(region: Region) -> Grid:
-    labels, conflicts = region.labels, region.conflicts
-    sizes = np.bincount(labels.codes[labels.rows])
+    target, conflicts = region.target, region.conflicts
+    sizes = target.sizes
     own, other = (
-        labels.codes[rows].astype(np.int64) for rows in (conflicts.rows, conflicts.nearest)
+        target.codes[rows].astype(np.int64) for rows in (conflicts.rows, conflicts.nearest)
     )
     keys, counts = np.unique(own * len(sizes) + other, return_counts=True)
     own, other = np.divmod(keys, len(sizes))
     rows: list[list[Cell]] = [
         [
-            class_name(labels, own[pair]),
-            class_name(labels, other[pair]),
+            class_name(target, own[pair]),
+            class_name(target, other[pair]),
             count_cell(counts[pair]),
             share_cell(counts[pair] / sizes[own[pair]]),
         ]
@@ -99,8 +121,8 @@ def _overlap(region: Region) -> Grid:
         square[place[own], place[other]] = counts / sizes[own]
         return square[:-1, :-1]
 
-    codes = largest_classes(labels)
-    names = [class_name(labels, code) for code in codes]
+    codes = largest_classes(target)
+    names = [class_name(target, code) for code in codes]
     return Grid(
         "Which classes overlap",
         ["class", "next to", "rows", "of its class"],
@@ -108,34 +130,27 @@ def _overlap(region: Region) -> Grid:
         "Each row counts once, against the class of its nearest conflicting row.",
         terminal_rows=_PAIRS_IN_TERMINAL,
         total=len(keys),
-        beside=Plot("", lambda: [overlap.heat_map(names, shares(codes))], classes_note(labels))
+        beside=Plot("", lambda: [overlap.heat_map(names, shares(codes))], classes_note(target))
         if len(sizes) > 2
         else None,
     )
 
 
-def _worst(region: Region, origin: Origin, shown: int) -> Grid:
+def _worst(region: Region, shown: int) -> Grid:
     conflicts = region.conflicts
+    heading, pairs = _pairs(region, np.arange(min(len(conflicts.rows), max(shown, PAGE_ROWS))))
     rows: list[list[Cell]] = [
         [
-            *_pair(region, origin, place),
+            *pair,
             decimal_cell(conflicts.distances[place], ".3g"),
             _differences(region, np.array([conflicts.rows[place], conflicts.nearest[place]])),
             decimal_cell(conflicts.scores[place], ".2f"),
         ]
-        for place in range(min(len(conflicts.rows), max(shown, PAGE_ROWS)))
+        for place, pair in enumerate(pairs)
     ]
     return Grid(
         "Rows most at odds with their neighbours",
-        [
-            origin.row_heading,
-            "class",
-            "nearest",
-            "its class",
-            "distance",
-            "differ most in",
-            "score",
-        ],
+        [heading, "class", "nearest", "its class", "distance", "differ most in", "score"],
         rows,
         "Each stands beside its nearest row of another class, with its own values first. "
         "The score is the share of its nearest rows' vote that goes to other classes.",
@@ -145,26 +160,29 @@ def _worst(region: Region, origin: Origin, shown: int) -> Grid:
     )
 
 
-def _identical(region: Region, origin: Origin, shown: int) -> Grid:
+def _identical(region: Region, shown: int) -> Grid:
     conflicts = region.conflicts
     places = np.flatnonzero(conflicts.identical)
     pairs = np.sort([conflicts.rows[places], conflicts.nearest[places]], axis=0)
     _, firsts = np.unique(pairs[0] * len(region.positive) + pairs[1], return_index=True)
+    heading, rows = _pairs(region, places[np.sort(firsts)[:PAGE_ROWS]])
     return Grid(
         "Identical rows with different labels",
-        [origin.row_heading, "class", "same as", "its class"],
-        [_pair(region, origin, place) for place in places[np.sort(firsts)[:PAGE_ROWS]]],
+        [heading, "class", "same as", "its class"],
+        rows,
         terminal_rows=shown,
         total=len(firsts),
     )
 
 
-def _pair(region: Region, origin: Origin, place: int) -> list[Cell]:
-    labels, conflicts = region.labels, region.conflicts
-    return [
-        cell
-        for row in (conflicts.rows[place], conflicts.nearest[place])
-        for cell in (origin.row_cell(row), class_name(labels, labels.codes[row]))
+def _pairs(region: Region, places: Rows) -> tuple[str, list[list[Cell]]]:
+    """What names a row, and each of these conflicts' two rows with their classes."""
+    target, conflicts = region.target, region.conflicts
+    pairs = np.column_stack([conflicts.rows[places], conflicts.nearest[places]])
+    names = RowNames(region.data, pairs.ravel())
+    return names.heading, [
+        [cell for row in pair for cell in (names.cell(row), class_name(target, target.codes[row]))]
+        for pair in pairs
     ]
 
 
@@ -174,8 +192,10 @@ def _differences(region: Region, pair: Rows) -> str:
     order = np.argsort(-apart, kind="stable")[: np.count_nonzero(apart)]
     parts = []
     for position in order[:_DIFFERENCES_SHOWN]:
-        column = region.features.columns[position]
-        own, other = (clipped(column.show(v), 30) for v in region.features.values[pair, position])
+        column = region.data.features.columns[position]
+        own, other = (
+            clipped(column.show(v), 30) for v in region.data.features.values[pair, position]
+        )
         parts.append(f"{clipped(str(column.name), 40)} {own} vs {other}")
     if len(order) > _DIFFERENCES_SHOWN:
         parts.append(f"+{len(order) - _DIFFERENCES_SHOWN:,} more")
@@ -184,7 +204,7 @@ def _differences(region: Region, pair: Rows) -> str:
 
 def _dependencies(region: Region) -> dict[float, float]:
     """Up to the region's radius the conflicts' distances tell. Past it the table is asked."""
-    distances, rows = region.conflicts.distances, len(region.labels.rows)
+    distances, rows = region.conflicts.distances, len(region.target.rows)
     known = {
         radius: 1 - np.count_nonzero(distances <= radius * SLACK) / rows
         for radius in np.linspace(0, region.radius, 7).tolist()
@@ -194,12 +214,12 @@ def _dependencies(region: Region) -> dict[float, float]:
 
 
 def _advice(region: Region, origin: Origin) -> list[Advice]:
-    if len(region.labels.classes) == 1:
+    if len(region.target.classes) == 1:
         return [Advice("All rows have the same label. Check that the right column is the label.")]
-    if len(region.conflicts.rows):
+    if region.dependency < 1:
         return [
             Advice(
-                "Check the first rows' labels against their source. To list every conflict:",
+                "Check these rows' labels against their source. To list every conflict:",
                 origin.command("conflicts", *origin.settings, output="conflicts.csv"),
                 "region.conflicts.rows",
             )
@@ -212,3 +232,40 @@ def _advice(region: Region, origin: Origin) -> list[Advice]:
             f"nearkin.positive_region(X, y, {radius})",
         )
     ]
+
+
+def _fields(region: Region, _: Origin) -> dict[str, Any]:
+    fields, target = fields_of(region), region.target
+    if not region.data.in_memory:
+        del fields["positive"]
+        classes = list(map(target.shown, range(len(target.classes))))
+        counts = {
+            "classes": classes,
+            "rows": target.sizes,
+            "boundary_rows": _boundary_sizes(region),
+        }
+        return fields | counts
+    found = region.conflicts
+    ids = ids_field(region.data, rows=found.rows, nearest=found.nearest)
+    return fields | {"conflicts": found} | ids
+
+
+def _rows(region: Region, as_text: bool) -> pl.DataFrame | Iterator[pl.DataFrame]:
+    data, target = region.data, region.target
+    if not data.in_memory:
+        return flagged_rows(data, region.boundary, as_text)
+    found = region.conflicts
+    return beside_rows(
+        data,
+        found.rows,
+        as_text,
+        score=found.scores,
+        nearest_row=found.nearest,
+        **({} if data.id is None else {"nearest_id": data.ids(found.nearest)}),
+        nearest_label=[target.classes[code] for code in target.codes[found.nearest]],
+        distance=found.distances,
+        identical=found.identical,
+    )
+
+
+VIEW = View(summarise_region, _fields, _rows)

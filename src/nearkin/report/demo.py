@@ -10,9 +10,8 @@ import polars as pl
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from nearkin.data.metric import Mask
-from nearkin.rare.explain import explain
+from nearkin.rare.find import Index
 from nearkin.rare.found import Found
-from nearkin.rare.index import Index
 from nearkin.report.conflicts import summarise_region
 from nearkin.report.explanation import rule_block
 from nearkin.report.found import label_block, match_label, summarise_found
@@ -22,7 +21,6 @@ from nearkin.report.selection import summarise_selection
 from nearkin.report.summary import Block, Paragraph, Summary
 from nearkin.rough.reduct import Reduct, reduct
 from nearkin.rough.region import positive_region
-from nearkin.selection.check import check_selection
 from nearkin.selection.select import select
 
 _ONE_KEPT_IN = 6
@@ -57,8 +55,8 @@ class Demo:
 
     @cached_property
     def index(self) -> Index:
-        """The digits, without their label."""
-        return Index(self.digits, ignore="digit")
+        """The digits, whose label only scores a search."""
+        return Index(self.digits, label="digit")
 
     @cached_property
     def found(self) -> Found:
@@ -84,28 +82,26 @@ class Demo:
         )
         found = self.found
         yield Paragraph(f"It finds {len(found.members):,} rows. {found.verdict}")
-        yield rule_block(explain(self.index, found.members))
-        if match := match_label(self.digits["digit"], found.members, found.seeds):
+        yield rule_block(found.explanation)
+        if match := match_label(found.data, found.members, found.seeds):
             yield label_block(match)
         yield self._how_typical(zeros)
 
     def reports(self, cancer: Path, digits: Path) -> Iterator[tuple[Path, Summary, str]]:
         """Yield a report of each kind on the tables saved at these paths, with its command."""
         table, label = self.cancer, "diagnosis"
-        origin = Origin(str(cancer), table[label], reading={"label": label})
+        origin = Origin(str(cancer), {"label": label})
         summaries = {
             "conflicts": summarise_region(positive_region(table, label), origin),
             "reduct": summarise_reduct(self.reduct, origin),
-            "select": summarise_selection(
-                select(table, label), origin, check_selection(table, label)
-            ),
+            "select": summarise_selection(select(table, label), origin),
         }
         for job, summary in summaries.items():
             path = cancer.with_name(f"{cancer.stem}-{job}.html")
             yield path, summary, origin.command(job, report=path)
 
-        origin = Origin(str(digits), self.digits["digit"], None, {"label": "digit"}, {"seed": 0})
-        summary = summarise_found(self.found, explain(self.index, self.found.members), origin)
+        origin = Origin(str(digits), {"label": "digit"}, {"seed": 0})
+        summary = summarise_found(self.found, origin)
         path = digits.with_name(f"{digits.stem}-find.html")
         yield path, summary, origin.command("find", "seed", report=path)
 

@@ -3,13 +3,18 @@
 import numpy as np
 
 from nearkin.data.features import Features
-from nearkin.data.scaling import sample_rows
+from nearkin.data.metric import Rows
+from nearkin.data.sampling import sample_rows
 from nearkin.rare.explain import Explanation
 from nearkin.report.comparison import telling_columns
+from nearkin.report.json import fields_of
+from nearkin.report.origin import Origin
 from nearkin.report.plots.columns import HISTOGRAM_NOTE, distribution
 from nearkin.report.plots.groups import Group
 from nearkin.report.plots.marks import MEMBER, REST
+from nearkin.report.rows import flagged_rows
 from nearkin.report.summary import Block, Paragraph, Plot, Summary
+from nearkin.report.view import View
 from nearkin.report.wording import percent, series
 from nearkin.tables.names import counted
 
@@ -17,7 +22,7 @@ _SAMPLE_ROWS = 2000
 _MOST_COLUMNS = 6
 
 
-def summarise_explanation(explanation: Explanation) -> Summary:
+def summarise_explanation(explanation: Explanation, _: Origin) -> Summary:
     """Say what sets the members apart."""
     members = counted(len(explanation.members), "member")
     headline = f"No short rule sets the {members} apart."
@@ -26,7 +31,7 @@ def summarise_explanation(explanation: Explanation) -> Summary:
     groups, positions = members_and_rest(explanation), columns_that_matter(explanation)
     blocks: list[Block] = [
         rule_block(explanation),
-        against_the_rest(explanation.features, positions, groups),
+        against_the_rest(features_seen(explanation), positions, groups),
     ]
     return Summary("Explanation", headline, blocks, notices=explanation.notices)
 
@@ -42,9 +47,19 @@ def rule_block(explanation: Explanation) -> Paragraph:
     return Paragraph(explanation.rule, "code", "Rule", note)
 
 
+def features_seen(explanation: Explanation) -> Features:
+    """Return the rows that the rule was learned from."""
+    return Features(explanation.evidence.values, explanation.data.columns)
+
+
+def places_seen(explanation: Explanation, rows: Rows) -> Rows:
+    """Return where the table's `rows` stand in `features_seen`."""
+    return explanation.evidence.rows.searchsorted(rows)
+
+
 def columns_that_matter(explanation: Explanation) -> list[int]:
     """Return the positions of the rule's columns, then of others in which members stand out."""
-    features, members = explanation.features, explanation.members
+    features, members = features_seen(explanation), places_seen(explanation, explanation.members)
     inside = features.values[members[sample_rows(len(members), _SAMPLE_ROWS)]]
     overall = features.values[sample_rows(len(features.values), _SAMPLE_ROWS)]
     telling = telling_columns(features.columns, inside, overall)
@@ -53,8 +68,9 @@ def columns_that_matter(explanation: Explanation) -> list[int]:
 
 def members_and_rest(explanation: Explanation) -> list[Group]:
     """Return the members and, if there are any, the other rows."""
-    rest = np.delete(np.arange(len(explanation.matches)), explanation.members)
-    groups = [Group("members", explanation.members, MEMBER), Group("the rest", rest, REST)]
+    members = places_seen(explanation, explanation.members)
+    rest = np.delete(np.arange(len(explanation.evidence.rows)), members)
+    groups = [Group("members", members, MEMBER), Group("the rest", rest, REST)]
     return [group for group in groups if len(group.rows)]
 
 
@@ -65,3 +81,10 @@ def against_the_rest(features: Features, positions: list[int], groups: list[Grou
         lambda: [distribution(features, position, groups, "group") for position in positions],
         HISTOGRAM_NOTE,
     )
+
+
+VIEW = View(
+    summarise_explanation,
+    lambda explanation, _: fields_of(explanation),
+    lambda explanation, as_text: flagged_rows(explanation.data, explanation.matches, as_text),
+)

@@ -1,20 +1,25 @@
 """The summary of a search for a rare class."""
 
-from __future__ import annotations
-
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from nearkin.data.dataset import Dataset
 from nearkin.data.features import Features
 from nearkin.data.metric import Floats, Rows
-from nearkin.rare.explain import Explanation
+from nearkin.data.target import UNLABELLED
 from nearkin.rare.found import Found
+from nearkin.report.classes import class_name
 from nearkin.report.explanation import (
     against_the_rest,
     columns_that_matter,
+    features_seen,
     members_and_rest,
+    places_seen,
     rule_block,
 )
 from nearkin.report.json import fields_of
@@ -24,7 +29,9 @@ from nearkin.report.plots.columns import scatter
 from nearkin.report.plots.groups import Group, sample_note
 from nearkin.report.plots.marks import SEED
 from nearkin.report.plots.projection import projection
+from nearkin.report.rows import RowNames, beside_rows, ids_field
 from nearkin.report.summary import Advice, Block, Cell, Grid, Paragraph, Plot, Summary, text_of
+from nearkin.report.view import View
 from nearkin.report.wording import (
     PAGE_ROWS,
     clipped,
@@ -35,9 +42,6 @@ from nearkin.report.wording import (
     value_cell,
 )
 from nearkin.tables.names import counted, quoted
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _SEEDS_SPELLED_OUT = 3
 _SEEDS_DRAWN = 50
@@ -55,31 +59,18 @@ class LabelMatch(NamedTuple):
     recall: float
 
 
-class Whole(NamedTuple):
-    """What is known of a table on a cluster, of which a result holds only an excerpt."""
-
-    rows: int
-    match: LabelMatch | None
-
-
-def findings(found: Found, explanation: Explanation, match: LabelMatch | None) -> dict[str, Any]:
-    """Return the fields for JSON."""
-    verdict = {"verdict": found.verdict, "is_ordinary": found.is_ordinary}
-    return fields_of(found) | verdict | {"explanation": explanation, "label": match}
-
-
-def match_label(labels: pl.Series | None, members: Rows, seeds: Rows) -> LabelMatch | None:
+def match_label(data: Dataset, members: Rows, seeds: Rows) -> LabelMatch | None:
     """Score `members` against the seeds' commonest class or, if they have none, their own."""
-    if labels is None:
+    if data.target is None:
         return None
-    of_seed = labels[seeds].count() > 0
-    known = labels[seeds if of_seed else members].drop_nulls()
-    if known.is_empty():
-        return None
-    commonest = known.unique(maintain_order=True)[[int(known.unique_counts().to_numpy().argmax())]]
-    alike = labels.eq_missing(commonest).to_numpy()
-    hits, size = int(alike[members].sum()), int(alike.sum())
-    return LabelMatch(commonest[0], of_seed, size, hits / len(members), hits / size)
+    rows, _, codes = data.take(np.union1d(members, seeds))
+    of_members, of_seeds = (codes[rows.searchsorted(some)] for some in (members, seeds))
+    of_seed = bool((of_seeds != UNLABELLED).any())
+    known = Counter(c for c in (of_seeds if of_seed else of_members).tolist() if c != UNLABELLED)
+    for code, _ in known.most_common(1):
+        hits, size = int((of_members == code).sum()), int(data.target.sizes[code])
+        return LabelMatch(data.target.shown(code), of_seed, size, hits / len(members), hits / size)
+    return None
 
 
 def label_block(match: LabelMatch) -> Paragraph:
@@ -93,28 +84,23 @@ def label_block(match: LabelMatch) -> Paragraph:
     )
 
 
-def summarise_found(
-    found: Found,
-    explanation: Explanation,
-    origin: Origin,
-    shown: int = 10,
-    whole: Whole | None = None,
-) -> Summary:
-    """Say which rows are like the seeds and why. A terminal lists `shown` of them."""
+def summarise_found(found: Found, origin: Origin) -> Summary:
+    """Say which rows are like the seeds and why."""
+    data, explanation, shown = found.data, found.explanation, origin.shown
     cut, positions = len(found.members), columns_that_matter(explanation)
     features, groups = _with_seeds(found, members_and_rest(explanation))
     verdict = f"{found.verdict} Isolation is {found.isolation:.2f}, on a scale from 0 to 1."
     blocks: list[Block] = [
         Paragraph(verdict, "warning" if found.is_ordinary else "plain"),
-        *_seeds(found, origin),
+        *_seeds(found),
         rule_block(explanation),
     ]
     if len(positions) > 1:
         blocks.append(_map(features, positions[:2], groups))
     listed = range(min(cut, max(shown, PAGE_ROWS)))
-    members = _ranks("Members", found, origin, positions, listed)
+    members = _ranks("Members", found, positions, listed)
     blocks.append(replace(members, terminal_rows=shown, total=cut))
-    if match := whole.match if whole else match_label(origin.labels, found.members, found.seeds):
+    if match := match_label(data, found.members, found.seeds):
         blocks.append(label_block(match))
     blocks.append(
         Plot(
@@ -124,72 +110,74 @@ def summarise_found(
         )
     )
     if further := range(cut, min(len(found.ranking), cut + _ROWS_PAST_THE_CUT)):
-        blocks.append(_ranks("Just past the cut", found, origin, positions, further))
+        blocks.append(_ranks("Just past the cut", found, positions, further))
     blocks.append(against_the_rest(features, positions, groups))
-    rows, notices = len(found.features.values), found.notices
-    if whole and whole.rows > rows:
-        notices += (f"The rule and any plots draw on {rows:,} rows: the nearest, and a sample.",)
-    return Summary(
-        origin.title("Find"),
-        _headline(found, origin, whole.rows if whole else rows),
-        blocks,
-        _advice(found, origin, can_review=whole is None),
-        notices,
-    )
+    notices, seen = found.notices, len(explanation.evidence.rows)
+    if seen < data.height:
+        notices += (f"The rule and any plots draw on {seen:,} rows: the nearest, and a sample.",)
+    return Summary(origin.title("Find"), _headline(found), blocks, _advice(found, origin), notices)
 
 
-def _headline(found: Found, origin: Origin, rows: int) -> str:
-    count, given = len(found.members), len(found.seeds) or len(found.examples)
+def _headline(found: Found) -> str:
+    count, rows = len(found.members), found.data.height
+    seeds = "the example" + "s" * (len(found.examples) > 1)
     if len(found.seeds):
-        seeds = series([origin.row_name(row) for row in found.seeds], 2)
-    else:
-        seeds = "the example" + "s" * (given > 1)
+        seeds = series(list(map(RowNames(found.data, found.seeds).phrase, found.seeds)), 2)
     some, verb = f"{count:,} of {counted(rows, 'row')}", "is" if count == 1 else "are"
     if found.is_ordinary:
         return f"No small group stands out around {seeds}, but {some} {verb} the most alike."
     return f"{some} ({percent(count / rows)}) {verb} like {seeds}."
 
 
-def _seeds(found: Found, origin: Origin) -> list[Paragraph]:
+def _listed(found: Found, rows: Rows) -> Iterator[tuple[int, Floats, list[str]]]:
+    """Some rows of the ranking, each with its values and, if there is one, its label."""
+    target, seen = found.data.target, found.explanation.evidence
+    for row, values, code in zip(*seen.at(places_seen(found.explanation, rows)), strict=True):
+        yield row, values, [class_name(target, code)] if target else []
+
+
+def _seeds(found: Found) -> list[Paragraph]:
     """The first seeds as the file has them, so that a wrong row is seen at once."""
-    rows, features = found.seeds[:_SEEDS_SPELLED_OUT], found.features
-    label = "" if origin.labels is None else " ({})"
+    rows = found.seeds[:_SEEDS_SPELLED_OUT]
+    names = RowNames(found.data, rows)
     named = [
-        (origin.row_name(row) + label.format(origin.label_of(row)), features.values[row])
-        for row in rows
+        (names.phrase(row) + "".join(f" ({each})" for each in label), values)
+        for row, values, label in _listed(found, rows)
     ]
     named += [("example", values) for values in found.examples[:_SEEDS_SPELLED_OUT]]
     given = len(found.seeds) + len(found.examples)
     title = "Seed" if given == 1 else f"Seeds ({given:,})"
     return [
-        Paragraph(f"{name}: {_spelled_out(features, values)}", "code", title * (place == 0))
+        Paragraph(f"{name}: {_spelled_out(found.data, values)}", "code", title * (place == 0))
         for place, (name, values) in enumerate(named)
     ]
 
 
-def _spelled_out(features: Features, values: Floats) -> str:
+def _spelled_out(data: Dataset, values: Floats) -> str:
     cells: list[str] = []
-    for column, value in zip(features.columns, values, strict=True):
+    for column, value in zip(data.columns, values, strict=True):
         if sum(map(len, cells)) > _SEED_CHARACTERS and len(cells) < len(values) - 1:
             return f"{', '.join(cells)} and {len(values) - len(cells):,} more columns"
         cells.append(f"{clipped(str(column.name), 40)}={text_of(value_cell(column, value))}")
     return ", ".join(cells)
 
 
-def _ranks(title: str, found: Found, origin: Origin, positions: list[int], places: range) -> Grid:
+def _ranks(title: str, found: Found, positions: list[int], places: range) -> Grid:
     """The ranking at `places`, as a table for pages."""
-    columns, values = found.features.columns, found.features.values
-    labelled = origin.labels is not None
-    header = ["rank", origin.row_heading, "score", *[origin.label] * labelled]
+    columns, target = found.data.columns, found.data.target
+    names = RowNames(found.data, found.ranking[places])
+    header = ["rank", names.heading, "score", *([clipped(target.title, 40)] if target else [])]
     rows: list[list[Cell]] = [
         [
             count_cell(place + 1),
-            origin.row_cell(row),
+            names.cell(row),
             decimal_cell(found.scores[place], "#.3g"),
-            *[origin.label_of(row)] * labelled,
-            *(value_cell(columns[position], values[row, position]) for position in positions),
+            *label,
+            *(value_cell(columns[position], values[position]) for position in positions),
         ]
-        for place, row in zip(places, found.ranking[places], strict=True)
+        for place, (row, values, label) in enumerate(
+            _listed(found, found.ranking[places]), places.start
+        )
     ]
     header += [clipped(str(columns[position].name), 40) for position in positions]
     return Grid(title, header, rows, terminal_rows=0, spare_columns=len(positions))
@@ -197,7 +185,7 @@ def _ranks(title: str, found: Found, origin: Origin, positions: list[int], place
 
 def _with_seeds(found: Found, groups: list[Group]) -> tuple[Features, list[Group]]:
     """The table, with the examples added below it, and the groups with the seeds in front."""
-    features, seeds = found.features, found.seeds
+    features, seeds = features_seen(found.explanation), places_seen(found.explanation, found.seeds)
     if len(found.examples):
         seeds = len(features.values) + np.arange(len(found.examples))
         features = Features(np.vstack([features.values, found.examples]), features.columns)
@@ -214,9 +202,9 @@ def _map(features: Features, positions: list[int], groups: list[Group]) -> Plot:
     )
 
 
-def _advice(found: Found, origin: Origin, can_review: bool) -> list[Advice]:
+def _advice(found: Found, origin: Origin) -> list[Advice]:
     advice = []
-    if can_review and len(found.seeds):
+    if found.data.in_memory and len(found.seeds):
         seeds = origin.settings.get("seed", found.seeds.tolist())
         advice.append(
             Advice(
@@ -227,3 +215,20 @@ def _advice(found: Found, origin: Origin, can_review: bool) -> list[Advice]:
         )
     command = origin.command("find", *origin.settings, output="members.csv")
     return [*advice, Advice("To have every member:", command, "found.members")]
+
+
+def _fields(found: Found, _: Origin) -> dict[str, Any]:
+    return fields_of(found) | {
+        "verdict": found.verdict,
+        "is_ordinary": found.is_ordinary,
+        "explanation": found.explanation,
+        "label": match_label(found.data, found.members, found.seeds),
+        **ids_field(found.data, members=found.members, ranking=found.ranking),
+    }
+
+
+def _rows(found: Found, as_text: bool) -> pl.DataFrame:
+    return beside_rows(found.data, found.members, as_text, score=found.scores[: len(found.members)])
+
+
+VIEW = View(summarise_found, _fields, _rows)

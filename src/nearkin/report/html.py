@@ -14,12 +14,9 @@ def page(summary: Summary, command: str) -> str:
     return _render("page.html", summary, command)
 
 
-def notebook_view(result: object) -> str | None:
-    """Return the view of a library result, or None if its kind has none."""
-    from nearkin.report.views import summarise
-
-    summary = summarise(result)
-    return None if summary is None else _render("view.html", summary, "")
+def fragment(summary: Summary) -> str:
+    """Return the page's content alone, for a notebook."""
+    return _render("view.html", summary, "")
 
 
 def _render(template: str, summary: Summary, command: str) -> str:

@@ -12,7 +12,7 @@ def fields_of(result: Any) -> dict[str, Any]:
     return {f.name: getattr(result, f.name) for f in dataclasses.fields(result) if f.repr}
 
 
-def to_json(fields: Mapping[str, Any]) -> str:
+def json_line(fields: Mapping[str, Any]) -> str:
     """Return `fields` as one line of strict JSON in ASCII. NaN and infinity become null."""
     return json.dumps(_plain(fields), allow_nan=False, default=str)
 

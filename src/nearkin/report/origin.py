@@ -1,17 +1,8 @@
-"""What a summary may know beyond the result: the file, its ids, and how it was asked for."""
-
-from __future__ import annotations
+"""What a summary may know beyond the result: the file, and how the result was asked for."""
 
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-from nearkin.report.summary import Cell, Number, text_of
-from nearkin.report.wording import clipped
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,42 +11,17 @@ class Origin:
 
     Attributes:
         file: The table's path, as given.
-        labels: The column of classes.
-        ids: The id column, as text.
-        reading: The options that were given for reading the file and its columns.
+        reading: The options that were given of those that the commands share.
         settings: The command's other options that were given, apart from its outputs.
+        shown: How many rows a terminal lists.
+        is_quick: Whether to leave out what takes longer than the job itself.
     """
 
     file: str = ""
-    labels: pl.Series | None = None
-    ids: pl.Series | None = None
     reading: Mapping[str, object] = field(default_factory=dict)
     settings: Mapping[str, object] = field(default_factory=dict)
-
-    @property
-    def row_heading(self) -> str:
-        """What names a row."""
-        return "row" if self.ids is None else self.ids.name
-
-    @property
-    def label(self) -> str:
-        """What the column of classes is called."""
-        return "class" if self.labels is None else clipped(self.labels.name, 40)
-
-    def label_of(self, row: int) -> str:
-        """Return a row's label as text."""
-        label = None if self.labels is None else self.labels[int(row)]
-        return "missing" if label is None else clipped(str(label), 60)
-
-    def row_name(self, row: int) -> str:
-        """Return what a row is called in a sentence, as `row 12` or `order A-12`."""
-        return f"{self.row_heading} {text_of(self.row_cell(row))}"
-
-    def row_cell(self, row: int) -> Cell:
-        """Return a row's id or, without one, its position."""
-        if self.ids is None:
-            return Number(str(row), row)
-        return clipped(self.ids[int(row)] or f"(row {row})", 60)
+    shown: int = 10
+    is_quick: bool = False
 
     def title(self, job: str) -> str:
         """Return the title of a page."""

@@ -1,12 +1,14 @@
 """The summary of a reduct."""
 
-from collections.abc import Sequence
+from typing import Any
 
-from nearkin.data.features import Name
 from nearkin.report.classes import class_plots
+from nearkin.report.json import fields_of
 from nearkin.report.origin import Origin
 from nearkin.report.plots import curves
+from nearkin.report.rows import chosen_columns
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
+from nearkin.report.view import View
 from nearkin.report.wording import count_cell, decimal_cell, percent, series
 from nearkin.rough.reduct import Reduct, why_empty
 from nearkin.tables.names import counted
@@ -20,18 +22,9 @@ _NEAR_CHANCE = (
 )
 
 
-def summarise_reduct(
-    result: Reduct, origin: Origin, keep: Sequence[Name] = (), core: bool = False
-) -> Summary:
-    """Say what a reduct found.
-
-    Args:
-        result: The reduct.
-        origin: Where it came from.
-        keep: The columns that had to be in.
-        core: Whether to compute and list the core.
-    """
-    one_class = len(result.labels.classes) == 1
+def summarise_reduct(result: Reduct, origin: Origin) -> Summary:
+    """Say what a reduct found."""
+    one_class = len(result.data.classes.sizes) == 1
     reasons = why_empty(one_class, result.full_dependency > 0, result.radius)
     facts = [
         ("Rows", f"{result.labelled_rows:,}"),
@@ -46,13 +39,10 @@ def summarise_reduct(
             blocks.append(_chance_warning(result))
         elif result.chance > _NEARLY * result.dependency:
             blocks.append(Paragraph(_NEAR_CHANCE, "warning"))
-    if core:
+    if origin.settings.get("core"):
         facts.append(("Core (in every reduct)", series(result.core, len(result.core)) or "empty"))
     if result.steps:
-        blocks += _steps(result, keep)
-        blocks += class_plots(
-            result.features, result.labels, result.columns, origin.label, result.labelled_rows
-        )
+        blocks += [*_steps(result), *class_plots(result.data, result.columns)]
     return Summary(
         origin.title("Reduct"),
         " ".join(reasons) or _headline(result),
@@ -63,7 +53,7 @@ def summarise_reduct(
 
 
 def _headline(result: Reduct) -> str:
-    chosen, total = len(result.columns), len(result.features.columns)
+    chosen, total = len(result.columns), len(result.data.columns)
     some = f"{chosen:,} of {counted(total, 'column')}"
     ending = "s" * (chosen == 1)
     if result.dependency < result.full_dependency:
@@ -91,7 +81,8 @@ def _chance_warning(result: Reduct) -> Paragraph:
     )
 
 
-def _steps(result: Reduct, keep: Sequence[Name]) -> list[Block]:
+def _steps(result: Reduct) -> list[Block]:
+    keep = [result.data.names[place] for place in result.data.kept]
     remarks = dict.fromkeys(result.dropped, "dropped again") | dict.fromkeys(
         keep, "kept on request"
     )
@@ -147,3 +138,11 @@ def _advice(result: Reduct, origin: Origin) -> list[Advice]:
 def _ends_in_small_gains(result: Reduct) -> bool:
     enough = (1 - _SMALL_GAIN) * result.full_dependency
     return len(result.steps) > 2 and result.steps[-3].dependency >= enough > 0
+
+
+def _fields(result: Reduct, origin: Origin) -> dict[str, Any]:
+    on_demand = ["chance", "beats_chance", *["core"] * bool(origin.settings.get("core"))]
+    return fields_of(result) | {name: getattr(result, name) for name in on_demand}
+
+
+VIEW = View(summarise_reduct, _fields, chosen_columns)

@@ -1,159 +1,60 @@
-"""What is said during a review and after it. The terminal and the browser both show this."""
+"""The views of a review as it stands, and of a review applied to new rows."""
 
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from nearkin.data.metric import Rows
-from nearkin.rare.explain import Explanation, explain
-from nearkin.report.comparison import Line, compare, telling_columns
+from nearkin.report.comparison import telling_columns
+from nearkin.report.dialogue import Dialogue
 from nearkin.report.explanation import rule_block
-from nearkin.report.found import LabelMatch, label_block
+from nearkin.report.found import label_block, match_label
+from nearkin.report.json import fields_of
 from nearkin.report.origin import Origin
-from nearkin.report.summary import Advice, Block, Facts, Grid, Paragraph, Summary, text_of
-from nearkin.report.wording import clipped, decimal_cell, series, value_cell
+from nearkin.report.rows import RowNames, beside_rows, ids_field
+from nearkin.report.summary import Advice, Block, Facts, Grid, Paragraph, Summary
+from nearkin.report.view import View
+from nearkin.report.wording import clipped, decimal_cell, value_cell
 from nearkin.review.apply import Applied
 from nearkin.review.review import Review
 from nearkin.tables.names import counted
 
-_LONGEST_TEXT = 300
 
-
-@dataclass(frozen=True)
-class Question:
-    """A row to be judged, its telling columns first, then `texts` that the search leaves out."""
-
-    row: int
-    name: str
-    lines: Sequence[Line]
-    texts: Sequence[Line]
-    notes: Sequence[str]
-
-
-@dataclass(frozen=True, eq=False)
-class Dialogue:
-    """A review, with what a person needs to read it.
-
-    Attributes:
-        frame: The columns that may be shown: no label, id or ignored column.
-    """
-
-    review: Review
-    frame: pl.DataFrame
-    origin: Origin
-
-    def name(self, row: int) -> str:
-        """Return what a row is called, as `row 12` or `order A-12`."""
-        return f"{self.origin.row_heading} {text_of(self.origin.row_cell(row))}"
-
-    def question(self, row: int | None = None) -> Question | None:
-        """Return `row` or the next one to ask about, beside the confirmed rows. None at the end."""
-        review, features = self.review, self.review.features
-        rows = review.propose().tolist() if row is None else [row]
-        if not rows:
-            return None
-        row, seed = rows[0], int(review.seeds[0])
-        lines = compare(features, row, review.confirmed)
-        texts = [
-            Line(cells.name, _text(cells[row]), _text(cells[seed]))
-            for cells in self.frame.drop(map(str, features.names))
-        ]
-        notes = []
-        if review.scouts_among(1):
-            notes.append("This is a long shot, in search of other parts of the class.")
-        if twins := len(review.twins([row])) - 1:
-            notes.append(f"The answer also holds for {counted(twins, 'identical row')}.")
-        return Question(row, self.name(row), lines, texts, notes)
-
-    def tally(self) -> str:
-        """Return the answers so far, counted."""
-        said = list(self.review.answers.values())
-        return f"{said.count('yes'):,} yes, {said.count('no'):,} no, {said.count('skip'):,} skipped"
-
-    def stop_signal(self) -> str:
-        """Return the advice to stop, if it is time."""
-        noes = self.review.noes_in_a_row
-        if noes < self.review.patience:
-            return ""
-        return f"The last {noes:,} answers were all no. More answers are unlikely to find more."
-
-    def not_recorded(self, row: int) -> str:
-        """Return why an answer about `row` was not taken."""
-        said = self.review.answers.get(row, "yes")
-        return f"Not recorded: {self.name(row)} already has the answer {said}."
-
-    def not_undone(self, step: int) -> str:
-        """Return why nothing was undone for someone who last saw the review at `step`."""
-        if step == self.review.step:
-            return "There is nothing to undo."
-        return "Nothing was undone: the review had moved on elsewhere. This is where it stands."
-
-    def grounds(self, rows: Rows) -> list[str]:
-        """Return why each of the members `rows` is one: seed, yes, identical or predicted."""
-        review = self.review
-        reasons = dict.fromkeys(review.twins(review.confirmed).tolist(), "identical")
-        reasons |= dict.fromkeys(review.confirmed.tolist(), "yes")
-        reasons |= dict.fromkeys(review.seeds.tolist(), "seed")
-        return [reasons.get(row, "predicted") for row in rows.tolist()]
-
-    def headline(self) -> str:
-        """Return how many members there are, and on what grounds."""
-        members, confirmed = self.review.members, len(self.review.confirmed)
-        grounds = self.grounds(members)
-        parts = ["all confirmed" if confirmed == len(members) > 1 else f"{confirmed:,} confirmed"]
-        for ground, words in (("identical", "identical to those"), ("predicted", "predicted")):
-            if count := grounds.count(ground):
-                parts.append(f"{count:,} {words}")
-        table = counted(self.frame.height, "row")
-        return f"{counted(len(members), 'member')} in {table}: {series(parts)}."
-
-    def explanation(self) -> Explanation:
-        """Return the rule for the members as they stand."""
-        return explain(self.review.features, self.review.members)
-
-
-def _text(cell: object) -> str:
-    return "missing" if cell is None else clipped(str(cell), _LONGEST_TEXT)
-
-
-def summarise_review(
-    dialogue: Dialogue, explanation: Explanation, match: LabelMatch | None
-) -> Summary:
-    """Return where a review stands when a dialogue ends."""
-    review, origin = dialogue.review, dialogue.origin
-    facts = Facts([("Answers", dialogue.tally()), ("Saved in", str(review.path))])
-    applying = shlex.join(["nearkin", "apply", str(review.path), "NEW_FILE"])
-    advice = [Advice("Rank another table by what this review learned:", applying)]
-    blocks: list[Block] = [facts, rule_block(explanation)]
-    if match:
+def summarise_review(review: Review, origin: Origin) -> Summary:
+    """Return where a review stands."""
+    dialogue, saved = Dialogue(review, origin), str(review.path or "")
+    facts = Facts([("Answers", dialogue.tally()), *[("Saved in", saved)] * bool(saved)])
+    applying = shlex.join(["nearkin", "apply", saved, "NEW_FILE"])
+    call = f"nearkin.apply_review({saved!r}, new_rows)"
+    advice = [Advice("Rank another table by what this review learned:", applying, call)] * bool(
+        saved
+    )
+    blocks: list[Block] = [facts, rule_block(dialogue.explanation())]
+    if match := match_label(review.data, review.members, review.seeds):
         blocks.append(label_block(match))
     if not review.exhausted:
-        advice.insert(
-            0, Advice("There may be more to find. Resume with:", origin.command("review", "save"))
-        )
+        resuming = origin.command("review", "save"), "review.propose()"
+        advice.insert(0, Advice("There may be more to find. Resume with:", *resuming))
     elif signal := dialogue.stop_signal():
         blocks.append(Paragraph(signal))
     return Summary(origin.title("Review"), dialogue.headline(), blocks, advice)
 
 
-def summarise_applied(applied: Applied, origin: Origin, show: int) -> Summary:
+def summarise_applied(applied: Applied, origin: Origin) -> Summary:
     """Return the best of the new rows, with the columns that told the review's members apart."""
-    evidence, values = applied.evidence, applied.features.values
+    evidence, values = applied.evidence, applied.data.features.values
+    columns, best = applied.data.columns, applied.ranking[: origin.shown]
+    names = RowNames(applied.data, best)
     telling = telling_columns(
         evidence.columns, evidence.answered[evidence.is_yes], evidence.sample
     )[:6]
     rows = [
-        [origin.row_cell(row), decimal_cell(score, ".2f")]
-        + [value_cell(evidence.columns[place], values[row, place]) for place in telling]
-        for row, score in zip(applied.ranking[:show], applied.scores, strict=False)
+        [names.cell(row), decimal_cell(score, ".2f")]
+        + [value_cell(columns[place], values[row, place]) for place in telling]
+        for row, score in zip(best, applied.scores, strict=False)
     ]
-    header = [
-        origin.row_heading,
-        "score",
-        *(clipped(str(evidence.columns[place].name), 40) for place in telling),
-    ]
+    header = [names.heading, "score", *(clipped(str(columns[p].name), 40) for p in telling)]
     note = (
         f"Learned from {counted(int(evidence.is_yes.sum()), 'confirmed row')} and "
         f"{int((~evidence.is_yes).sum()):,} rejected. A row that scores over 0.5 is a member."
@@ -166,3 +67,35 @@ def summarise_applied(applied: Applied, origin: Origin, show: int) -> Summary:
         [Grid("Best rows", header, rows, note, spare_columns=len(telling))],
         notices=applied.notices,
     )
+
+
+def _fields(review: Review, origin: Origin) -> dict[str, Any]:
+    rows = {"members": review.members, "confirmed": review.confirmed, "seeds": review.seeds}
+    return rows | {
+        "answers": review.answers,
+        "exhausted": review.exhausted,
+        "explanation": Dialogue(review, origin).explanation(),
+        "label": match_label(review.data, review.members, review.seeds),
+        "path": review.path,
+        **ids_field(review.data, **rows),
+    }
+
+
+def _rows(review: Review, as_text: bool) -> pl.DataFrame:
+    rows = review.members
+    grounds = Dialogue(review, Origin()).grounds(rows)
+    return beside_rows(review.data, rows, as_text, found_by=grounds, score=review.scores[rows])
+
+
+def _applied_fields(applied: Applied, _: Origin) -> dict[str, Any]:
+    ids = ids_field(applied.data, members=applied.members, ranking=applied.ranking)
+    return fields_of(applied) | ids
+
+
+def _applied_rows(applied: Applied, as_text: bool) -> pl.DataFrame:
+    member = np.arange(len(applied.ranking)) < len(applied.members)
+    return beside_rows(applied.data, applied.ranking, as_text, score=applied.scores, member=member)
+
+
+VIEW = View(summarise_review, _fields, _rows)
+APPLIED_VIEW = View(summarise_applied, _applied_fields, _applied_rows)

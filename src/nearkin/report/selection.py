@@ -1,9 +1,14 @@
 """The summary of a selection, and of its check on unseen rows."""
 
+from typing import Any
+
 from nearkin.report.classes import class_plots
+from nearkin.report.json import fields_of
 from nearkin.report.origin import Origin
 from nearkin.report.plots import curves
+from nearkin.report.rows import chosen_columns
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
+from nearkin.report.view import View
 from nearkin.report.wording import count_cell, decimal_cell, percent, series, share_cell
 from nearkin.selection.check import Holdout
 from nearkin.selection.select import Selection
@@ -12,13 +17,14 @@ from nearkin.tables.names import counted
 _STANDARD_ERRORS = 2
 
 
-def summarise_selection(result: Selection, origin: Origin, check: Holdout | None = None) -> Summary:
-    """Say which columns were chosen and, given a `check`, how well they predict unseen rows."""
+def summarise_selection(result: Selection, origin: Origin) -> Summary:
+    """Say which columns were chosen, and how well they predict unseen rows."""
+    check = result.check if result.columns and not origin.is_quick else None
     blocks: list[Block] = [
         Facts(
             [
-                ("Rows", f"{result.labelled_rows:,}"),
-                ("Classes", f"{len(result.labels.classes):,}"),
+                ("Rows", f"{result.data.labelled_rows:,}"),
+                ("Classes", f"{len(result.data.classes.sizes):,}"),
                 ("Radius", f"{result.radius:.3g}"),
                 ("Score", f"{result.score:.3f} ({result.baseline:.3f} with no column)"),
             ]
@@ -27,10 +33,8 @@ def summarise_selection(result: Selection, origin: Origin, check: Holdout | None
     if result.steps:
         blocks.append(_steps(result))
     if check is not None:
-        blocks += _check(check, len(result.features.columns))
-    blocks += class_plots(
-        result.features, result.labels, result.columns, origin.label, result.labelled_rows
-    )
+        blocks += _check(check, len(result.data.columns))
+    blocks += class_plots(result.data, result.columns)
     return Summary(
         origin.title("Selection"),
         _headline(result, check),
@@ -43,7 +47,7 @@ def summarise_selection(result: Selection, origin: Origin, check: Holdout | None
 def _headline(result: Selection, check: Holdout | None) -> str:
     if not result.columns:
         return "No column helps to predict the class."
-    some = f"{len(result.columns):,} of {counted(len(result.features.columns), 'column')}"
+    some = f"{len(result.columns):,} of {counted(len(result.data.columns), 'column')}"
     names = series(result.columns, 5)
     if check is None:
         return f"Chose {some} to predict the class: {names}."
@@ -109,8 +113,15 @@ def _advice(result: Selection, origin: Origin, check: Holdout | None) -> list[Ad
         text = "The search has flattered its own score. Test the choice on unseen rows:"
         return [Advice(text, call="nearkin.check_selection(X, y)")]
     if check.full_accuracy - check.accuracy > _STANDARD_ERRORS * check.standard_error:
-        more = min(2 * len(result.columns), len(result.features.columns))
+        more = min(2 * len(result.columns), len(result.data.columns))
         command = origin.command("select", *origin.settings, n_columns=more)
         return [Advice("All columns together did clearly better. Try more of them:", command)]
     command = origin.command("select", *origin.settings, output="selected.csv")
     return [Advice("Write the table with only these columns:", command)] * _beats_guessing(check)
+
+
+def _fields(result: Selection, _: Origin) -> dict[str, Any]:
+    return fields_of(result) | {"check": result.check if result.columns else None}
+
+
+VIEW = View(summarise_selection, _fields, chosen_columns)

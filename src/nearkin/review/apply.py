@@ -2,17 +2,18 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from nearkin.data.features import Features, align, cells_of
+from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows
-from nearkin.errors import InputError
-from nearkin.kernels.workers import Workers
-from nearkin.results import Result
+from nearkin.job import Job, Options, with_options
+from nearkin.results import TABLE, Result
+from nearkin.review import constants as fitted
 from nearkin.review.journal import Journal
-from nearkin.review.learner import MEMBER_SCORE, Evidence, Twins
+from nearkin.review.learner import Evidence, Twins
+from nearkin.tables.names import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,47 +29,43 @@ class Applied(Result):
     members: Rows
     ranking: Rows
     scores: Floats
-    features: Features = field(repr=False)
-    evidence: Evidence = field(repr=False)
     notices: tuple[str, ...] = field(repr=False)
+    data: Dataset = field(repr=False, metadata=TABLE)
+    evidence: Evidence = field(repr=False, metadata=TABLE)
 
 
+@with_options
 def apply_review(
-    saved: str | os.PathLike[str], X: Any, *, n_jobs: int | None = -1, progress: bool = False
+    saved: str | os.PathLike[str],
+    X: Any,
+    **options: Unpack[Options],
 ) -> Applied:
     """Rank the rows of `X` by a saved review. A row's score does not depend on the other rows.
 
     Args:
         saved: The file that `Review` or `nearkin review` wrote. The reviewed table is not needed.
         X: New rows with the review's columns, in any order. Further columns are passed over.
-        n_jobs: Threads; -1 is one per core.
-        progress: Whether to show progress on standard error.
     """
     history = Journal(saved).read()
-    columns, cells = history.header.columns, cells_of(X)
-    if not len(cells):
-        raise InputError("The table has no rows.")
-    features = Features(align(cells, columns), columns)
-    evidence = Evidence.of(history)
-    with Workers(n_jobs, progress) as workers:
-        scores = evidence.membership(features.values, Twins.of(features.values, workers), workers)
+    job = Job.start(X, options, known=history.header.columns)
+    data, values, evidence = job.data, job.data.features.values, Evidence.of(history)
+    with job.workers() as workers:
+        scores = evidence.membership(values, Twins.of(values, workers), workers)
     ranking = np.argsort(-scores, kind="stable")
-    members = ranking[: np.count_nonzero(scores > MEMBER_SCORE)]
-    return Applied(
-        members, ranking, scores[ranking], features, evidence, _notices(features, evidence)
-    )
+    members = ranking[: np.count_nonzero(scores > fitted.MEMBER_SCORE)]
+    return Applied(members, ranking, scores[ranking], _notices(data, evidence), data, evidence)
 
 
-def _notices(features: Features, evidence: Evidence) -> tuple[str, ...]:
+def _notices(data: Dataset, evidence: Evidence) -> tuple[str, ...]:
     """Signs that the new rows are not written as the reviewed ones were."""
     notices = []
-    for place, column in enumerate(features.columns):
-        if np.isnan(features.highs[place]) and not np.isnan(evidence.sample[:, place]).all():
+    for place, (known, column) in enumerate(zip(evidence.columns, data.columns, strict=True)):
+        if np.isnan(data.extremes.highs[place]) and not np.isnan(evidence.sample[:, place]).all():
             notices.append(f"Column {column.name!r} is empty in the new rows.")
-        elif column.kind == "nominal" and features.highs[place] >= len(column.levels):
-            count = np.count_nonzero(features.values[:, place] >= len(column.levels))
+        elif new := column.levels[len(known.levels) :]:
+            count = np.count_nonzero(data.features.values[:, place] >= len(known.levels))
             notices.append(
                 f"Column {column.name!r} has levels that the review never saw, in {count:,} of "
-                f"the {len(features.values):,} rows."
+                f"the {data.height:,} rows: {listed(new, 3)}."
             )
     return tuple(notices)

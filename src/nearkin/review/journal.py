@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nearkin.errors import InputError
-from nearkin.review.saved import FORMAT, Entry, Header, History
+from nearkin.review.saved import Entry, Header, History
+from nearkin.tables.write import REVIEW_FORMAT
 
-_OPENING = f'{{"format":"{FORMAT}"'.encode()
+_OPENING = f'{{"format":"{REVIEW_FORMAT}"'.encode()
 
 
 class Journal:
@@ -29,6 +30,13 @@ class Journal:
         if not self._known:
             raise InputError(f"{self.path} holds no review yet.")
         return self.history
+
+    def header(self) -> Header | None:
+        """The header, if the file has begun."""
+        if self.path.exists():
+            with self._locked("rb") as file:
+                self._catch_up(file)
+        return self.history.header if self._known else None
 
     def start(self, header: Header) -> History:
         """Begin the file with `header` or, if it has begun, read it."""

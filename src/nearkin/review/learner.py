@@ -7,19 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.features import Column
+from nearkin.data.columns import Column
 from nearkin.data.metric import Floats, Mask, Rows
 from nearkin.kernels.copies import first_copies
 from nearkin.kernels.forest import NODE, Nodes, grow_tree, mean_scores
 from nearkin.kernels.workers import Workers
+from nearkin.review import constants as fitted
 from nearkin.review.saved import History
 
-MEMBER_SCORE = 0.5
-_TREES = 100
 _CELLS_AT_ONCE = 1_000_000
 _ANSWERS_PER_TREE = 1000  # of each kind
-# With few background rows a tree's leaves are wide, and reach rows unlike any confirmed one.
-_BACKGROUND_PER_TREE = 40
 
 
 class Twins(NamedTuple):
@@ -39,7 +36,9 @@ class Forest(NamedTuple):
     nodes: Nodes
     roots: Rows
 
-    def scores(self, values: Floats, rows: Rows, workers: Workers, trees: int = _TREES) -> Floats:
+    def scores(
+        self, values: Floats, rows: Rows, workers: Workers, trees: int = fitted.TREES
+    ) -> Floats:
         """From 0 to 1, the vote of the first `trees` for each of `rows`."""
 
         def chunk(start: int, stop: int) -> Floats:
@@ -86,14 +85,14 @@ class Evidence:
             (np.flatnonzero(~self.is_yes), _ANSWERS_PER_TREE),
             (
                 np.arange(len(self.answered), len(values)),
-                min(_BACKGROUND_PER_TREE, len(background) // 5 + 1),
+                min(fitted.BACKGROUND_PER_TREE, len(background) // 5 + 1),
             ),
         ]
         nominal = np.array([column.kind == "nominal" for column in self.columns])
         tries = math.ceil(math.sqrt(len(self.columns)))
         rng = np.random.default_rng([self.random_state, len(self.answered)])
         trees = []
-        for _ in range(_TREES):
+        for _ in range(fitted.TREES):
             rows = [r if len(r) <= n else r[rng.integers(len(r), size=n)] for r, n in draws]
             trees.append(grow_tree(values, is_yes, np.concatenate(rows), nominal, tries, rng))
         roots = np.cumsum([0, *map(len, trees[:-1])])

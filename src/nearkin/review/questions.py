@@ -4,9 +4,11 @@ import numpy as np
 
 from nearkin.data.features import Features
 from nearkin.data.metric import Floats, Rows
-from nearkin.data.scaling import Scaler, sample_rows
+from nearkin.data.sampling import sample_rows
+from nearkin.data.scaling import Scaler
 from nearkin.kernels.remoteness import shrink_remoteness
 from nearkin.kernels.workers import Workers
+from nearkin.review import constants as fitted
 from nearkin.review.learner import Evidence, Forest, Twins
 
 _SCREENING_TREES = 12
@@ -40,8 +42,10 @@ def scouts(
     rows = rows[sample_rows(len(rows), max(n, len(evidence.sample)), len(evidence.answered))]
     answered = evidence.answered[sample_rows(len(evidence.answered), _SCOUTED_FROM)]
     both = Features(np.concatenate([values[rows], answered]), tuple(evidence.columns))
-    matrix = Scaler.fit(both).transform(both.values)
-    plausibility = (forest.scores(values, rows, workers) + 0.001) ** 0.3
+    matrix = Scaler.of(both).transform(both.values)
+    plausibility = (
+        forest.scores(values, rows, workers) + fitted.LEAST_PLAUSIBILITY
+    ) ** fitted.PLAUSIBILITY_POWER
     remoteness = np.full(len(rows), np.inf)
     picked: list[int] = []
     newest = np.arange(len(rows), len(matrix))

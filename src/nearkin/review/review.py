@@ -2,40 +2,41 @@
 
 import os
 from collections.abc import Callable, Sequence
-from numbers import Integral
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from nearkin.data.features import ColumnRefs, gather
+from nearkin.data.dataset import Dataset
+from nearkin.data.known import names_for
 from nearkin.data.metric import Floats, Rows
-from nearkin.errors import InputError, check_choice, check_random_state
-from nearkin.kernels.workers import Workers
+from nearkin.data.reading import read_dataset
+from nearkin.data.row_references import examples_meant, rows_meant
+from nearkin.errors import InputError, check_choice, check_count
+from nearkin.job import Job, Options, with_options
+from nearkin.review import constants as fitted
 from nearkin.review.journal import Journal
-from nearkin.review.learner import MEMBER_SCORE, Evidence, Twins
+from nearkin.review.learner import Evidence, Twins
 from nearkin.review.questions import likeliest, scouts
 from nearkin.review.saved import Answer, Entry, Header, History, digest_of
-
-_RECENT, _DRY_SHARE = 10, 0.15
-_PATIENCE, _PATIENCE_PER_FIND = 20, 0.25
+from nearkin.tables.names import listed
 
 
+@with_options
 class Review:
     """A yes/no review of a table. The same table, seeds and answers give the same questions.
 
+    A resumed review keeps its own `random_state`.
+
     Args:
         X: The table, or an `Index` of it.
-        seeds: 0-based rows known to be members. They may be left out when resuming.
+        seeds: Members, as 0-based rows, ids or a mask. They may be left out when resuming.
         path: A file that takes every answer before the call returns. If it exists, the review
             resumes from it, provided that the table and the seeds are the same.
         ask_twins: Whether to propose rows identical to answered or skipped ones. Either way,
             `members` gives them the answer of their twin.
-        nominal: Columns to treat as categories.
-        ignore: Columns to leave out.
-        n_jobs: Threads; -1 is one per core.
-        progress: Whether to show progress on standard error.
-        random_state: Seeds the sample and the trees. A resumed review keeps its own.
 
     Example:
         >>> review = Review([[0.0], [0.1], [0.2], [9.0], [9.1]], [3])
@@ -53,26 +54,27 @@ class Review:
         *,
         path: str | os.PathLike[str] | None = None,
         ask_twins: bool = True,
-        nominal: ColumnRefs = None,
-        ignore: ColumnRefs = None,
-        n_jobs: int | None = -1,
-        progress: bool = False,
-        random_state: int = 0,
+        **options: Unpack[Options],
     ) -> None:
-        self.features = gather(X, nominal=nominal, ignore=ignore)
-        self.notices = self.features.notices
         self.path = None if path is None else Path(path)
-        self._ask_twins, self._threads = ask_twins, (n_jobs, progress)
+        self._journal = None if path is None else Journal(path)
+        self._ask_twins = ask_twins
         self._scored: tuple[int, Floats] | None = None
-        check_random_state(random_state)
-        given = list(dict.fromkeys(self._checked(seeds, "seeds")))
-        if not given and not (self.path and self.path.exists()):
+        saved = self._journal.header() if self._journal else None
+        job = Job.start(X, options, strict=saved is None)
+        self.data, self.notices, self._workers = job.data, job.data.notices, job.workers
+        if saved:
+            self.data, self.notices = self._as_saved(saved), ()
+        if examples_meant(seeds, self.data) is not None:
+            raise InputError("A review starts from rows of its table, not from a row's values.")
+        given = list(dict.fromkeys(rows_meant(seeds, self.data, "seed").tolist()))
+        if not given and not saved:
             raise InputError("A new review needs a seed: a row that is known to be a member.")
-        with Workers(*self._threads) as workers:
+        self.features = self.data.features
+        with self._workers() as workers:
             self._twins: Twins = Twins.of(self.features.values, workers)
         digest = "" if path is None else digest_of(self.features.values)
-        header = Header.of(self.features, given, int(random_state), digest)
-        self._journal: Journal | None = None if path is None else Journal(path)
+        header = Header.of(self.features, given, job.seed, digest)
         if self._journal is None:
             self._history: History = History(header)
         else:
@@ -87,12 +89,11 @@ class Review:
 
         While hardly any answers are yes, half the questions scout for other parts of the class.
         """
-        if not isinstance(n, Integral) or n < 0:
-            raise InputError(f"n must be a number of rows, not {n!r}.")
+        check_count("n", n, 0)
         values, rows = self.features.values, self._open_rows()
         evidence, n = Evidence.of(self._history), min(n, len(rows))
         scouting = self.scouts_among(n)
-        with Workers(*self._threads) as workers:
+        with self._workers() as workers:
             forest = evidence.forest(workers)
             best = likeliest(forest, values, self._twins, rows, n - scouting, workers)
             if not scouting:
@@ -103,12 +104,15 @@ class Review:
     def scouts_among(self, n: int) -> int:
         """How many of the next `n` proposals, the last ones, are scouts."""
         said = self._said()
-        is_dry = len(said) >= _RECENT and np.mean(said[-max(n, _RECENT) :]) < _DRY_SHARE
+        is_dry = (
+            len(said) >= fitted.RECENT
+            and np.mean(said[-max(n, fitted.RECENT) :]) < fitted.DRY_SHARE
+        )
         return (n + len(said) % 2) // 2 if is_dry else 0
 
     def answer(self, rows: Any, labels: Any) -> None:
         """Say for each of `rows` whether it is a member. A new answer corrects an earlier one."""
-        rows, labels = self._checked(rows, "rows"), np.atleast_1d(labels)
+        rows, labels = self._rows(rows), np.atleast_1d(labels)
         if labels.shape != (len(rows),) or not all(label in (0, 1) for label in labels.tolist()):
             raise InputError(f"labels must be True or False, one for each of the {len(rows)} rows.")
         wanted: dict[int, Answer] = {}
@@ -127,12 +131,12 @@ class Review:
 
     def skip(self, rows: Any) -> None:
         """Set `rows` aside: they teach nothing and are not proposed again. Answered ones stay."""
-        self._add_new(self._checked(rows, "rows"), "skip")
+        self._add_new(self._rows(rows), "skip")
 
     def answer_once(self, row: int, answer: Answer) -> bool:
         """Record "yes", "no" or "skip", unless someone has dealt with `row`. Say if it was."""
         check_choice("answer", answer, ["yes", "no", "skip"])
-        return self._add_new(self._checked(row, "row"), answer)
+        return self._add_new(self._rows(row), answer)
 
     def undo(self, *, at_step: int | None = None) -> int | None:
         """Take back the latest answer or skip and return its row, or None if there is none.
@@ -180,7 +184,7 @@ class Review:
     def scores(self) -> Floats:
         """For each row, from 0 to 1: its answer, its twins' answers, or else the trees' vote."""
         if self._scored is None or self._scored[0] != self.step:
-            with Workers(*self._threads) as workers:
+            with self._workers() as workers:
                 evidence = Evidence.of(self._history)
                 scores = evidence.membership(self.features.values, self._twins, workers)
             scores[self.confirmed] = 1
@@ -192,7 +196,7 @@ class Review:
     @property
     def members(self) -> Rows:
         """The confirmed rows, then the others that score over 0.5, best first."""
-        likely = np.setdiff1d(np.flatnonzero(self.scores > MEMBER_SCORE), self.confirmed)
+        likely = np.setdiff1d(np.flatnonzero(self.scores > fitted.MEMBER_SCORE), self.confirmed)
         return np.append(self.confirmed, likely[np.argsort(-self.scores[likely], kind="stable")])
 
     @property
@@ -204,7 +208,7 @@ class Review:
     def patience(self) -> int:
         """The noes in a row at which to stop: 20, or a quarter of the distinct finds if more."""
         finds = len(np.unique(self._twins.groups[self.confirmed]))
-        return max(_PATIENCE, int(_PATIENCE_PER_FIND * finds))
+        return max(fitted.PATIENCE, int(fitted.PATIENCE_PER_FIND * finds))
 
     @property
     def exhausted(self) -> bool:
@@ -214,7 +218,7 @@ class Review:
     def twins(self, rows: Any) -> Rows:
         """Every row that is identical to one of `rows` on the columns in use, these included."""
         groups = self._twins.groups
-        return np.flatnonzero(np.isin(groups, groups[self._checked(rows, "rows")]))
+        return np.flatnonzero(np.isin(groups, groups[self._rows(rows)]))
 
     def _said(self) -> list[bool]:
         return [answer == "yes" for answer in self.answers.values() if answer != "skip"]
@@ -242,23 +246,32 @@ class Review:
             self._history.add(step)
         return steps
 
-    def _checked(self, rows: Any, name: str) -> list[int]:
-        given, height = np.atleast_1d(rows), len(self.features.values)
-        if given.size and (given.dtype.kind not in "iu" or given.ndim > 1):
-            raise InputError(
-                f"{name} must be 0-based row numbers, not {given.dtype} {given.shape}."
-            )
-        if len(outside := given[(given < 0) | (given >= height)]):
-            raise InputError(f"There is no row {outside[0]}: rows run from 0 to {height - 1}.")
-        return [int(row) for row in given.ravel()]
+    def _rows(self, rows: Any) -> list[int]:
+        return list(map(int, rows_meant(rows, self.data, "row", from_results=True)))
+
+    def _as_saved(self, saved: Header) -> Dataset:
+        """The table under the saved columns, even where it would now be read in another way."""
+        data, known = self.data, saved.columns
+        names = names_for(known, data.parts.head.names)
+        is_gone = [n is None or data.rulings[n].role in ("ignored", "label") for n in names]
+        if gone := [column.name for column in compress(known, is_gone)]:
+            raise self._changed(f"it no longer uses the columns {listed(gone)}")
+        # A saved review may have taken numbers that are too long for floats as a key.
+        if added := [c.name for c in data.columns if c.name not in names and not c.origin]:
+            raise self._changed(f"it now also uses the columns {listed(added)}")
+        learned = read_dataset(data, {}, known=known)
+        return replace(learned, rulings=data.rulings | {n: learned.rulings[n] for n in names})
+
+    def _changed(self, difference: str) -> InputError:
+        return InputError(
+            f"The table has changed since {self.path} was saved: {difference}. The file was "
+            "left as it is. Resume with the same table and options, save a new review under "
+            "another name, or rank the changed table with `nearkin apply`."
+        )
 
     def _check_resumable(self, wanted: Header) -> None:
         if difference := self._history.header.difference(wanted):
-            raise InputError(
-                f"The table has changed since {self.path} was saved: {difference}. The file was "
-                "left as it is. Resume with the same table and options, save a new review under "
-                "another name, or rank the changed table with `nearkin apply`."
-            )
+            raise self._changed(difference)
         if wanted.seeds and {seed.row for seed in wanted.seeds} != set(self.seeds.tolist()):
             raise InputError(
                 f"{self.path} holds a review from other seeds (rows {self.seeds[:6].tolist()}). "

@@ -7,13 +7,15 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from nearkin.data.features import Column, Features
+from nearkin.data.columns import Column
+from nearkin.data.features import Features
 from nearkin.data.metric import Floats
-from nearkin.data.scaling import sample_rows
+from nearkin.data.sampling import sample_rows
 from nearkin.errors import InputError
 from nearkin.tables.names import listed
+from nearkin.tables.write import REVIEW_FORMAT
 
-FORMAT, VERSION = "nearkin-review", 1
+VERSION = 1
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 200_000
 
 Answer = Literal["yes", "no", "skip"]
@@ -68,12 +70,12 @@ class Header:
     def line(self) -> bytes:
         return _line(
             {
-                "format": FORMAT,
+                "format": REVIEW_FORMAT,
                 "version": VERSION,
                 "rows": self.height,
                 "sha256": self.digest,
                 "random_state": self.random_state,
-                "columns": [vars(column) for column in self.columns],
+                "columns": [_column_record(column) for column in self.columns],
                 "seeds": [json.loads(seed.line()) for seed in self.seeds],
                 "sample": [_cells(row) for row in self.sample],
             }
@@ -86,7 +88,7 @@ class Header:
                 f"it has format {record['version']!r}, and this nearkin reads format {VERSION}. "
                 "Upgrade nearkin"
             )
-        columns = tuple(Column(c["name"], c["kind"], tuple(c["levels"])) for c in record["columns"])
+        columns = tuple(map(_column_of, record["columns"]))
         if any(column.kind not in ("number", "date", "nominal") for column in columns):
             raise ValueError("a column is of an unknown kind")
         height, random_state = int(record["rows"]), int(record["random_state"])
@@ -98,18 +100,11 @@ class Header:
 
     def difference(self, other: "Header") -> str:
         """In words, how the table of `other` differs from this one's. Empty if it does not."""
-        was, now = ([str(column.name) for column in h.columns] for h in (self, other))
         if self.height != other.height:
             return f"it had {self.height:,} rows and now has {other.height:,}"
-        if gone := sorted(set(was) - set(now)):
-            return f"it no longer uses the columns {listed(gone)}"
-        if added := sorted(set(now) - set(was)):
-            return f"it now also uses the columns {listed(added)}"
-        if was != now:
-            return "its columns are in another order"
-        pairs = zip(self.columns, other.columns, strict=True)
-        if changed := [str(a.name) for a, b in pairs if a != b]:
-            return f"the kind or the levels of {listed(changed)} differ"
+        pairs = zip(self.columns, other.columns, strict=False)
+        if changed := [str(a.name) for a, b in pairs if a.levels != b.levels]:
+            return f"the levels of {listed(changed)} differ"
         return "" if self.digest == other.digest else "its values or the order of its rows differ"
 
 
@@ -146,8 +141,18 @@ def digest_of(values: Floats) -> str:
     return digest.hexdigest()
 
 
+def _column_record(column: Column) -> dict[str, Any]:
+    usual = vars(Column(None)) | {"kind": None, "levels": None}
+    return {key: value for key, value in vars(column).items() if value != usual[key]}
+
+
+def _column_of(record: dict[str, Any]) -> Column:
+    facts: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in record.items()}
+    return Column(**facts)
+
+
 def _line(record: dict[str, Any]) -> bytes:
-    return json.dumps(record, allow_nan=False).encode() + b"\n"
+    return json.dumps(record, allow_nan=False, default=str).encode() + b"\n"
 
 
 def _cells(values: Floats) -> list[float | None]:

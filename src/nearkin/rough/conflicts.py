@@ -1,19 +1,21 @@
 """Each boundary row beside its nearest row of another class, the most doubtful label first."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from nearkin.data.metric import Floats, Mask, Rows
+from nearkin.data.metric import Codes, Floats, Mask, Rows
+from nearkin.data.target import Target
+from nearkin.errors import InputError
 from nearkin.kernels.copies import first_copies
 from nearkin.kernels.nearest import nearest
 from nearkin.kernels.tree import Tree, build_tree
 from nearkin.kernels.workers import Workers
 from nearkin.results import Result
+from nearkin.rough import constants as fitted
 from nearkin.rough.problem import Problem
 
-VOTERS = 20
-FADING = 0.85  # what a voter counts for, beside the next nearer one
 _ROWS_AT_ONCE = 50_000
 
 
@@ -37,13 +39,16 @@ class Conflicts(Result):
     identical: Mask
 
 
-def find_conflicts(problem: Problem, boundary: Mask) -> Conflicts:
-    matrix, codes, labelled = problem.matrix, problem.labels.codes, problem.labels.rows
-    with problem.workers("Pairing conflicts") as workers:
-        # Rows that agree in values and class are looked up once, and vote as one heap.
-        keys = (
-            first_copies(matrix, workers)[labelled] * len(problem.labels.classes) + codes[labelled]
+def find_conflicts(problem: Problem, target: Target, boundary: Mask) -> Conflicts:
+    if not problem.job.data.in_memory:
+        raise InputError(
+            "Conflicts are paired and scored only for a table in memory. "
+            "On a cluster, .boundary flags the rows that have one."
         )
+    matrix, codes, labelled = problem.matrix, target.codes, target.rows
+    with problem.job.workers("Pairing conflicts") as workers:
+        # Rows that agree in values and class are looked up once, and vote as one heap.
+        keys = first_copies(matrix, workers)[labelled] * len(target.classes) + codes[labelled]
         _, firsts, heap_of, sizes = np.unique(keys, True, True, True)
         heaps, copies = labelled[firsts], np.zeros(len(codes), np.int64)
         copies[heaps] = sizes
@@ -51,17 +56,20 @@ def find_conflicts(problem: Problem, boundary: Mask) -> Conflicts:
         tree = build_tree(matrix, workers, np.sort(heaps), codes)
         rivals, apart = nearest(tree, matrix[asked], 1, problem.ball.norm, workers, codes[asked])
         workers.begin("Scoring conflicts")
+        dissent = partial(_dissent, problem, codes, tree, copies, workers)
         batches = np.array_split(asked, 1 + len(asked) // _ROWS_AT_ONCE)
-        scores = np.concatenate([_dissent(problem, tree, copies, b, workers) for b in batches])
+        scores = np.concatenate([dissent(b) for b in batches])
     order = np.lexsort((apart[places, 0], -scores[places]))
     rows, places = np.flatnonzero(boundary)[order], places[order]
     distances = apart[places, 0]
     return Conflicts(rows, rivals[places, 0], distances, scores[places], distances == 0)
 
 
-def _dissent(problem: Problem, tree: Tree, copies: Rows, rows: Rows, workers: Workers) -> Floats:
+def _dissent(
+    problem: Problem, codes: Codes, tree: Tree, copies: Rows, workers: Workers, rows: Rows
+) -> Floats:
     """Votes fade with the voters' ranks, and equally far voters share theirs evenly."""
-    codes, k = problem.labels.codes, min(VOTERS + 1, len(tree.rows))
+    k = min(fitted.VOTERS + 1, len(tree.rows))
     voters, apart = nearest(tree, problem.matrix[rows], k, problem.ball.norm, workers)
     sizes = copies[voters] - (voters == rows[:, None])
     through = np.cumsum(sizes, axis=1)
@@ -70,7 +78,9 @@ def _dissent(problem: Problem, tree: Tree, copies: Rows, rows: Rows, workers: Wo
     before = np.maximum.accumulate(before, axis=1)
     through = np.where(np.pad(is_level, [(0, 0), (0, 1)]), through[:, -1:], through)
     through = np.minimum.accumulate(through[:, ::-1], axis=1)[:, ::-1]
-    shared = FADING ** np.minimum(before, VOTERS) - FADING ** np.minimum(through, VOTERS)
+    shared = fitted.FADING ** np.minimum(before, fitted.VOTERS) - fitted.FADING ** np.minimum(
+        through, fitted.VOTERS
+    )
     votes = shared * sizes / np.maximum(through - before, 1)
     against = (votes * (codes[voters] != codes[rows, None])).sum(axis=1)
     dissent: Floats = np.round(against / votes.sum(axis=1), 12)

@@ -5,15 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from nearkin.data.metric import Ball, Mask, Rows
-from nearkin.data.scaling import sample_rows
+from nearkin.data.metric import Ball, Mask, Rows, count
+from nearkin.data.sampling import sample_rows
 from nearkin.kernels.engines import Engine, Positions
 from nearkin.kernels.pairs import Points, count_conflicts
 from nearkin.kernels.workers import Workers
-
-_PROBES = 64
-_SAMPLE_CELLS = 2**16
-_SHORTLIST = 16
+from nearkin.rough import constants as fitted
 
 
 class Ledger(Protocol):
@@ -25,6 +22,16 @@ class Ledger(Protocol):
 
     ball: Ball
     workers: Workers
+    attainable: int  # the rows that all columns make positive
+
+    @property
+    def distances(self) -> int: ...
+
+    def reached(self, columns: Positions) -> int:
+        """How many rows some columns make positive."""
+
+    def falls_short(self, columns: Positions, goal: int) -> bool:
+        """Whether that is under `goal`, which is often quicker to tell."""
 
     def gains(self, columns: Positions, candidates: Positions) -> Rows:
         """How many more rows each candidate would make positive. Any but the best may read 0."""
@@ -76,10 +83,10 @@ def backward(ledger: Ledger, chosen: Positions, keep: Positions, spare: int) -> 
     return kept
 
 
-def sample_ranks(gainable: int, undecided: int, width: int, random_state: int) -> tuple[Rows, Rows]:
+def sample_ranks(gainable: int, undecided: int, width: int, seed: int) -> tuple[Rows, Rows]:
     """Which rows of either kind, counted in table order, judge a step without gain."""
-    probes = sample_rows(gainable, _PROBES, random_state)
-    return probes, sample_rows(undecided, max(_SAMPLE_CELLS // width, 1024), random_state)
+    probes = sample_rows(gainable, fitted.STEP_PROBES, seed)
+    return probes, sample_rows(undecided, max(fitted.STEP_CELLS // width, 1024), seed)
 
 
 def _most_promising(ledger: Ledger, chosen: Positions, left: Positions) -> int:
@@ -92,7 +99,7 @@ def _most_promising(ledger: Ledger, chosen: Positions, left: Positions) -> int:
     def conflicts(columns: Positions, candidates: Positions) -> Rows:
         return count_conflicts(probes, others, columns, candidates, ledger.ball, ledger.workers)
 
-    places = np.argsort(conflicts(chosen, left), kind="stable")[:_SHORTLIST].tolist()
+    places = np.argsort(conflicts(chosen, left), kind="stable")[: fitted.SHORTLIST].tolist()
     shortlist = [left[k] for k in places]
     paired = [
         conflicts([*chosen, a], shortlist[i + 1 :]).min() for i, a in enumerate(shortlist[:-1])
@@ -103,12 +110,22 @@ def _most_promising(ledger: Ledger, chosen: Positions, left: Positions) -> int:
 class LocalLedger:
     """A ledger over one matrix. `attainable` are the rows that all columns make positive."""
 
-    def __init__(self, engine: Engine, attainable: Mask, random_state: int) -> None:
-        self._engine, self._random_state = engine, random_state
+    def __init__(self, engine: Engine, attainable: Mask, seed: int) -> None:
+        self._engine, self._seed = engine, seed
         self.ball, self.workers = engine.ball, engine.workers
         self._undecided, self._gainable = engine.among.copy(), attainable.copy()
-        self._attainable = attainable
+        self._attainable, self.attainable = attainable, count(attainable)
         self._steps_waited = np.zeros(len(attainable), np.min_scalar_type(engine.matrix.shape[1]))
+
+    @property
+    def distances(self) -> int:
+        return self._engine.distances
+
+    def reached(self, columns: Positions) -> int:
+        return count(self._engine.positive(self._attainable, columns))
+
+    def falls_short(self, columns: Positions, goal: int) -> bool:
+        return self._engine.loss_test(columns)(self._attainable, columns, self.attainable - goal)
 
     def gains(self, columns: Positions, candidates: Positions) -> Rows:
         if not self._gainable.any():
@@ -121,7 +138,7 @@ class LocalLedger:
     def samples(self) -> tuple[Points, Points]:
         matrix, codes = self._engine.matrix, self._engine.codes
         gainable, undecided = np.flatnonzero(self._gainable), np.flatnonzero(self._undecided)
-        ranks = sample_ranks(len(gainable), len(undecided), matrix.shape[1], self._random_state)
+        ranks = sample_ranks(len(gainable), len(undecided), matrix.shape[1], self._seed)
         probes, others = gainable[ranks[0]], undecided[ranks[1]]
         return Points(matrix[probes], codes[probes]), Points(matrix[others], codes[others])
 

@@ -1,101 +1,88 @@
-"""A labelled table, scaled and with its radius: what a region or a reduct is computed on."""
+"""A table, scaled and with its radius: what a region, a reduct or a vote is computed on."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
-from nearkin.data.features import ColumnRefs, Features
-from nearkin.data.labels import UNLABELLED, Labels, gather_labelled
-from nearkin.data.metric import Ball, Floats, Mask, MetricName, Norm, count
-from nearkin.data.scaling import Scale, Scaler
-from nearkin.kernels.engines import Engine, Positions, RegionMethod
-from nearkin.kernels.tree_engine import start_engine
+from nearkin.data.metric import Ball, MetricName, Norm
+from nearkin.data.sampling import sample_rows
+from nearkin.data.scaling import SAMPLE_ROWS, Scale, Scaler
+from nearkin.errors import check_choice
+from nearkin.job import Job
+from nearkin.kernels.engines import RegionMethod
+from nearkin.kernels.pairs import Points
 from nearkin.kernels.workers import Workers
-from nearkin.rough.radius import Purpose, choose_radius, radius_notice
+from nearkin.rough import constants as fitted
+from nearkin.rough.space import LocalSpace, Space, space_of
 
-_CELLS_WORTH_A_THREAD = 2**18
+
+@dataclass(frozen=True)
+class Settings:
+    """What makes two rows neighbours, and how they are found. Bad ones fail before any work."""
+
+    radius: float | None
+    metric: MetricName
+    scale: Scale
+    method: RegionMethod = "auto"
+
+    def __post_init__(self) -> None:
+        Ball.of(0 if self.radius is None else self.radius, self.metric)
+        check_choice("method", self.method, get_args(RegionMethod))
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    features: Features
-    labels: Labels
-    matrix: Floats
+    job: Job
+    scaler: Scaler
+    space: Space
     varying: list[int]  # the columns that can make a difference
     radius: float
-    metric: MetricName
+    ball: Ball
     notices: tuple[str, ...]
-    n_jobs: int | None
-    progress: bool
 
     @classmethod
     def pose(
-        cls,
-        purpose: Purpose,
-        X: Any,
-        y: Any,
-        radius: float | None,
-        metric: MetricName,
-        scale: Scale,
-        nominal: ColumnRefs,
-        ignore: ColumnRefs,
-        n_jobs: int | None,
-        progress: bool,
-        random_state: int,
+        cls, job: Job, settings: Settings, workers: Workers, for_reduct: bool = False
     ) -> "Problem":
-        Ball.of(0 if radius is None else radius, metric)  # refuse bad settings before any work
-        features, labels = gather_labelled(X, y, nominal=nominal, ignore=ignore)
-        labelled = features
-        if labels.notices:  # rows without a label have no say in the scaling either
-            labelled = replace(features, values=features.values[labels.rows])
-        scaler, varying = Scaler.fit(labelled, scale), np.flatnonzero(labelled.varies).tolist()
-        values, notices = features.values, features.notices + scaler.notices
-        matrix = np.empty(values.shape)
-        with Workers(n_jobs, progress, "Scaling") as workers:
-            first = 1 + _CELLS_WORTH_A_THREAD // values.shape[1]
-            workers.run(
-                lambda a, b: scaler.transform(values[a:b], matrix[a:b]),
-                len(values),
-                first=first,
-                at_once=True,
-            )
-            if radius is None:
-                workers.begin("Choosing a radius")
-                norm = Norm.named(metric)
-                radius = choose_radius(
-                    purpose, matrix, labels.rows, labels.codes, norm, scale, workers, random_state
-                )
-                notices += (radius_notice(radius),)
-        return cls(
-            features, labels, matrix, varying, float(radius), metric, notices, n_jobs, progress
-        )
+        """Rows without a label have no say, in the scaling either."""
+        workers.begin("Scaling")
+        data, extremes, radius = job.data, job.data.labelled_extremes(), settings.radius
+        size = SAMPLE_ROWS if settings.scale in ("auto", "rank") else 1
+        sample = data.take(sample_rows(data.labelled_rows, size), labelled=True)
+        scaler = Scaler.fit(data.columns, extremes, sample.values, settings.scale)
+        varying, notices = np.flatnonzero(extremes.varies).tolist(), data.notices + scaler.notices
+        space = space_of(data.parts, data, scaler, varying, workers)
+        if radius is None:
+            workers.begin("Choosing a radius")
+            ranks = sample_rows(data.labelled_rows, fitted.PROBES, job.seed)
+            _, values, codes = data.take(ranks, labelled=True)
+            probes, norm = Points(scaler.transform(values), codes), Norm.named(settings.metric)
+            if for_reduct:
+                radius = _within_margins(space.nearest(probes, 1, norm, True, workers), settings)
+            else:
+                k = min(fitted.TYPICAL_NEIGHBOURS + 1, data.labelled_rows)  # itself first
+                radius = _typical_reach(space.nearest(probes, k, norm, False, workers)[:, -1])
+            radius = float(f"{radius:.2g}")  # so that the radius as reported repeats the result
+            notices += (f"No radius was given, so {radius:g} was chosen.",)
+        ball = Ball.of(radius, settings.metric)
+        return cls(job, scaler, space, varying, float(radius), ball, notices)
 
     @property
-    def ball(self) -> Ball:
-        return Ball.of(self.radius, self.metric)
+    def matrix(self) -> np.ndarray:
+        """Every row, scaled, of a table in memory."""
+        assert isinstance(self.space, LocalSpace)
+        return self.space.matrix
 
-    @property
-    def labelled(self) -> Mask:
-        labelled: Mask = self.labels.codes != UNLABELLED
-        return labelled
 
-    def workers(self, stage: str) -> Workers:
-        return Workers(self.n_jobs, self.progress, stage)
+def _within_margins(margins: np.ndarray, settings: Settings) -> float:
+    """Well inside the gap between classes, so that a few columns can keep them that far apart."""
+    if not len(margins := margins[(margins > 0) & np.isfinite(margins)]):
+        return 0.0
+    radius = float(np.quantile(margins, fitted.NARROW_MARGIN)) / fitted.MARGINS_PER_RADIUS
+    return min(radius, fitted.LARGEST_SCALED_RADIUS) if settings.scale else radius
 
-    def engine(self, workers: Workers, method: RegionMethod = "auto") -> Engine:
-        return start_engine(
-            self.matrix, self.labels.codes, self.labelled, self.ball, workers, method
-        )
 
-    def dependency(self, columns: Positions, stage: str) -> float:
-        labelled = self.labelled
-        with self.workers(stage) as workers:
-            positive = self.engine(workers).positive(labelled, columns)
-        return count(positive) / count(labelled)
-
-    def shuffled(self, generator: np.random.Generator) -> "Problem":
-        """The same rows, with their labels dealt out at random."""
-        codes, labelled = self.labels.codes.copy(), self.labelled
-        codes[labelled] = generator.permutation(codes[labelled])
-        return replace(self, labels=replace(self.labels, codes=codes))
+def _typical_reach(reaches: np.ndarray) -> float:
+    reaches = reaches[reaches > 0]  # heaps of duplicates say nothing of scale
+    return float(np.median(reaches)) if len(reaches) else 0.0

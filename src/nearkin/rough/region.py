@@ -1,25 +1,23 @@
 """The positive region: rows whose neighbours all share their label."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
-
-from nearkin.data.features import ColumnRefs, Features
-from nearkin.data.labels import Labels
-from nearkin.data.metric import Mask, MetricName, count
+from nearkin.data.dataset import Dataset
+from nearkin.data.metric import Ball, MetricName
 from nearkin.data.scaling import Scale
+from nearkin.data.target import Target
+from nearkin.job import Job, Options, with_options
 from nearkin.kernels.engines import RegionMethod
-from nearkin.kernels.tree_engine import start_engine
-from nearkin.results import Result
+from nearkin.results import TABLE, Result
 from nearkin.rough.conflicts import Conflicts, find_conflicts
-from nearkin.rough.problem import Problem
+from nearkin.rough.problem import Problem, Settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Region(Result):
-    """Which rows are positive at a radius.
+    """Which rows are positive at a radius. For a Dask table, flags are Dask arrays.
 
     Attributes:
         positive: A flag for each input row; false for a row without a label.
@@ -29,56 +27,49 @@ class Region(Result):
         notices: What was left out, rescaled or chosen on the caller's behalf.
     """
 
-    positive: Mask
+    positive: Any
     dependency: float
     radius: float
     metric: MetricName
     distances_computed: int
     notices: tuple[str, ...]
-    problem: Problem = field(repr=False)
+    target: Target = field(repr=False)
+    problem: Problem = field(repr=False, metadata=TABLE)
 
     @property
-    def features(self) -> Features:
-        return self.problem.features
+    def data(self) -> Dataset:
+        return self.problem.job.data
 
     @property
-    def labels(self) -> Labels:
-        return self.problem.labels
-
-    @property
-    def boundary(self) -> Mask:
+    def boundary(self) -> Any:
         """The labelled rows that have a neighbour of another class."""
-        return self.problem.labelled & ~self.positive
+        return self.target.labelled & ~self.positive
 
     @cached_property
     def conflicts(self) -> Conflicts:
         """Each boundary row with its nearest row of another class, computed on first use."""
-        return find_conflicts(self.problem, self.boundary)
+        return find_conflicts(self.problem, self.target, self.boundary)
 
-    def lower(self, label: object) -> Mask:
+    def lower(self, label: object) -> Any:
         """A class's lower approximation: the rows whose neighbourhood lies inside it."""
-        lower: Mask = self.positive & (self.labels.codes == self.labels.code_of(label))
-        return lower
+        return self.positive & (self.target.codes == self.target.code_of(label))
 
-    def upper(self, label: object) -> Mask:
+    def upper(self, label: object) -> Any:
         """A class's upper approximation: the rows whose neighbourhood touches it."""
-        problem, boundary = self.problem, self.boundary
-        inside: Mask = self.labels.codes == self.labels.code_of(label)
-        outside = boundary & ~inside
-        if not outside.any():
-            return inside
-        with problem.workers("Finding the upper approximation") as workers:
-            engine = start_engine(
-                problem.matrix, inside.astype(np.int32), boundary, problem.ball, workers
-            )
-            return inside | (outside & ~engine.positive(outside, problem.varying))
+        problem, code = self.problem, self.target.code_of(label)
+        with problem.job.workers("Finding the upper approximation") as workers:
+            touching = problem.space.touching(code, self.boundary, problem.ball, workers)
+        return (self.target.codes == code) | touching
 
     def dependency_at(self, radius: float) -> float:
         """The dependency of the same table at another radius."""
-        problem = replace(self.problem, radius=radius)
-        return problem.dependency(problem.varying, "Trying another radius")
+        problem, ball = self.problem, Ball.of(radius, self.metric)
+        with problem.job.workers("Trying another radius") as workers:
+            positives = problem.space.count_positive(ball, problem.varying, workers)
+        return positives / self.data.labelled_rows
 
 
+@with_options
 def positive_region(
     X: Any,
     y: Any = None,
@@ -86,12 +77,7 @@ def positive_region(
     metric: MetricName = "euclidean",
     scale: Scale = "auto",
     method: RegionMethod = "auto",
-    *,
-    nominal: ColumnRefs = None,
-    ignore: ColumnRefs = None,
-    n_jobs: int | None = -1,
-    progress: bool = False,
-    random_state: int = 0,
+    **options: Unpack[Options],
 ) -> Region:
     """Find the rows that have no neighbour of another class.
 
@@ -103,38 +89,23 @@ def positive_region(
         metric: "euclidean", "manhattan" or "chebyshev".
         scale: "minmax", "rank", None, or "auto": min-max, but ranks where wild values squash it.
         method: "auto", "brute", "buckets" or "marked". All give the same answer.
-        nominal: Positions whose values are names, even if they look like numbers.
-        ignore: Positions to leave out.
-        n_jobs: The number of threads; -1 is one per core.
-        progress: Show progress on standard error.
-        random_state: Seeds the sample from which a radius is chosen.
 
     >>> positive_region([[0.0], [0.1], [0.2], [1.0]], ["a", "a", "b", "b"], 0.1).positive
     array([ True, False, False,  True])
     """
-    problem = Problem.pose(
-        "neighbourhoods",
-        X,
-        y,
-        radius,
-        metric,
-        scale,
-        nominal,
-        ignore,
-        n_jobs,
-        progress,
-        random_state,
-    )
-    labelled = problem.labelled
-    with problem.workers("Finding the positive region") as workers:
-        engine = problem.engine(workers, method)
-        positive = engine.positive(labelled, problem.varying)
+    settings = Settings(radius, metric, scale, method)
+    job = Job.start(X, options, y, needs_label=True)
+    with job.workers() as workers:
+        problem = Problem.pose(job, settings, workers)
+        workers.begin("Finding the positive region")
+        positive, positives, distances = problem.space.positive(problem.ball, method, workers)
     return Region(
         positive=positive,
-        dependency=count(positive) / count(labelled),
+        dependency=positives / job.data.labelled_rows,
         radius=problem.radius,
         metric=metric,
-        distances_computed=engine.distances,
+        distances_computed=distances,
         notices=problem.notices,
+        target=job.data.classes,
         problem=problem,
     )

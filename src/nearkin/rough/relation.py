@@ -1,50 +1,42 @@
 """The neighbourhood relation as a sparse matrix."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from nearkin.data.features import ColumnRefs, gather
-from nearkin.data.metric import Ball, MetricName, Norm
-from nearkin.data.scaling import Scale, Scaler, sample_rows
+from nearkin.data.metric import MetricName
+from nearkin.data.sampling import sample_rows
+from nearkin.data.scaling import Scale
 from nearkin.errors import InputError
+from nearkin.job import Job, Options, with_options
 from nearkin.kernels.nearest import count_within, within
 from nearkin.kernels.tree import build_tree
-from nearkin.kernels.workers import Workers
-from nearkin.rough.radius import choose_radius
+from nearkin.rough.problem import Problem, Settings
 
 MOST_PAIRS = 500_000_000
 _BYTES_PER_PAIR = 5
 _ROWS_TO_ESTIMATE_FROM = 200
 
 
+@with_options
 def neighborhoods(
     X: Any,
     radius: float | None = None,
     metric: MetricName = "euclidean",
     scale: Scale = "auto",
-    *,
-    nominal: ColumnRefs = None,
-    ignore: ColumnRefs = None,
-    n_jobs: int | None = -1,
-    progress: bool = False,
-    random_state: int = 0,
+    **options: Unpack[Options],
 ) -> csr_array:
     """The n × n relation matrix: true where two rows are neighbours, the diagonal included.
 
     Parameters are those of `positive_region`. The matrix carries `.radius` and `.notices`.
     """
-    features = gather(X, nominal=nominal, ignore=ignore)
-    scaler = Scaler.fit(features, scale)
-    matrix = scaler.transform(features.values)
-    with Workers(n_jobs, progress, "Listing neighbours") as workers:
-        if radius is None:
-            rows, norm = np.arange(len(matrix)), Norm.named(metric)
-            radius = choose_radius(
-                "neighbourhoods", matrix, rows, None, norm, scale, workers, random_state
-            )
-        ball, tree = Ball.of(radius, metric), build_tree(matrix, workers)
+    settings, job = Settings(radius, metric, scale), Job.start(X, options)
+    with job.workers() as workers:
+        problem = Problem.pose(job.without_target(), settings, workers)
+        workers.begin("Listing neighbours")
+        matrix, ball, radius = problem.matrix, problem.ball, problem.radius
+        tree = build_tree(matrix, workers)
         sample = matrix[sample_rows(len(matrix), _ROWS_TO_ESTIMATE_FROM)]
         estimate = count_within(tree, sample, ball, workers).mean() * len(matrix)
         _check_size(estimate, radius, leeway=2)
@@ -53,7 +45,7 @@ def neighborhoods(
         neighbours = within(tree, matrix, ball, counts, workers)
     bounds = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
     relation = csr_array((np.ones(len(neighbours), bool), neighbours, bounds), (len(matrix),) * 2)
-    relation.radius, relation.notices = radius, features.notices + scaler.notices
+    relation.radius, relation.notices = radius, problem.notices
     return relation
 
 

@@ -1,22 +1,21 @@
 """An honest check of `select`: choose columns on some rows, and predict the others."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from nearkin.data.features import ColumnRefs, Features, Name
-from nearkin.data.labels import gather_labelled
+from nearkin.data.columns import Name
+from nearkin.data.features import Features
 from nearkin.data.metric import Codes, Floats, Norm, Rows
 from nearkin.data.scaling import Scale
+from nearkin.job import Job
 from nearkin.kernels.nearest import nearest
 from nearkin.kernels.tree import build_tree
 from nearkin.kernels.workers import Workers
 from nearkin.results import Result
-from nearkin.selection.sample import Sample, sample_by_class
+from nearkin.selection.sample import Sample
 from nearkin.selection.score import Scorer, scaled
 from nearkin.selection.search import Search
-from nearkin.selection.select import checked_keep
 
 _FOLDS = 5
 _ENOUGH_ROWS = 750
@@ -45,60 +44,30 @@ class Holdout(Result):
     notices: tuple[str, ...]
 
 
-def check_selection(
-    X: Any,
-    y: Any = None,
-    n_columns: int | None = None,
-    *,
-    keep: ColumnRefs = None,
-    scale: Scale = "auto",
-    nominal: ColumnRefs = None,
-    ignore: ColumnRefs = None,
-    n_jobs: int | None = -1,
-    progress: bool = False,
-    random_state: int = 0,
-) -> Holdout:
-    """Measure how well the columns that `select` picks predict unseen rows, beside all columns.
-
-    A fifth of each class is held out, and scaling and selection are done anew without it. Further
-    fifths take their turn until 750 rows, or all, have been tested. The parameters are those of
-    `select`, and `random_state` also deals the rows into fifths.
-    """
-    features, labels = gather_labelled(X, y, nominal=nominal, ignore=ignore)
-    sample = sample_by_class(features, labels, random_state)
-    with Workers(n_jobs, progress, "Checking on unseen rows") as workers:
-        return check_on(sample, n_columns, keep, scale, workers, random_state)
-
-
-def check_on(
-    sample: Sample,
-    n_columns: int | None,
-    keep: ColumnRefs,
-    scale: Scale,
-    workers: Workers,
-    random_state: int,
-) -> Holdout:
+def check_on(job: Job, sample: Sample, n_columns: int | None, scale: Scale) -> Holdout:
     """The check as a function of the sampled rows alone, wherever the table lives."""
     features, names = sample.features, sample.features.names
-    kept = checked_keep(features, keep, n_columns)
     # Shuffled, or ties among equally near rows would go to whichever class the table lists first.
-    order = np.random.default_rng(random_state).permutation(len(features.values))
-    values, codes = features.values[order], sample.labels.codes[order]
+    order = np.random.default_rng(job.seed).permutation(len(features.values))
+    values, codes = features.values[order], sample.codes[order]
     folds, tested = _deal(codes), np.zeros(len(codes), bool)
     right, fold_columns = np.zeros((2, len(codes)), bool), []
-    for fold in range(folds.max() + 1):
-        unseen = folds == fold
-        seen, known = Features(values[~unseen], features.columns), codes[~unseen]
-        search = Search(Scorer(seen, known, scale, workers), kept)
-        trail = search.choose()
-        chosen = search.resized(trail, n_columns or len(trail)).columns
-        matrix = scaled(seen, values, scale)
-        for hits, part in zip(right, (matrix[:, chosen], matrix), strict=True):
-            hits[unseen] = _predict(part[~unseen], known, part[unseen], workers) == codes[unseen]
-        fold_columns.append([names[column] for column in chosen])
-        tested |= unseen
-        if tested.sum() >= _ENOUGH_ROWS:
-            break
+    with job.workers("Checking on unseen rows") as workers:
+        for fold in range(folds.max() + 1):
+            unseen = folds == fold
+            seen, known = Features(values[~unseen], features.columns), codes[~unseen]
+            search = Search(Scorer(seen, known, scale, workers), job.data.kept)
+            trail = search.choose()
+            chosen = search.resized(trail, n_columns or len(trail)).columns
+            matrix = scaled(seen, values, scale)
+            for hits, part in zip(right, (matrix[:, chosen], matrix), strict=True):
+                hits[unseen] = (
+                    _predict(part[~unseen], known, part[unseen], workers) == codes[unseen]
+                )
+            fold_columns.append([names[column] for column in chosen])
+            tested |= unseen
+            if tested.sum() >= _ENOUGH_ROWS:
+                break
     _, classes, sizes = np.unique(codes[tested], return_inverse=True, return_counts=True)
     recalls, full_recalls = (np.bincount(classes, hits[tested]) / sizes for hits in right)
     smoothed = (recalls * sizes + 1) / (sizes + 2)  # a few rows, all right, still leave doubt
@@ -109,7 +78,7 @@ def check_on(
         standard_error=float(np.sqrt(np.sum(smoothed * (1 - smoothed) / sizes)) / len(sizes)),
         rows_tested=int(tested.sum()),
         fold_columns=fold_columns,
-        notices=features.notices,
+        notices=sample.notices,
     )
 
 

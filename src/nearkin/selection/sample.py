@@ -1,45 +1,49 @@
 """The rows that a selection looks at: a seeded sample that favours small classes."""
 
 import math
-from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.features import Features
-from nearkin.data.labels import UNLABELLED, Labels
 from nearkin.data.metric import Codes, Rows
-from nearkin.errors import InputError, check_random_state
+from nearkin.data.target import UNLABELLED
+from nearkin.errors import InputError
 
 MOST_ROWS, FEWEST_ROWS = 4000, 1000
 _PAIR_CELLS = 1.2e9  # rows² × columns, which is what one pass over all columns costs
 _ROWS_PER_CLASS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Labelled rows in table order, with the whole table's columns, classes and notices."""
+class Sample(NamedTuple):
+    """Labelled rows in table order, with the whole table's notices."""
 
     features: Features
-    labels: Labels
-    drawn_from: int  # labelled rows
+    codes: Codes
+    notices: tuple[str, ...]
 
 
-def sample_by_class(features: Features, labels: Labels, random_state: int) -> Sample:
-    codes = labels.codes
-    counts = np.bincount(codes + 1, minlength=len(labels.classes) + 1)[1:]
-    places = draw(counts, len(features.columns), random_state)
-    rows = rows_at(codes, places, np.zeros_like(counts))
-    notices = features.notices + sample_notices(counts, places)
-    sampled = Features(features.values[rows], features.columns, notices)
-    return Sample(sampled, Labels(codes[rows], labels.classes), int(counts.sum()))
+def sample_by_class(data: Dataset, seed: int) -> Sample:
+    """The same rows, however the table is cut into parts."""
+    sizes, runner = data.classes.sizes, data.parts.runner
+    places, parts = _draw(sizes, len(data.columns), seed), np.flatnonzero(data.labelled_sizes)
+    counts = np.array(runner.gather(runner.map(partial(_count, len(sizes)), data.codes)))
+    before = (counts.cumsum(axis=0) - counts)[parts]
+    _, values, codes = Excerpt.joined(data.ask(partial(_drawn, places), parts, before))
+    return Sample(Features(values, data.columns), codes, data.notices + _notices(sizes, places))
 
 
-def draw(counts: Rows, n_columns: int, random_state: int) -> dict[int, Rows]:
+def _count(classes: int, codes: Codes) -> Rows:
+    return np.bincount(codes + 1, minlength=classes + 1)[1:]
+
+
+def _draw(counts: Rows, n_columns: int, seed: int) -> dict[int, Rows]:
     """Which rows to take, from the classes' sizes alone: j under c means "row j of class c".
 
     Classes are numbered by first appearance, so the spelling of labels plays no part.
     """
-    check_random_state(random_state)
     if len(counts) < 2:
         raise InputError("The label has only one class, so there is nothing to predict.")
     if counts.max() < 2:
@@ -47,7 +51,7 @@ def draw(counts: Rows, n_columns: int, random_state: int) -> dict[int, Rows]:
     room = min(max(math.isqrt(int(_PAIR_CELLS / n_columns)), FEWEST_ROWS), MOST_ROWS)
     largest = np.argsort(-counts, kind="stable")
     fitting = np.minimum(counts[largest], _ROWS_PER_CLASS).cumsum() <= room
-    generator, places = np.random.default_rng(random_state), {}
+    generator, places = np.random.default_rng(seed), {}
     # Smallest first: what a small class leaves of its equal share goes to the larger ones.
     for left, code in reversed(list(enumerate(largest[fitting].tolist(), 1))):
         size = min(int(counts[code]), room // left)
@@ -56,19 +60,19 @@ def draw(counts: Rows, n_columns: int, random_state: int) -> dict[int, Rows]:
     return places
 
 
-def rows_at(codes: Codes, places: dict[int, Rows], before: Rows) -> Rows:
+def _drawn(places: dict[int, Rows], part: Excerpt, before: Rows) -> Excerpt:
     """The drawn rows of a part of the table that has `before[c]` rows of class c ahead of it."""
-    keys = (codes - UNLABELLED).astype(np.min_scalar_type(len(before)))  # narrow keys sort fastest
+    keys = (part.codes - UNLABELLED).astype(np.min_scalar_type(len(before)))  # narrow sorts fastest
     order = np.argsort(keys, kind="stable")
     ends = np.bincount(keys, minlength=len(before) + 1).cumsum()
     found = []
     for code, wanted in places.items():
         members, local = order[ends[code] : ends[code + 1]], wanted - before[code]
         found.append(members[local[(local >= 0) & (local < len(members))]])
-    return np.sort(np.concatenate(found))
+    return part.at(np.sort(np.concatenate(found)))
 
 
-def sample_notices(counts: Rows, places: dict[int, Rows]) -> tuple[str, ...]:
+def _notices(counts: Rows, places: dict[int, Rows]) -> tuple[str, ...]:
     taken, notices = sum(map(len, places.values())), []
     if taken < counts.sum():
         notices.append(

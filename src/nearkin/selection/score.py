@@ -10,13 +10,11 @@ from nearkin.data.metric import APART, Codes, Floats, Rows
 from nearkin.data.scaling import Scale, Scaler
 from nearkin.kernels.votes import QUANTUM, Move, Voters, agreement
 from nearkin.kernels.workers import Workers
+from nearkin.selection import constants as fitted
 
-RADII = np.array([0.32, 0.23, 0.16, 0.11, 0.08, 0.057, 0.04, 0.028, 0.02, 0.014, 0.01])
 TIE = 1e-6  # scores closer than this differ only by rounding
-_SMALL_CLASS = 2  # a class of n rows weighs n / (n + this), so that a tiny one cannot dictate
 _JUDGED_ROWS, _SCREENING_ROWS = 1500, 300  # all rows vote, but only so many are voted on
 _RADII_BESIDE = 2
-_DOUBT = 1e-6  # in votes of an identical row
 _SHORTLIST = 12
 _COLUMNS_AT_ONCE = 64
 
@@ -55,11 +53,13 @@ class Scorer:
         if scale is None:
             self.unit = _to_unit_range(matrix, features)
         sizes = np.bincount(codes)[codes]
-        weights = 1 / (sizes + _SMALL_CLASS)
-        self.varying: list[int] = np.flatnonzero(features.varies).tolist()
+        weights = 1 / (sizes + fitted.SMALL_CLASS)
+        self.varying: list[int] = np.flatnonzero(features.extremes.varies).tolist()
         own = (sizes - 1) * weights / (weights.sum() - weights)
         self.baseline = float(np.average(np.sqrt(own), weights=weights) ** 2)
-        self._voters = Voters.of(matrix, codes, weights, 1 / self.unit, _DOUBT * weights.mean())
+        self._voters = Voters.of(
+            matrix, codes, weights, 1 / self.unit, fitted.DOUBT * weights.mean()
+        )
         self._workers = workers
         self._all = _judged(codes, weights, _JUDGED_ROWS)
         few = len(codes) <= 2 * _SCREENING_ROWS
@@ -70,10 +70,10 @@ class Scorer:
 
         With `near`, only the radii beside that one are tried.
         """
-        radii = RADII
+        radii = np.array(fitted.RADII)
         if near is not None:
-            place = int(np.abs(RADII - near).argmin())
-            radii = RADII[max(0, place - _RADII_BESIDE) : place + _RADII_BESIDE + 1]
+            place = int(np.abs(radii - near).argmin())
+            radii = radii[max(0, place - _RADII_BESIDE) : place + _RADII_BESIDE + 1]
         table = self._scores(self._all, base, added, Move.GROW, radii)
         return Trail(list(added), table.max(axis=1).tolist(), [radii[best(s)] for s in table])
 
@@ -136,8 +136,8 @@ def scaled(features: Features, values: Floats, scale: Scale) -> Floats:
         part = slice(start, start + _COLUMNS_AT_ONCE)
         known = Features(features.values[:, part], features.columns[part])
         for each in scales:
-            matrix[:, part] += Scaler.fit(known, each).transform(values[:, part]) / len(scales)
-    return matrix
+            matrix[:, part] += Scaler.of(known, each, scale == "auto").transform(values[:, part])
+    return matrix / len(scales)
 
 
 def _voting_rows(codes: Codes) -> Rows:
@@ -152,11 +152,11 @@ def _voting_rows(codes: Codes) -> Rows:
 
 def _to_unit_range(matrix: Floats, features: Features) -> float:
     """Shrink all unscaled numbers alike, in place, so that the radii and float32 fit them."""
-    numbers = matrix < APART
+    numbers, (lows, highs, _) = matrix < APART, features.extremes
     spans = np.where(numbers.all(axis=0), 0.0, 1.0)  # levels and gaps differ by 1
-    spans = np.fmax(spans, np.where(numbers.any(axis=0), features.highs - features.lows, 0))
+    spans = np.fmax(spans, np.where(numbers.any(axis=0), highs - lows, 0))
     unit = float(spans.max()) or 1.0
-    np.copyto(matrix, (matrix - features.lows) / unit, where=numbers)
+    np.copyto(matrix, (matrix - lows) / unit, where=numbers)
     return unit
 
 

@@ -4,19 +4,12 @@ import numpy as np
 
 from nearkin.data.metric import Floats
 from nearkin.kernels.votes import Move
+from nearkin.selection import constants as fitted
 from nearkin.selection.score import TIE, Scorer, Trail, best
 
-_PRICE = 0.007  # a column must remove this share of what the score still lacks
-_OUT_OF_REACH = 0.02  # added to what it lacks, or the last traces would be chased for ever
-_PATIENCE = 2
-_FIRST_RADIUS = 0.1
-_WIDER = 1.5  # candidates are compared at more than the best radius, where luck counts for less
 _FEW = 16
 _POOL = 64  # of a wider table, the best columns alone and the best together go on
-_SECOND_START = 6  # columns
-_CLEARLY_BETTER = 0.05  # in merit; a second start that wins by less has more likely overfitted
 _MOST_CHOSEN = 64
-_NEAR_EQUAL = 0.8
 _MOST_STAND_INS = 5
 
 
@@ -26,7 +19,7 @@ class Search:
     def __init__(self, scorer: Scorer, keep: list[int]) -> None:
         self._scorer, self._kept = scorer, scorer.trail([], keep)
         self._free = _without(scorer.varying, keep)
-        self._together, alone, radius = self._free, self._free, _WIDER * _FIRST_RADIUS
+        self._together, alone, radius = self._free, self._free, fitted.WIDER * fitted.FIRST_RADIUS
         while len(left := self._together) > _POOL:
             scores = scorer.roughly(keep + left, left, Move.DROP, radius)
             self._together = _top(left, -scores, max(_POOL, len(left) // 2))
@@ -41,11 +34,11 @@ class Search:
         # Columns that matter only together show when one of them is taken away from all the rest.
         found = self._grown(self._kept)
         second = self._worthwhile(
-            self._by_elimination(self._together, _FIRST_RADIUS, _SECOND_START)
+            self._by_elimination(self._together, fitted.FIRST_RADIUS, fitted.SECOND_START)
         )
         if self._merits(second)[-1] > self._merits(found.head(len(second)))[-1]:
             second = self._grown(second)
-            if self._merits(second)[-1] > self._merits(found)[-1] + _CLEARLY_BETTER:
+            if self._merits(second)[-1] > self._merits(found)[-1] + fitted.CLEARLY_BETTER:
                 found = second
         backward = self._worthwhile(self._by_elimination(self._added(found), found.radii[-1]))
         forward = self._kept
@@ -68,12 +61,12 @@ class Search:
         others = _without(self._pool, chosen)
         if not others or not chosen:
             return [[] for _ in chosen]
-        radius = _WIDER * trail.radii[-1]
+        radius = fitted.WIDER * trail.radii[-1]
         [whole] = scorer.adding(chosen[:-1], chosen[-1:], radius)
         found = []
         for column, without in zip(chosen, scorer.dropping(chosen, chosen, radius), strict=True):
             scores = scorer.adding(_without(chosen, [column]), others, radius)
-            needed = whole - (1 - _NEAR_EQUAL) * max(whole - without, 0)
+            needed = whole - (1 - fitted.NEAR_EQUAL) * max(whole - without, 0)
             ranked = _ranked(scores)[:_MOST_STAND_INS] if whole > without + TIE else []
             found.append([others[place] for place in ranked if scores[place] >= needed])
         return found
@@ -81,13 +74,13 @@ class Search:
     def _grown(self, trail: Trail) -> Trail:
         """Add the best column again and again, until a few in a row have not paid."""
         most = len(self._kept) + min(len(self._free), _MOST_CHOSEN)
-        while len(trail) < min(most, len(self._worthwhile(trail)) + _PATIENCE):
+        while len(trail) < min(most, len(self._worthwhile(trail)) + fitted.PATIENCE):
             trail = self._with_best(trail, self._pool)
         return self._worthwhile(trail)
 
     def _with_best(self, trail: Trail, pool: list[int], count: int = 1) -> Trail:
         candidates = sorted(_without(pool, trail.columns))
-        radius = _WIDER * (trail.radii[-1] if trail else _FIRST_RADIUS)
+        radius = fitted.WIDER * (trail.radii[-1] if trail else fitted.FIRST_RADIUS)
         scores = self._scorer.adding(trail.columns, candidates, radius)
         added = [candidates[place] for place in _ranked(scores)[:count]]
         near = trail.radii[-1] if len(trail) > 2 else None  # after that the radius moves slowly
@@ -99,9 +92,9 @@ class Search:
         dropped: list[int] = []
         while len(left) > 1:
             if len(left) > 2 * _FEW:
-                scores = self._scorer.roughly(kept + left, left, Move.DROP, _WIDER * radius)
+                scores = self._scorer.roughly(kept + left, left, Move.DROP, fitted.WIDER * radius)
             else:
-                scores = self._scorer.dropping(kept + left, left, _WIDER * radius)
+                scores = self._scorer.dropping(kept + left, left, fitted.WIDER * radius)
             order = [left[place] for place in _ranked(-scores)]
             staying = len(left) - (len(left) // 3 if len(left) > _FEW else 1)
             left, dropped = sorted(order[:staying]), order[staying:] + dropped
@@ -117,8 +110,8 @@ class Search:
 
     @staticmethod
     def _merits(trail: Trail) -> Floats:
-        lacking = 1 + _OUT_OF_REACH - np.array(trail.scores)
-        merits: Floats = -np.log(lacking) - _PRICE * np.arange(len(trail))
+        lacking = 1 + fitted.OUT_OF_REACH - np.array(trail.scores)
+        merits: Floats = -np.log(lacking) - fitted.PRICE * np.arange(len(trail))
         return merits
 
 

@@ -1,20 +1,25 @@
 """Few columns that predict the label on rows not yet seen."""
 
-from dataclasses import dataclass, field, replace
-from numbers import Integral
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from nearkin.data.features import ColumnRefs, Features, Name
-from nearkin.data.labels import Labels, gather_labelled
+from nearkin.data.columns import Name
+from nearkin.data.dataset import Dataset
 from nearkin.data.scaling import Scale
-from nearkin.errors import InputError
-from nearkin.kernels.workers import Workers
-from nearkin.results import Result
+from nearkin.data.target import Target
+from nearkin.errors import InputError, check_count
+from nearkin.job import Job, Options, with_options
+from nearkin.results import TABLE, Result
+from nearkin.selection import constants as fitted
+from nearkin.selection.check import Holdout, check_on
 from nearkin.selection.sample import Sample, sample_by_class
-from nearkin.selection.score import RADII, Scorer, Trail
+from nearkin.selection.score import Scorer, Trail
 from nearkin.selection.search import Search
+from nearkin.tables.names import listed
 
 
 class SelectionStep(NamedTuple):
@@ -24,10 +29,6 @@ class SelectionStep(NamedTuple):
     gain: float
     score: float
     stand_ins: list[Name]
-
-    def __repr__(self) -> str:
-        figures = f"gain={self.gain:.4g}, score={self.score:.4g}"
-        return f"SelectionStep(column={self.column!r}, {figures}, stand_ins={self.stand_ins!r})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,60 +53,45 @@ class Selection(Result):
     radius: float
     kept: list[Name]
     notices: tuple[str, ...]
-    features: Features = field(repr=False)
-    labels: Labels = field(repr=False)
-    labelled_rows: int = field(repr=False)
+    data: Dataset = field(repr=False, metadata=TABLE)
+    checker: Callable[[], Holdout] = field(repr=False, metadata=TABLE)
+
+    @cached_property
+    def check(self) -> Holdout:
+        """What `check_selection` gives for the same arguments, computed on first use."""
+        return self.checker()
 
 
+@with_options
 def select(
     X: Any,
     y: Any = None,
     n_columns: int | None = None,
     *,
-    keep: ColumnRefs = None,
     scale: Scale = "auto",
-    nominal: ColumnRefs = None,
-    ignore: ColumnRefs = None,
-    n_jobs: int | None = -1,
-    progress: bool = False,
-    random_state: int = 0,
+    **options: Unpack[Options],
 ) -> Selection:
     """Choose the few columns on which rows' neighbours best predict their class.
 
     Args:
         X: A NumPy array, a pandas, Polars or Arrow table, or what `read_table` returns.
         y: The classes: an array, a series or a column of `X`. A file may declare its own.
-        n_columns: How many columns to return, `keep` included. Left out, as many as pay.
-        keep: Columns that must be in. They come first.
+        n_columns: How many columns to return, with those under `keep`, which come first. Left
+            out, as many as pay.
         scale: "minmax", "rank", None, or "auto": the mean of min-max and rank.
-        nominal: Columns whose values are names, even if they look like numbers.
-        ignore: Columns to leave out.
-        n_jobs: The number of threads; -1 is one per core.
-        progress: Show progress on standard error.
-        random_state: Seeds the sample that is drawn from a large table.
 
     >>> X = np.random.default_rng(0).random((400, 10))
     >>> sorted(select(X, (X[:, 3] > 0.5) ^ (X[:, 8] > 0.5)).columns)
     [3, 8]
     """
-    features, labels = gather_labelled(X, y, nominal=nominal, ignore=ignore)
-    sample = sample_by_class(features, labels, random_state)
-    with Workers(n_jobs, progress, "Choosing columns") as workers:
-        selection = select_on(sample, n_columns, keep, scale, workers)
-    return replace(selection, features=features, labels=labels)
-
-
-def select_on(
-    sample: Sample, n_columns: int | None, keep: ColumnRefs, scale: Scale, workers: Workers
-) -> Selection:
-    """The selection as a function of the sampled rows alone, wherever the table lives."""
-    features, names = sample.features, sample.features.names
-    kept = checked_keep(features, keep, n_columns)
-    scorer = Scorer(features, sample.labels.codes, scale, workers)
-    search = Search(scorer, kept)
-    worthwhile = search.choose()
-    trail = worthwhile if n_columns is None else search.resized(worthwhile, n_columns)
-    stand_ins = search.stand_ins(worthwhile.head(len(trail)))
+    job, sample = _sampled(X, y, n_columns, options)
+    data, names = job.data, job.data.names
+    with job.workers("Choosing columns") as workers:
+        scorer = Scorer(sample.features, sample.codes, scale, workers)
+        search = Search(scorer, data.kept)
+        worthwhile = search.choose()
+        trail = worthwhile if n_columns is None else search.resized(worthwhile, n_columns)
+        stand_ins = search.stand_ins(worthwhile.head(len(trail)))
     stand_ins += [[]] * (len(trail) - len(stand_ins))
     scores, chosen = [scorer.baseline, *trail.scores], set(trail.columns)
     steps = [
@@ -121,34 +107,44 @@ def select_on(
         steps=steps,
         score=scores[-1],
         baseline=scorer.baseline,
-        radius=float(trail.radii[-1] if trail else RADII[0]) * scorer.unit,
-        kept=[names[column] for column in kept],
-        notices=features.notices + _lone_rows(sample.labels) + _shortfall(trail, n_columns),
-        features=features,
-        labels=sample.labels,
-        labelled_rows=sample.drawn_from,
+        radius=float(trail.radii[-1] if trail else fitted.RADII[0]) * scorer.unit,
+        kept=[names[column] for column in data.kept],
+        notices=sample.notices + _lone_rows(data.classes) + _shortfall(trail, n_columns),
+        data=data,
+        checker=partial(check_on, job, sample, n_columns, scale),
     )
 
 
-def checked_keep(features: Features, keep: ColumnRefs, n_columns: int | None) -> list[int]:
-    """The positions of `keep`, once it is clear that `n_columns` has room for them."""
-    kept = features.positions(keep)
-    if n_columns is None:
-        return kept
-    if not isinstance(n_columns, Integral) or n_columns < 1:
-        raise InputError(f"n_columns must be a whole number, 1 or more, not {n_columns!r}.")
-    if n_columns < len(kept):
-        raise InputError(f"n_columns is {n_columns}, but it includes the {len(kept)} to keep.")
-    return kept
+@with_options
+def check_selection(
+    X: Any,
+    y: Any = None,
+    n_columns: int | None = None,
+    *,
+    scale: Scale = "auto",
+    **options: Unpack[Options],
+) -> Holdout:
+    """Measure how well the columns that `select` picks predict unseen rows, beside all columns.
+
+    A fifth of each class is held out, and scaling and selection are done anew without it. Further
+    fifths take their turn until 750 rows, or all, have been tested. The parameters are those of
+    `select`, and `random_state` also deals the rows into fifths.
+    """
+    return check_on(*_sampled(X, y, n_columns, options), n_columns, scale)
 
 
-def _lone_rows(labels: Labels) -> tuple[str, ...]:
-    lone = np.flatnonzero(np.bincount(labels.codes) == 1)
-    if not len(lone):
-        return ()
-    shown = ", ".join(repr(labels.classes[code]) for code in lone[:5])
-    more = f" and {len(lone) - 5:,} more" if len(lone) > 5 else ""
-    return (f"One row is too few to learn what predicts a class: {shown}{more}.",)
+def _sampled(X: Any, y: Any, n_columns: int | None, options: Options) -> tuple[Job, Sample]:
+    job = Job.start(X, options, y, needs_label=True)
+    if n_columns is not None:
+        check_count("n_columns", n_columns, 1)
+        if n_columns < (kept := len(job.data.kept)):
+            raise InputError(f"n_columns is {n_columns}, but it includes the {kept} to keep.")
+    return job, sample_by_class(job.data, job.seed)
+
+
+def _lone_rows(target: Target) -> tuple[str, ...]:
+    lone = [target.shown(code) for code in np.flatnonzero(target.sizes == 1).tolist()]
+    return (f"One row is too few to learn what predicts a class: {listed(lone, 5)}.",) * bool(lone)
 
 
 def _shortfall(trail: Trail, n_columns: int | None) -> tuple[str, ...]:

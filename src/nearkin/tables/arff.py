@@ -12,10 +12,10 @@ from nearkin.errors import InputError
 from nearkin.tables.content import lines_of
 from nearkin.tables.kinds import interpret
 from nearkin.tables.limits import MOST_SPARSE_CELLS, check_shape
-from nearkin.tables.names import distinct_names, quoted, tidy
+from nearkin.tables.names import SPACES, distinct_names, quoted, tidy
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.table import Table
-from nearkin.tables.text import SPACES, Record, TextTable, stack
+from nearkin.tables.text import Record, TextTable, stack
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 VALUE = re.compile(rf"""\s*+({QUOTED}|(?!['"])[^,]*+)\s*+(,|$)""")
@@ -180,7 +180,7 @@ def _without_gap_words(cells: TextTable, kinds: dict[str, str], options: ReadOpt
         if kinds[column.name] in ("number", "date") and not is_clean:
             column = column.set(column.is_in(gaps).fill_null(False), None)
         columns.append(column)
-    return TextTable(pl.DataFrame(columns), cells.lines)
+    return dataclasses.replace(cells, frame=pl.DataFrame(columns))
 
 
 def _check_numbers(table: Table, kinds: dict[str, str], cells: TextTable) -> None:

@@ -1,21 +1,20 @@
-"""The fast way to read delimited text.
+"""The one fast attempt at delimited text.
 
 `records_of` defines how text is split. Polars does it many times faster but differs on irregular
-files, so its result is only used after checks that it is the same.
+files, so it is only given those on which the two agree.
 """
 
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from nearkin.tables.content import lines_of
-from nearkin.tables.layout import Layout
 from nearkin.tables.limits import LONGEST_LINE
-from nearkin.tables.names import find_column
 from nearkin.tables.numbers import is_exact
 from nearkin.tables.options import DecimalMark, ReadOptions
 from nearkin.tables.text import Record, TextTable, trim_columns
@@ -29,53 +28,69 @@ SWAP_MARKS = str.maketrans(",.", ".,")
 Schema = dict[str, type[pl.DataType]]
 
 
+@dataclass(frozen=True, repr=False)
+class _Body:
+    data: bytes
+    names: list[str]
+    separator: str
+    lines_above: int
+
+    def split(
+        self, schema: Schema, wanted: Sequence[str] | None = None, mark: DecimalMark = "point"
+    ) -> pl.DataFrame:
+        """A cell that is not of its column's type becomes a null."""
+        return pl.read_csv(
+            self.data,
+            has_header=False,
+            schema=schema,
+            columns=None if wanted is None else [*map(self.names.index, wanted)],
+            separator=self.separator,
+            skip_lines=self.lines_above,
+            decimal_comma=mark == "comma",
+            ignore_errors=True,
+        )
+
+    def text(self, wanted: Sequence[str]) -> pl.DataFrame:
+        return self.split(dict.fromkeys(self.names, pl.String), wanted)
+
+
 def read_in_bulk(
-    data: bytes, layout: Layout, sample: list[Record], options: ReadOptions, text: Collection[str]
+    data: bytes, names: list[str], sample: list[Record], options: ReadOptions, text: Collection[str]
 ) -> TextTable | None:
     """Return the rows from `sample`, the first of them, on; or None if the file is irregular."""
     separator = options.separator or ","
-    is_even = sample and all(len(row) == len(layout.names) for _, row in sample)
+    is_even = sample and all(len(row) == len(names) for _, row in sample)
     if not is_even or not _is_regular(data, separator):
         return None
     if data.endswith((b"\n\n", b"\n\r\n")):
         data = data.rstrip(b"\r\n")
-    above = sample[0][0] - 1
-    preamble = "".join(islice(lines_of(data), above))
+    body = _Body(data, names, separator, sample[0][0] - 1)
+    preamble = "".join(islice(lines_of(data), body.lines_above))
 
-    def outside_text(frame: pl.DataFrame, mark: str) -> int:
-        return count_of(data, mark) - preamble.count(mark) - int(_inside_text(frame, mark).sum())
+    def outside_text(mark: str) -> int:
+        return count_of(data, mark) - preamble.count(mark) - int(_inside_text(raw, mark).sum())
 
-    schema, mark = _guess(data, layout, sample, options, text)
-    for kinds, gaps in _attempts(schema, sample, options):
-        try:
-            frame = pl.read_csv(
-                data,
-                has_header=False,
-                schema=kinds,
-                separator=separator,
-                skip_lines=above,
-                null_values=gaps or None,
-                decimal_comma=mark == "comma",
-            )
-        except pl.exceptions.PolarsError:
-            continue
-        # Even with decimal commas, Polars would read 1.234 as a little over one.
-        has_points = mark == "comma" and outside_text(frame, ".")
-        if not has_points and all(map(_is_faithful, frame)):
-            break
-    else:
+    schema, mark = _guess(body, sample, text)
+    try:
+        raw = body.split(schema, mark=mark)
+        if spoiled := [column.name for column in raw if not _is_faithful(column)]:
+            raw = raw.with_columns(body.text(spoiled))
+    except pl.exceptions.PolarsError:
         return None
-
-    may_be_short = frame[:, -1].has_nulls()  # Polars fills short rows with nulls.
-    if may_be_short and outside_text(frame, separator) != frame.height * (frame.width - 1):
+    # Even with decimal commas, Polars would read 1.234 as a little over one.
+    if mark == "comma" and outside_text("."):
+        raw = body.text(names)
+    may_be_short = raw[:, -1].has_nulls()  # Polars fills short rows with nulls.
+    if may_be_short and outside_text(separator) != raw.height * (raw.width - 1):
         return None
-    lines = np.arange(above + 1, above + 1 + frame.height)
-    if count_of(data, "\n") + (not data.endswith(b"\n")) != above + frame.height:
-        breaks = _inside_text(frame, "\n").to_numpy().astype(np.int64)
+    lines = np.arange(raw.height) + body.lines_above + 1
+    if count_of(data, "\n") + (not data.endswith(b"\n")) != body.lines_above + raw.height:
+        breaks = _inside_text(raw, "\n").to_numpy().astype(np.int64)
         lines += np.cumsum(breaks) - breaks
-    frame = trim_columns(frame, [c.name for c in frame if c.dtype == pl.String], options.gaps)
-    # A row of gaps is data and an empty row is not, but by now they look the same.
-    return None if _has_row_of_gaps(frame) else TextTable(frame, lines, mark=mark)
+    frame = trim_columns(raw, [c.name for c in raw if c.dtype == pl.String], options.gaps)
+    if _has_row_of_gaps(frame):  # It is data and an empty row is not, but they look the same.
+        return None
+    return TextTable(frame, raw, lines, mark=mark, reread=body.text)
 
 
 def _is_regular(data: bytes, separator: str) -> bool:
@@ -84,50 +99,39 @@ def _is_regular(data: bytes, separator: str) -> bool:
         return False
     if b"\r" in data and count_of(data, "\r") != count_of(data, "\r\n"):
         return False
-    if separator == " ":
-        uneven = ("  ", "\t", " \n", "\n ", " \r")
-        return not data.endswith(b" ") and not any(count_of(data, marks) for marks in uneven)
-    return not (b'"' in data and count_of(data, ' "'))
+    uneven = ("  ", "\t", " \n", "\n ", " \r")
+    if separator == " " and (data.endswith(b" ") or any(count_of(data, each) for each in uneven)):
+        return False
+    return b'"' not in data or _quotes_enclose_cells(data, separator)
 
 
-def _guess(
-    data: bytes, layout: Layout, sample: list[Record], options: ReadOptions, text: Collection[str]
-) -> tuple[Schema, DecimalMark]:
+def _quotes_enclose_cells(data: bytes, separator: str) -> bool:
+    """Tell that quotes open and close in turn, each at the edge of a cell or beside another."""
+    codes, edges = np.frombuffer(data, np.uint8), list(f'{separator}\r\n"'.encode())
+    seen = 0
+    for start in range(0, len(codes), BLOCK):
+        quotes = start + np.flatnonzero(codes[start : start + BLOCK] == ord('"'))
+        outside = quotes + np.where((seen + np.arange(len(quotes))) % 2, 1, -1)
+        if not np.isin(codes.take(outside, mode="clip"), edges).all():
+            return False
+        seen += len(quotes)
+    return seen % 2 == 0
+
+
+def _guess(body: _Body, sample: list[Record], text: Collection[str]) -> tuple[Schema, DecimalMark]:
     """Return the columns that `sample` shows to be plain numbers, and their decimal mark."""
-    gaps, separator = set(options.gaps), options.separator or ","
     columns = {
-        name: [cell for cell in map(str.strip, cells) if cell not in gaps]
-        for name, *cells in zip(layout.names, *(row for _, row in sample), strict=True)
+        name: [] if name in text else [cell.strip() for cell in cells]
+        for name, *cells in zip(body.names, *(row for _, row in sample), strict=True)
     }
-    kept = [name for name, cells in columns.items() if cells or name not in layout.unnamed]
-    for name in (*text, *(find_column(wanted, kept) for wanted in options.text)):
-        columns[name] = []
     mark: DecimalMark = "point"
     schema = {name: _dtype(cells) for name, cells in columns.items()}
-    if pl.Float64 not in schema.values() and separator != ",":
+    if pl.Float64 not in schema.values() and body.separator != ",":
         mark = "comma"
         schema = {n: _dtype([c.translate(SWAP_MARKS) for c in v]) for n, v in columns.items()}
-    if pl.Int64 in schema.values() and _has_padded_number(data, separator):
+    if pl.Int64 in schema.values() and _may_hold_dressed_wholes(body.data, body.separator):
         schema = {name: pl.String if kind is pl.Int64 else kind for name, kind in schema.items()}
     return schema, mark if pl.Float64 in schema.values() else "point"
-
-
-def _attempts(
-    schema: Schema, sample: list[Record], options: ReadOptions
-) -> Iterator[tuple[Schema, list[str]]]:
-    """Yield kinds and gap words to try, quickest first: Polars holds each cell to each word."""
-    cells = {cell for _, row in sample for cell in row}
-    seen = [gap for gap in options.gaps if gap and (gap in cells or gap in options.missing)]
-    yield schema, seen
-    yield schema, [*options.gaps, *(f" {gap}" for gap in options.gaps)]
-    yield dict.fromkeys(schema, pl.String), seen
-
-
-def _is_faithful(column: pl.Series) -> bool:
-    """Tell that no gap word was taken for a float, and no long id for an amount."""
-    if column.dtype == pl.Float64:
-        return not math.isnan(column.sum())
-    return column.dtype != pl.Int64 or is_exact(column)
 
 
 def _dtype(cells: Sequence[str]) -> type[pl.DataType]:
@@ -135,6 +139,13 @@ def _dtype(cells: Sequence[str]) -> type[pl.DataType]:
         return pl.Int64
     is_plain = all(map(PLAIN.fullmatch, cells)) and not all(map(MAY_BE_WHOLE.fullmatch, cells))
     return pl.Float64 if is_plain else pl.String
+
+
+def _is_faithful(column: pl.Series) -> bool:
+    """Tell that every cell of a number column was a plain number, and none too long to hold."""
+    if column.dtype == pl.String:
+        return True
+    return not column.has_nulls() and not math.isnan(column.sum()) and is_exact(column)
 
 
 def _inside_text(frame: pl.DataFrame, mark: str) -> pl.Series:
@@ -167,11 +178,13 @@ def count_of(data: bytes, marks: str) -> int:
     return total
 
 
-def _has_padded_number(data: bytes, separator: str) -> bool:
-    """Tell whether any cell may start like 007, which a number column would not remember."""
-    for block in _blocks(data, 2):
-        before = block[:-2]
+def _may_hold_dressed_wholes(data: bytes, separator: str) -> bool:
+    """Tell whether a cell may start like 007, +7, -07 or -0, which an integer would forget."""
+    for block in _blocks(data, 3):
+        before, first, second, third = (block[n : len(block) - 3 + n] for n in range(4))
         starts = (before == ord(separator)) | (before <= ord('"'))  # Spaces, line ends, quotes.
-        if (starts & (block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)).any():
+        padded = (first == ord("0")) & (second - ord("0") < 10)
+        minus_zero = (first == ord("-")) & (second == ord("0")) & (third != ord("."))
+        if (starts & (padded | minus_zero | (first == ord("+")))).any():
             return True
-    return False
+    return re.search(rb"(?<![\w.])(0\d|\+\d|-0)$", data[-3:]) is not None

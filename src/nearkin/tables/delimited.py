@@ -11,7 +11,7 @@ from nearkin.tables.content import lines_of
 from nearkin.tables.kinds import interpret
 from nearkin.tables.layout import Layout, find_layout
 from nearkin.tables.limits import check_shape
-from nearkin.tables.names import quoted
+from nearkin.tables.names import find_name, quoted
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.records import SEPARATORS, find_separator, records_of, sample_of
 from nearkin.tables.table import Table
@@ -45,10 +45,12 @@ def read_body(
     check_shape(lines, len(layout.names))
     if lines >= FEWEST_BULK_LINES and not options.skip_footer:
         sample = sample_of(data, separator, skip)[layout.start :]
-        cells = read_in_bulk(data, layout, sample, options, text)
+        text = {*text, *(find_name(wanted, layout.names) for wanted in options.text)}
+        cells = read_in_bulk(data, layout.names, sample, options, text)
         if cells is not None:
             return cells
-    records = islice(records_of(lines_of(data), separator, skip), layout.start, None)
+    padded = separator == " " or re.search(rb'[%s\r\n] +"' % re.escape(separator.encode()), data)
+    records = islice(records_of(lines_of(data), separator, skip, bool(padded)), layout.start, None)
     return stack(_all_but(records, options.skip_footer or 0), layout.names, options.gaps, ADVICE)
 
 

@@ -31,17 +31,18 @@ def read_excel(data: bytes, options: ReadOptions) -> Table:
         _check_archive(data)
     book = fastexcel.read_excel(data)
     name, text = _choose_sheet(book, options.sheet)
-    frame = _with_all_digits(text, _load(book, name, "float"))
-    frame = frame.select(trimmed(pl.all(), [""]))
+    raw = _with_all_digits(text, _load(book, name, "float"))
+    frame = raw.select(trimmed(pl.all(), [""]))
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     rows = np.flatnonzero(filled.to_numpy())
     rows = rows[rows >= (options.skip or 0)]
     sample = ((int(row) + 1, [cell or "" for cell in frame.row(int(row))]) for row in rows)
     layout = find_layout(list(first_rows(sample)), options)
     rows = rows[layout.start : max(0, len(rows) - (options.skip_footer or 0))]
-    frame = frame[rows, :].select(trimmed(pl.all().fill_null(""), options.gaps))
-    frame.columns = layout.names
-    table = interpret(TextTable(frame, rows + 1, "sheet row"), options, unnamed=layout.unnamed)
+    raw = raw[rows, :]
+    raw.columns = layout.names
+    frame = raw.select(trimmed(pl.all().fill_null(""), options.gaps))
+    table = interpret(TextTable(frame, raw, rows + 1, "sheet row"), options, unnamed=layout.unnamed)
     which = f"Excel sheet {quoted(name)}"
     if len(book.sheet_names) > 1:
         which += f", one of {len(book.sheet_names)}"

@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.tables.dates import DATE, parse_clock, parse_dates
-from nearkin.tables.names import counted, find_column, listed, quoted
+from nearkin.tables.names import counted, find_name, listed, quoted
 from nearkin.tables.numbers import (
     LARGEST_EXACT,
     is_exact,
@@ -17,7 +17,7 @@ from nearkin.tables.numbers import (
     whole_if_possible,
 )
 from nearkin.tables.options import DecimalMark, ReadOptions
-from nearkin.tables.table import Table
+from nearkin.tables.table import LONG_DIGITS, Table
 from nearkin.tables.text import NO_ROWS, TextTable
 
 FEW = 10
@@ -43,8 +43,8 @@ def interpret(
     frame = cells.frame
     if frame.is_empty():
         raise InputError(NO_ROWS)
+    text = {*text, *(find_name(wanted, frame.columns) for wanted in options.text)}
     frame = frame.drop(name for name in unnamed if not frame[name].count() and frame.width > 1)
-    text = {*text, *(find_column(wanted, frame.columns) for wanted in options.text)}
     reader = _Reader(cells, options)
     open_columns = [c for c in frame if c.dtype == pl.String and c.name not in text]
     if floats := [column.name for column in frame if column.dtype == pl.Float64]:
@@ -58,7 +58,26 @@ def interpret(
     if options.skip_footer is None:
         _refuse_totals(result, frame.row(-1), cells)
     notes = tuple(f"{how} in {listed(names, 3)}" for how, names in reader.notes.items())
-    return Table(result, notices=notes, doubts=reader.doubts, typed=reader.typed)
+    usual = dict.fromkeys(columns, mark) if (mark := reader.usual_mark()) else {}
+    return Table(
+        result,
+        notices=notes,
+        doubts=reader.doubts,
+        typed={c.name: c for c in cells.raw if _is_worth_keeping(c, columns.get(c.name), cells)},
+        reread=cells.reread,
+        spellings=usual | reader.spellings,
+        readings=reader.readings,
+        stored_as_text=True,
+    )
+
+
+def _is_worth_keeping(raw: pl.Series, read: pl.Series | None, cells: TextTable) -> bool:
+    """Tell text that can neither be spelled from its values nor, as floats may, be read again."""
+    if read is None or raw.dtype != pl.String:
+        return False
+    if read.dtype.is_float():
+        return cells.reread is None
+    return not read.cast(pl.String).equals(raw)
 
 
 @dataclass
@@ -71,7 +90,12 @@ class _Reader:
     undecided: dict[str, dict[DecimalMark, pl.Series]] = field(default_factory=dict)
     notes: dict[str, list[str]] = field(default_factory=dict)
     doubts: dict[str, str] = field(default_factory=dict)
-    typed: dict[str, pl.Series] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    readings: dict[str, dict[str, pl.Series]] = field(default_factory=dict)
+
+    def usual_mark(self) -> DecimalMark | None:
+        """Return the decimal mark that was given, or the only one that the file has shown."""
+        return self.options.decimal or (next(iter(self.marks)) if len(self.marks) == 1 else None)
 
     def read(self, text: pl.Series) -> pl.Series:
         """Return `text` as its kind, or as it is if it is text or needs `settle`."""
@@ -99,8 +123,7 @@ class _Reader:
 
     def settle(self, text: pl.Series) -> pl.Series:
         """Read a column such as 1,234 by the decimal mark that the rest of the file uses."""
-        readings = self.undecided[text.name]
-        mark = self.options.decimal or (next(iter(self.marks)) if len(self.marks) == 1 else None)
+        readings, mark = self.undecided[text.name], self.usual_mark()
         differs = readings["point"] != readings["comma"]
         row = differs.arg_true()[0]
         delimiter = self.options.separator
@@ -110,6 +133,7 @@ class _Reader:
             mark = "point"  # 45 beside 1,234: decimals would come in other lengths too.
         if mark is not None:
             return self._chosen(text, readings[mark], mark)
+        self.readings[text.name] = {"point": readings["point"], "comma": readings["comma"]}
         self.doubts[text.name] = (
             f"In column {quoted(text.name)}, {quoted(text[row])} on {self.cells.where(row)} may be "
             f"{readings['point'][row]:.15g} (--decimal point) or {readings['comma'][row]:.15g} "
@@ -120,11 +144,8 @@ class _Reader:
     def _wholes(self, text: pl.Series, wholes: pl.Series) -> pl.Series:
         if not text.count():
             return text.cast(pl.Float64)
-        if not wholes.cast(pl.String).equals(text):
-            if text.n_unique() > 0.9 * len(text) and text.str.contains("^0[0-9]{2}").any():
-                return text  # Padded and all different: an id.
-            self.typed[text.name] = text
-        return wholes
+        is_padded = text.str.contains("^0[0-9]{2}").any()
+        return text if is_padded and text.n_unique() > 0.9 * len(text) else wholes  # An id.
 
     def _plain(self, text: pl.Series, numbers: pl.Series) -> pl.Series:
         if any(
@@ -135,8 +156,8 @@ class _Reader:
         if not text.str.contains("^[-+]?[0-9]+$").all():
             return self._spelled(text)
         if 2 * (numbers.abs() >= LARGEST_EXACT).sum() >= numbers.count():
-            return text  # Too long to be amounts: ids.
-        self.typed[text.name] = text
+            self.spellings[text.name] = LONG_DIGITS
+            return text  # Floats would lose digits.
         return numbers
 
     def _spelled(self, text: pl.Series) -> pl.Series:
@@ -148,7 +169,6 @@ class _Reader:
             self._look_for_strays(text, numbers, "numbers")
             return text
         if unit:
-            self.typed[text.name] = text
             self._note(f"numbers without their {quoted(unit)}", text)
         if point.count() != comma.count():
             self.marks.add(mark)
@@ -160,20 +180,25 @@ class _Reader:
     def _chosen(self, text: pl.Series, numbers: pl.Series, mark: DecimalMark) -> pl.Series:
         if mark == "comma":
             self._note("decimal commas", text)
+        self.spellings[text.name] = mark
         has_decimals = text.str.contains("[.eE]" if mark == "point" else "[,eE]").any()
         return numbers if has_decimals else whole_if_possible(numbers)
 
     def _dates(self, text: pl.Series) -> pl.Series:
-        dates = other = parse_dates(text, self.options.dates or "day-first")
+        order = self.options.dates or "day-first"
+        dates = other = parse_dates(text, order)
         if self.options.dates is None and text.str.contains(r"^\d\d?[/-]\d").any():
             other = parse_dates(text, "month-first")
-        if other.count() > dates.count():
-            dates = other
+        if other.count() > (first := dates.count()):
+            dates, order = other, "month-first"
+        if self.options.dates or dates.count() > min(first, other.count()):
+            self.spellings[text.name] = order
         if dates.count() < text.count():
             self._look_for_strays(text, dates, "dates")
             return text
         if other.count() < dates.count() or dates.equals(other):
             return dates
+        self.readings[text.name] = {"day-first": dates, "month-first": other}
         row = (dates != other).arg_true()[0]
         self.doubts[text.name] = (
             f"In column {quoted(text.name)}, {quoted(text[row])} on {self.cells.where(row)} may be "

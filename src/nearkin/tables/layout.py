@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from nearkin.errors import InputError
 from nearkin.tables.limits import check_shape
-from nearkin.tables.names import distinct_names
+from nearkin.tables.names import SPACES, distinct_names
 from nearkin.tables.options import ReadOptions
-from nearkin.tables.text import SPACES, Record, ragged
+from nearkin.tables.text import Record, ragged
 
 # Looser than the readers of numbers and dates: it only has to tell values from names.
 VALUE = re.compile(

@@ -2,19 +2,24 @@
 
 import difflib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from nearkin.errors import InputError
 
 LONGEST_QUOTE = 60
+# Fixed-width exports pad with NULs, and DOS ended files with Ctrl-Z.
+SPACES = " \t\r\n\x0b\x0c\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
-def quoted(text: str) -> str:
+def quoted(text: object) -> str:
     """Return a short form of `text` in quotes, with control characters spelled out."""
+    if not isinstance(text, str):
+        return str(text)
     return repr(text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "...")
 
 
-def listed(texts: Sequence[str], most: int = 6) -> str:
+def listed(texts: Sequence[object], most: int = 6) -> str:
     """Return the first `most` of `texts`, quoted, and how many more there are."""
     shown = ", ".join(quoted(text) for text in texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
@@ -27,7 +32,7 @@ def counted(count: int, noun: str) -> str:
 
 def tidy(text: str) -> str:
     """Return `text` without outer spaces and with its accents composed."""
-    return unicodedata.normalize("NFC", text.strip()).replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text.strip(SPACES).strip()).replace("\xa0", " ")
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:
@@ -50,21 +55,25 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     return names
 
 
-def find_column(wanted: str, names: Sequence[str]) -> str:
+def stored_index(about: Mapping[str, Any] | None) -> tuple[str, ...]:
+    """Return the columns that pandas' or Dask's metadata names as the index. A range has none."""
+    names = (about or {}).get("index_columns", ())
+    return tuple(tidy(name) for name in names if isinstance(name, str))
+
+
+def find_name(wanted: Any, names: Sequence[Any], by_position: bool = True) -> Any:
     """Return the one of `names` that `wanted` means: a name or, failing that, a position."""
-    if wanted in names:
-        return wanted
-    wanted = tidy(wanted)
-    if wanted in names:
-        return wanted
-    if wanted.isdecimal() and len(wanted) < 10 and int(wanted) < len(names):
-        return names[int(wanted)]
-    folded = [name for name in names if name.casefold() == wanted.casefold()]
+    if not isinstance(wanted, bool) and wanted in names:
+        return names[names.index(wanted)]
+    text, spelled = tidy(str(wanted)), {str(name): name for name in names}
+    if text in spelled:
+        return spelled[text]
+    if by_position and text.isdecimal() and len(text) < 10 and int(text) < len(names):
+        return names[int(text)]
+    folded = [name for name in spelled if name.casefold() == text.casefold()]
     if len(folded) == 1:
-        return folded[0]
-    near = folded or difflib.get_close_matches(wanted, names)
+        return spelled[folded[0]]
+    near = folded or difflib.get_close_matches(text, spelled)
     hint = f"Did you mean {listed(near)}?" if near else f"The columns are {listed(names, 12)}."
-    raise InputError(
-        f"There is no column {quoted(wanted)}. {hint} A position from 0 to {len(names) - 1} "
-        "works too."
-    )
+    positions = f" A position from 0 to {len(names) - 1} works too." * by_position
+    raise InputError(f"There is no column {quoted(wanted)}. {hint}{positions}")

@@ -1,7 +1,7 @@
 """The overrides for every guess that the readers make."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 from nearkin.errors import InputError
@@ -9,9 +9,24 @@ from nearkin.errors import InputError
 Format = Literal["csv", "parquet", "excel", "arff", "keel", "orange", "mat", "libsvm", "npy"]
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
+Case = Literal["merge", "keep"]
 
 GAP_WORDS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_ALWAYS = ("format", "missing", "text", "case")
+_CELLS = (*_ALWAYS, "not_missing", "decimal", "dates")
+_LAYOUT = ("header", "skip", "skip_below", "skip_footer")
+HONOURED: dict[Format, tuple[str, ...]] = {
+    "csv": (*_CELLS, *_LAYOUT, "encoding", "delimiter"),
+    "excel": (*_CELLS, *_LAYOUT, "sheet"),
+    "orange": (*_CELLS, "encoding", "skip_footer"),
+    "arff": (*_ALWAYS, "not_missing", "dates", "encoding"),
+    "keel": (*_ALWAYS, "not_missing", "dates", "encoding"),
+    "parquet": (*_ALWAYS, "not_missing", "decimal"),
+    "libsvm": (*_ALWAYS, "encoding"),
+    "mat": (*_ALWAYS, "sheet"),
+    "npy": _ALWAYS,
+}
 
 
 @dataclass(frozen=True)
@@ -31,9 +46,11 @@ class ReadOptions:
     missing: Sequence[str] = ()
     not_missing: Sequence[str] = ()
     text: Sequence[str] = ()
+    case: Case | None = None
 
     def __post_init__(self) -> None:
-        for name, kind in (("format", Format), ("decimal", DecimalMark), ("dates", DateOrder)):
+        choices = {"format": Format, "decimal": DecimalMark, "dates": DateOrder, "case": Case}
+        for name, kind in choices.items():
             if (value := getattr(self, name)) not in (None, *get_args(kind)):
                 raise InputError(f"{name} is {value!r}; use one of {', '.join(get_args(kind))}.")
         for name in ("skip", "skip_below", "skip_footer"):
@@ -49,6 +66,13 @@ class ReadOptions:
                 "Give one ASCII character, or 'tab' or 'space'."
             )
 
+    def check_honoured(self, honoured: Sequence[str], what: str) -> None:
+        """Refuse an option that `what` would pass over. Skipping no lines asks for nothing."""
+        for name in (field.name for field in fields(self) if field.name not in honoured):
+            if (value := getattr(self, name)) or value is False:
+                flag = "no-header" if value is False else name.replace("_", "-")
+                raise InputError(f"--{flag} does not apply to {what}. Leave it out.")
+
     @property
     def separator(self) -> str | None:
         """The delimiter as a character."""
@@ -57,7 +81,11 @@ class ReadOptions:
         return DELIMITER_NAMES.get(self.delimiter, self.delimiter)
 
     @property
+    def missing_words(self) -> tuple[str, ...]:
+        return tuple(word.strip() for word in self.missing)
+
+    @property
     def gaps(self) -> list[str]:
         """The cell texts that stand for a missing value."""
-        words = (*GAP_WORDS, *(word.strip() for word in self.missing))
+        words = (*GAP_WORDS, *self.missing_words)
         return [word for word in dict.fromkeys(words) if not word or word not in self.not_missing]

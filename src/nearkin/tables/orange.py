@@ -20,8 +20,12 @@ TYPES = (*NOMINAL, *TEXT, "c", "continuous", "t", "time", "")
 LABEL, NOT_FEATURE = {"c", "class"}, {"m", "meta", "i", "ignore", "w", "weight"}
 
 
-def read_orange(data: bytes, options: ReadOptions) -> Table:
-    """Read UTF-8 `data`. A file without Orange's three header lines is plain delimited text."""
+def is_orange(data: bytes) -> bool:
+    """Tell whether UTF-8 `data` opens with Orange's three header lines."""
+    return _header(data) is not None
+
+
+def _header(data: bytes) -> tuple[list[str], list[str], list[set[str]]] | None:
     head = list(islice(lines_of(data), 3))
     rows = dict(records_of(head, "\t"))
     names = distinct_names(rows.get(1, []))
@@ -39,8 +43,15 @@ def read_orange(data: bytes, options: ReadOptions) -> Table:
         or not all(kind in TYPES or " " in kind for kind in types)
         or not all(role <= LABEL | NOT_FEATURE for role in roles)
     ):
-        return read_delimited(data, options)
+        return None
+    return names, types, roles
 
+
+def read_orange(data: bytes, options: ReadOptions) -> Table:
+    """Read UTF-8 `data`. A file without Orange's three header lines is plain delimited text."""
+    if (header := _header(data)) is None:
+        return read_delimited(data, options)
+    names, types, roles = header
     declared = list(zip(names, types, roles, strict=False))
     nominal = [name for name, kind, _ in declared if kind in NOMINAL or " " in kind]
     text = {*nominal, *(name for name, kind, _ in declared if kind in TEXT)}

@@ -16,8 +16,8 @@ from nearkin.tables.content import as_utf8, file_bytes
 from nearkin.tables.delimited import read_delimited
 from nearkin.tables.excel import read_excel
 from nearkin.tables.names import counted, quoted
-from nearkin.tables.options import Format, ReadOptions
-from nearkin.tables.orange import read_orange
+from nearkin.tables.options import HONOURED, Format, ReadOptions
+from nearkin.tables.orange import is_orange, read_orange
 from nearkin.tables.parquet import read_parquet
 from nearkin.tables.table import Table
 from nearkin.tables.text import trimmed
@@ -72,14 +72,19 @@ def read_table(path: str | Path, **options: Any) -> Table:
             `dates`: "day-first" or "month-first", for cells such as 01/02/2024.
             `missing`, `not_missing`: words that do, and do not, stand for a gap.
             `text`: columns to keep as typed.
+            `case`: "merge" or "keep", for levels such as Yes and yes.
 
     Raises:
         InputError: If the file cannot be read. The message gives the line, where there is one.
     """
-    settings, path = ReadOptions(**options), Path(path)
+    return read_with(Path(path), ReadOptions(**options))
+
+
+def read_with(path: Path, options: ReadOptions, strict: bool = True) -> Table:
+    """`read_table`. Unless `strict`, options that the format has no use for are passed over."""
     name = "standard input" if str(path) == "-" else str(path)
     try:
-        table = _parse(file_bytes(path), path, settings)
+        table = _parse(file_bytes(path), path, options, strict)
     except InputError as error:
         raise InputError(f"Cannot read {name}. {error}") from error
     except OSError as error:
@@ -87,12 +92,16 @@ def read_table(path: str | Path, **options: Any) -> Table:
     except MemoryError as error:
         advice = "It does not fit in memory. Save fewer rows or columns."
         raise InputError(f"Cannot read {name}. {advice}") from error
-    frame = _with_gaps(table.frame, settings)
-    summary = _summary(frame, Path(name).name, table)
-    return dataclasses.replace(table, frame=frame, notices=(summary, *table.doubts.values()))
+    frame = _with_gaps(table.frame, options)
+    changed = {c.name: c for c in table.frame if c.null_count() != frame[c.name].null_count()}
+    notices = (_summary(frame, Path(name).name, table), *table.doubts.values())
+    typed = {**changed, **table.typed}
+    return dataclasses.replace(
+        table, frame=frame, typed=typed, notices=notices, path=path.absolute(), options=options
+    )
 
 
-def _parse(data: bytes, path: Path, options: ReadOptions) -> Table:
+def _parse(data: bytes, path: Path, options: ReadOptions, strict: bool) -> Table:
     suffixes = [suffix.lower() for suffix in path.suffixes]
     kind = options.format or _matching(BINARY, data)
     if kind is None:
@@ -101,7 +110,10 @@ def _parse(data: bytes, path: Path, options: ReadOptions) -> Table:
         kind = "mat" if ".mat" in suffixes and b"\0" in data[:4] else None  # Version 4.
     if kind not in BINARY:
         data = as_utf8(data, options.encoding)
-        kind = kind or _matching(TEXT, data) or ("orange" if ".tab" in suffixes else "csv")
+        kind = kind or _matching(TEXT, data)
+    kind = kind or ("orange" if ".tab" in suffixes and is_orange(data) else "csv")
+    if strict:
+        options.check_honoured(HONOURED[kind], f"{kind} files")
     try:
         table = READERS[kind](data, options)
     except (InputError, MemoryError, KeyboardInterrupt):

@@ -19,8 +19,13 @@ NUMBER_RUN = re.compile(r"([-+.\d?]+ +){2}[-+.\d?]")
 WHOLE_CELL = re.compile(r"[^,]*|[-+]?[\d.]+,\d+([eE][-+]?\d+)?")
 
 
-def records_of(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[Record]:
-    """Yield the non-empty rows after the first `skip` lines. A space stands for any run of them."""
+def records_of(
+    lines: Iterable[str], separator: str, skip: int = 0, padded: bool = True
+) -> Iterator[Record]:
+    """Yield the non-empty rows after the first `skip` lines. A space stands for any run of them.
+
+    Spaces before a cell are dropped if the text is `padded`, so that a quote may follow them.
+    """
     held: list[str] = []
 
     def feed() -> Iterator[str]:
@@ -30,9 +35,9 @@ def records_of(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[
 
     line = skip + 1
     try:
-        for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True):
+        for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=padded):
             if len(held) > 1:  # A quote that is never closed would swallow rows unnoticed.
-                next(csv.reader(held, delimiter=separator, skipinitialspace=True, strict=True))
+                next(csv.reader(held, delimiter=separator, skipinitialspace=padded, strict=True))
             if not is_blank(cells):
                 yield line, cells
             line += len(held)

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from nearkin.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import polars as pl
+
+LONG_DIGITS = "long digits"  # the spelling of whole numbers that are too long for floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,7 +27,12 @@ class Table:
         notices: What was read and how, in words.
         doubts: For each column left as text because it has no one clear reading, the reason
             and the option that settles it.
-        typed: The text of number columns whose spelling says more than their value, as `007`.
+        typed: The cells as they came, of columns that `frame` spells differently.
+        reread: Reads columns again as they came. A large file's floats are not kept in `typed`.
+        index: The columns that hold a stored index.
+        spellings: The decimal mark or the order of dates by which a column was read.
+        readings: For a doubtful column, its values under each spelling that it may have.
+        stored_as_text: Whether the file holds numbers and dates as text.
     """
 
     frame: pl.DataFrame
@@ -32,7 +42,22 @@ class Table:
     notices: tuple[str, ...] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)
     typed: Mapping[str, pl.Series] = field(default_factory=dict)
+    reread: Callable[[Sequence[str]], pl.DataFrame] | None = None
+    index: tuple[str, ...] = ()
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    readings: Mapping[str, Mapping[str, pl.Series]] = field(default_factory=dict)
+    stored_as_text: bool = False
+    path: Path | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f", label={self.label!r}"
         return f"Table({self.frame.height:,} rows, {self.frame.width:,} columns{label})"
+
+    def as_typed(self, names: Sequence[str]) -> list[pl.Series]:
+        """These columns with each cell as it is in the file, words for gaps included."""
+        columns = {name: self.typed.get(name, self.frame[name]) for name in names}
+        numbers = [name for name, column in columns.items() if column.dtype.is_numeric()]
+        if self.reread and numbers:
+            columns |= self.reread(numbers).to_dict()
+        return list(columns.values())

@@ -1,6 +1,6 @@
 """Rows of text as a frame of text, with the line that each row came from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -10,14 +10,12 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.tables.limits import check_shape
-from nearkin.tables.names import counted
+from nearkin.tables.names import SPACES, counted
 from nearkin.tables.options import DecimalMark
 
 Lines = npt.NDArray[np.int64]
 Record = tuple[int, list[str]]  # A line number and the cells that start on that line.
 
-# Fixed-width exports pad with NULs, and DOS ended files with Ctrl-Z.
-SPACES = " \t\r\n\x0b\x0c\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 CELLS_AT_ONCE = 1_000_000
 LONG_COLUMN = 10_000
 NO_ROWS = "It has no rows of data. If its only row is data, use --no-header."
@@ -28,9 +26,11 @@ class TextTable:
     """A table whose text columns are trimmed but not yet given a kind."""
 
     frame: pl.DataFrame
+    raw: pl.DataFrame  # The same before it was trimmed.
     lines: Lines
     place: str = "line"
     mark: DecimalMark = "point"  # What the columns that are already floats were written with.
+    reread: Callable[[Sequence[str]], pl.DataFrame] | None = None  # See `Table`.
 
     def where(self, row: int) -> str:
         """Return where a person would look for `row` in the file."""
@@ -66,21 +66,22 @@ def stack(
 ) -> TextTable:
     """Gather `records` under `names`. A row of another length is refused, with `advice`."""
     width, records = len(names), iter(records)
-    parts, lines, height = [], [], 0
+    parts: tuple[list[pl.DataFrame], ...] = [], []
+    lines, height = [], 0
     while batch := list(islice(_even(records, width, advice), CELLS_AT_ONCE // width)):
         height += len(batch)
         check_shape(height, width)
         numbers, rows = zip(*batch, strict=True)
         # One long series is trimmed at once, since a wide table has too many short ones.
         flat = pl.Series("cell", list(chain.from_iterable(zip(*rows, strict=True))), pl.String)
-        flat = flat.to_frame().select(trimmed(pl.col("cell"), gaps)).to_series()
-        parts.append(
-            pl.DataFrame({n: flat.slice(i * len(rows), len(rows)) for i, n in enumerate(names)})
-        )
+        tidied = flat.to_frame().select(trimmed(pl.col("cell"), gaps)).to_series()
+        for frames, cells in zip(parts, (tidied, flat), strict=True):
+            columns = {name: cells.slice(i * len(rows), len(rows)) for i, name in enumerate(names)}
+            frames.append(pl.DataFrame(columns))
         lines.append(np.array(numbers, np.int64))
-    if not parts:
+    if not lines:
         raise InputError(NO_ROWS)
-    return TextTable(pl.concat(parts), np.concatenate(lines))
+    return TextTable(pl.concat(parts[0]), pl.concat(parts[1]), np.concatenate(lines))
 
 
 def _even(records: Iterable[Record], width: int, advice: str) -> Iterable[Record]:

@@ -7,7 +7,8 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -18,11 +19,23 @@ if TYPE_CHECKING:
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-HARMLESS = r"^([+-]+|[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?)$"
+# Signs alone, and numbers as files spell them: -1,5, -$3, -4 kg, -inf.
+HARMLESS = (
+    r"^ *([+-]+|[+-]\p{Sc}?[.,]?[0-9][0-9.,' ]*([eE][+-]?[0-9]+)?(%|\p{Sc}|°?\p{L}{0,3})"
+    r"|[+-](?i:inf(inity)?)) *$"
+)
+REVIEW_FORMAT = "nearkin-review"
 
 
 def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any work, an output that cannot be written or that is an input.
+    """Refuse, before any work, an output that `check_writable` does, or that holds a review."""
+    check_writable(path, inputs)
+    with _explained(Path(path)):
+        _spare_review(Path(path))
+
+
+def check_writable(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse a file that cannot be written or that is an input.
 
     Args:
         path: The file to be written.
@@ -48,35 +61,35 @@ def check_table_name(path: str | Path) -> None:
         raise InputError(f"Cannot write rows to {path}. End its name in .csv, .tsv or .parquet.")
 
 
-def write_frame(frame: pl.DataFrame, path: str | Path) -> None:
+def is_for_text(path: str | Path) -> bool:
+    """Tell whether `write_frame` would write `path` as delimited text."""
+    return Path(path).suffix.lower() != ".parquet"
+
+
+def write_frame(parts: pl.DataFrame | Iterator[pl.DataFrame], path: str | Path) -> None:
     """Write a table as Parquet, TSV or CSV.
 
     In CSV and TSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
 
     Args:
-        frame: The rows.
+        parts: The rows, whole or in parts, which are not all in memory at once.
         path: The file, whose ending picks the format.
     """
     check_table_name(path)
-    suffix = Path(path).suffix.lower()
+    parts = parts if isinstance(parts, Iterator) else iter([parts])
+    suffix, first = Path(path).suffix.lower(), next(parts)
     with _whole(Path(path)) as file:
-        file.write(_parquet(frame) if suffix == ".parquet" else _delimited(frame, suffix))
-
-
-def write_parts(parts: Iterable[pl.DataFrame], path: str | Path) -> None:
-    """Write a table that comes in `parts`, of which only one is in memory at a time."""
-    from pyarrow.parquet import ParquetWriter
-
-    suffix = Path(path).suffix.lower()
-    with _whole(Path(path)) as file, ExitStack() as stack:
-        for number, part in enumerate(parts):
-            if suffix != ".parquet":
+        if is_for_text(path):
+            for number, part in enumerate(chain([first], parts)):
                 file.write(_delimited(part, suffix, with_header=not number))
-                continue
-            table = part.to_arrow()
-            if not number:
-                writer = stack.enter_context(ParquetWriter(file, table.schema))
-            writer.write_table(table.cast(writer.schema))
+        elif (second := next(parts, None)) is None:
+            file.write(_parquet(first))
+        else:
+            from pyarrow.parquet import ParquetWriter  # Only a cluster has parts, and it has Arrow.
+
+            with ParquetWriter(file, first.to_arrow().schema) as writer:
+                for part in chain([first, second], parts):
+                    writer.write_table(part.to_arrow().cast(writer.schema))
 
 
 def write_text(text: str, path: str | Path) -> None:
@@ -90,7 +103,7 @@ def _parquet(frame: pl.DataFrame) -> memoryview:
     return content.getbuffer()
 
 
-def _delimited(frame: pl.DataFrame, suffix: str, with_header: bool = True) -> memoryview:
+def _delimited(frame: pl.DataFrame, suffix: str, with_header: bool) -> memoryview:
     import polars as pl
 
     header = _defused(pl.Series(frame.columns, dtype=pl.String)).to_frame().transpose()
@@ -107,7 +120,7 @@ def _csv_column(column: pl.Series) -> pl.Series:
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return _defused(pl.Series(column.name, cells, dtype=pl.String))
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return _defused(column.cast(pl.String))
+        return _defused(column.cast(pl.String)).replace("", None)  # or it would be quoted
     return column
 
 
@@ -123,6 +136,7 @@ def _whole(path: Path) -> Iterator[BinaryIO]:
             with path.open("wb") as stream:
                 yield stream
             return
+        _spare_review(path)
         draft = _draft_beside(path)
         try:
             with draft.open("xb") as file:
@@ -144,6 +158,13 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot write {path}: its folder does not exist.") from error
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _spare_review(path: Path) -> None:
+    if path.is_file():
+        with path.open("rb") as file:
+            if f'{{"format":"{REVIEW_FORMAT}"'.encode() in file.read(64).replace(b" ", b""):
+                raise InputError(f"{path} holds a saved review. Choose another name.")
 
 
 def _draft_beside(path: Path) -> Path:

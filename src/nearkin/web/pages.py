@@ -9,7 +9,6 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
 
-import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -17,8 +16,9 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from nearkin.errors import InputError
+from nearkin.report.dialogue import Dialogue
 from nearkin.report.explanation import rule_block
-from nearkin.report.review import Dialogue
+from nearkin.report.review import VIEW
 from nearkin.report.wording import printable
 from nearkin.review.saved import Answer
 from nearkin.tables.write import write_frame
@@ -41,14 +41,9 @@ class Pages:
     or comes from a stale tab changes nothing.
     """
 
-    def __init__(
-        self,
-        dialogue: Dialogue,
-        member_rows: Callable[[], pl.DataFrame],
-        finish: Callable[[], None],
-    ) -> None:
+    def __init__(self, dialogue: Dialogue, finish: Callable[[], None]) -> None:
         self._dialogue, self._review = dialogue, dialogue.review
-        self._member_rows, self._on_finish = member_rows, finish
+        self._on_finish = finish
         self._turn = threading.Lock()
         self._templates = Environment(
             loader=PackageLoader("nearkin.web"),
@@ -100,7 +95,7 @@ class Pages:
     def _download(self) -> Response:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "members.csv")
-            write_frame(self._member_rows(), path)
+            write_frame(VIEW.rows(self._review, True), path)
             headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
             return Response(path.read_bytes(), headers=headers, media_type="text/csv")
 

@@ -3,26 +3,21 @@
 import socket
 import threading
 import webbrowser
-from collections.abc import Callable
 
-import polars as pl
 import uvicorn
 
 from nearkin.errors import InputError
 from nearkin.report import terminal
-from nearkin.report.review import Dialogue
+from nearkin.report.dialogue import Dialogue
 from nearkin.web.guard import HOST, Guard, Keys
 from nearkin.web.pages import Pages
 
 
-def serve(
-    dialogue: Dialogue, member_rows: Callable[[], pl.DataFrame], port: int, browse: bool
-) -> None:
+def serve(dialogue: Dialogue, port: int, browse: bool) -> None:
     """Serve a review on loopback, and return when its page says Finish.
 
     Args:
         dialogue: The review.
-        member_rows: Makes what the page offers for download.
         port: The port, or 0 for any free one.
         browse: Whether to open the page in the user's browser.
     """
@@ -38,7 +33,7 @@ def serve(
         ) from error
     with listener:
         keys = Keys(listener.getsockname()[1])
-        app = Guard(Pages(dialogue, member_rows, finish).app, keys)
+        app = Guard(Pages(dialogue, finish).app, keys)
         # There is no access log, since each address holds the token.
         server = uvicorn.Server(
             uvicorn.Config(

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.data.labels import Labels
 from nearkin.data.metric import Rows
-from nearkin.data.scaling import sample_rows
+from nearkin.data.sampling import sample_rows
+from nearkin.data.target import Target
 from nearkin.report.plots.marks import SEED
 from nearkin.report.summary import Mark
 
@@ -23,20 +23,20 @@ class Group:
     mark: Mark
 
 
-def largest_classes(labels: Labels, most: int = MOST_CLASSES) -> list[int]:
+def largest_classes(target: Target, most: int = MOST_CLASSES) -> list[int]:
     """Return the codes of the `most` largest classes, in the order of their names."""
-    sizes = np.bincount(labels.codes[labels.rows])
+    sizes = np.bincount(target.codes[target.rows])
     codes: list[int] = np.argsort(-sizes, kind="stable")[
         : min(most, np.count_nonzero(sizes))
     ].tolist()
-    if all(isinstance(label, int | float) for label in labels.classes):
-        return sorted(codes, key=lambda code: labels.classes[code])
-    return sorted(codes, key=lambda code: str(labels.classes[code]))
+    if all(isinstance(target.shown(code), int | float) for code in codes):
+        return sorted(codes, key=target.shown)
+    return sorted(codes, key=lambda code: str(target.shown(code)))
 
 
-def classes_note(labels: Labels) -> str:
+def classes_note(target: Target) -> str:
     """Return a sentence on the classes that plots leave out, if they leave any."""
-    count = len(labels.classes)
+    count = len(target.classes)
     return f" The {MOST_CLASSES} largest of {count:,} classes are shown." * (count > MOST_CLASSES)
 
 

@@ -28,7 +28,7 @@ def projection(features: Features, groups: list[Group]) -> Figure:
     groups = thinned(groups)
     sizes = [len(group.rows) for group in groups]
     drawn = Features(features.values[np.concatenate([g.rows for g in groups])], features.columns)
-    coordinates, owners = _coordinates(Scaler.fit(drawn).transform(drawn.values))
+    coordinates, owners = _coordinates(Scaler.of(drawn).transform(drawn.values))
     weights = np.repeat([1 / max(size, 20) for size in sizes], sizes)
     coordinates -= np.average(coordinates, axis=0, weights=weights)
     widest = np.argsort(-(weights @ coordinates**2), kind="stable")[:_MOST_DIRECTIONS]

@@ -146,7 +146,8 @@ def _number_ruler(column: Column, present: Floats, has_gaps: bool) -> Ruler:
     else:
         marks = _power_marks(low, high, unit)
     ticks = dict(zip(convert(np.array(list(marks))).tolist(), marks.values(), strict=True))
-    label = caption(column.name, 44) if unit is None else f"{caption(column.name, 32)} (log scale)"
+    name = f"{column.name} − {column.origin}" if column.origin else column.name
+    label = caption(name, 44) if unit is None else f"{caption(name, 32)} (log scale)"
     return Ruler(label, convert, ticks, slots, stepped, has_gaps)
 
 

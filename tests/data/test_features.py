@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from random_tables import gather
 from scipy.sparse import csr_array
 
 from nearkin import InputError, Table
-from nearkin.data.features import align, gather
-from nearkin.data.labels import encode_labels, gather_labelled
+from nearkin.data.cells import Cells
+from nearkin.data.known import align
 from nearkin.data.metric import GAP
+from nearkin.data.reading import read_dataset
 from nearkin.data.scaling import Scaler
+from nearkin.data.target import Labels
 
 DAY = 86_400
 FRAME = pl.DataFrame(
@@ -53,15 +56,15 @@ def test_every_container_gives_the_same_values(container):
 def test_new_rows_line_up_by_name_and_level():
     columns = gather(FRAME.select("size", "colour")).columns
     new = pd.DataFrame({"colour": ["green", "red"], "extra": [0, 0], "size": [9, 1]})
-    assert align(new, columns).tolist() == [[9, 2], [1, 1]]
+    assert align(Cells.of(new), columns).values.tolist() == [[9, 2], [1, 1]]
     with pytest.raises(InputError, match="'size'"):
-        align(new.drop(columns="size"), columns)
+        align(Cells.of(new.drop(columns="size")), columns)
 
 
 def test_keys_are_left_out_unless_named_and_measurements_stay():
-    frame = pl.DataFrame({"id": [f"r{i}" for i in range(30)], "x": np.arange(30.0)})
+    frame = pl.DataFrame({"id": [f"r{i}" for i in range(30)], "x": np.arange(30) / 4})
     assert gather(frame).names == ["x"]
-    assert "'id'" in gather(frame).notices[0]
+    assert "'id'" in read_dataset(frame, {}).notices[0]
     assert gather(frame, nominal="id").names == ["id", "x"]
 
 
@@ -72,15 +75,21 @@ def test_long_integer_levels_stay_distinct():
 
 def test_what_a_file_declares_is_used():
     table = Table(FRAME, label="kind", nominal=("shop",), ignore=("day",))
-    features, labels = gather_labelled(table)
-    assert (features.names, labels.classes) == (["size", "colour", "sold", "shop"], ("b", "a"))
+    features = read_dataset(table, {}, needs_label=True)
+    assert (features.names, features.classes.classes) == (
+        ["size", "colour", "sold", "shop"],
+        ("b", "a"),
+    )
     assert features.columns[-1].kind == "nominal"
-    assert gather_labelled(table, "sold")[0].names == ["size", "colour", "shop", "kind"]
+    assert read_dataset(table, {}, "sold").names == ["size", "colour", "shop"]
 
 
 def test_sparse_and_masked_arrays():
     assert gather(csr_array(np.eye(2))).values.tolist() == [[1, 0], [0, 1]]
-    assert gather(np.ma.masked_equal([[1, 2], [3, 4]], 4)).has_gaps.tolist() == [False, True]
+    assert gather(np.ma.masked_equal([[1, 2], [3, 4]], 4)).extremes.has_gaps.tolist() == [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -116,36 +125,36 @@ def test_unusable_tables_are_refused_with_the_cause(X, message):
     ],
 )
 def test_labels_are_numbered_as_they_appear(y):
-    assert encode_labels(y).codes.tolist() == [0, -1, 1, 0]
+    assert Labels.given(y).codes.tolist() == [0, -1, 1, 0]
 
 
 @pytest.mark.parametrize("y", [np.linspace(0, 1, 500), np.arange(500) // 2])
 def test_a_continuous_target_is_refused(y):
     with pytest.raises(InputError, match="continuous"):
-        encode_labels(y)
+        read_dataset(np.ones((500, 1)), {}, y, needs_label=True)
 
 
 def test_labels_of_another_length_are_refused():
     with pytest.raises(InputError, match="4 rows, but y has 2"):
-        gather_labelled(FRAME, [0, 1])
+        read_dataset(FRAME, {}, [0, 1])
 
 
 def test_a_column_squashed_by_a_wild_value_is_ranked_and_named():
     ordinary = np.linspace(0, 1, 501)
     wild, flag = np.append(ordinary[:-1], 1e6), (ordinary == 1).astype(float)
     features = gather(pl.DataFrame({"ordinary": ordinary, "wild": wild, "flag": flag}))
-    scaler = Scaler.fit(features)
+    scaler = Scaler.of(features)
     assert np.allclose(scaler.transform(features.values), np.c_[ordinary, ordinary, flag])
     assert scaler.notices[0].endswith(": 'wild'.")
 
 
 def test_ranks_from_a_sample_keep_every_row_in_order():
     values = np.random.default_rng(0).lognormal(0, 5, (150_000, 1))
-    ranks = Scaler.fit(gather(values), "rank").transform(np.sort(values, axis=0))[:, 0]
+    ranks = Scaler.of(gather(values), "rank").transform(np.sort(values, axis=0))[:, 0]
     assert (np.diff(ranks) > 0).all()
     assert np.allclose(ranks, np.linspace(0, 1, len(ranks)), atol=0.005)
 
 
 def test_numbers_that_could_pass_for_gaps_are_refused_unscaled():
     with pytest.raises(InputError, match="too large"):
-        Scaler.fit(gather([[0.0], [GAP]]), None)
+        Scaler.of(gather([[0.0], [GAP]]), None)

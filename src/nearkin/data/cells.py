@@ -1,0 +1,177 @@
+"""Rows in memory as they came: an array, a frame or a file's table, behind one interface."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nearkin.data.columns import Name, is_gap, spell
+from nearkin.errors import InputError
+from nearkin.tables.names import distinct_names, stored_index
+from nearkin.tables.table import Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MOST_SPARSE_CELLS = 500_000_000
+Vector = Any  # a 1-D NumPy array or a Narwhals series
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """`native` is a 2-D array, a Narwhals frame or a dict of vectors."""
+
+    native: Any
+    names: list[Name]
+    height: int
+    table: Table | None = None
+    index_columns: tuple[str, ...] = ()
+    _texts: dict[Name, pl.DataFrame] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, X: Any) -> Cells:
+        if isinstance(X, Table):
+            return cls(_as_frame(X.frame), [*X.frame.columns], X.frame.height, X, X.index)
+        if isinstance(X, Mapping):
+            vectors = {name: vector_of(column, f"Column {name!r}") for name, column in X.items()}
+            if len(heights := set(map(len, vectors.values()))) > 1:
+                raise InputError(f"The columns differ in length: {sorted(heights)}.")
+            return cls(vectors, list(vectors), max(heights, default=0))
+        if hasattr(type(X), "collect") or hasattr(X, "columns"):
+            frame = _as_frame(X)
+            about = X.schema.pandas_metadata if hasattr(type(X), "column_names") else None
+            return cls(frame, list(frame.columns), len(frame), None, stored_index(about))
+        array = _as_array(X)
+        if array.ndim != 2:
+            raise InputError(
+                f"X must be a table of rows and columns, not a {type(X).__name__} of shape "
+                f"{array.shape}. Open a file with read_table, and give one column as shape (n, 1)."
+            )
+        return cls(array, list(range(array.shape[1])), len(array))
+
+    @property
+    def is_array(self) -> bool:
+        return isinstance(self.native, np.ndarray)
+
+    @property
+    def index(self) -> Any:
+        """A pandas frame's index, or else None."""
+        return index_of(self.native.to_native()) if hasattr(self.native, "to_native") else None
+
+    def column(self, name: Name) -> Vector:
+        if isinstance(self.native, dict):
+            return self.native[name]
+        return self.native[:, name] if self.is_array else _untyped(self.native.get_column(name))
+
+    def typed(self, name: Name) -> Vector | None:
+        """A file's own text for a column, if its values may not spell it."""
+        if self.table is None or not isinstance(name, str):
+            return None
+        if name not in self.table.typed and not self.table.frame[name].dtype.is_float():
+            return None
+        text = vector_of(self.table.as_typed([name])[0], name)
+        return None if text.dtype.is_numeric() else text
+
+    def as_they_came(self, names: Sequence[Name]) -> list[pl.Series]:
+        """Columns for writing, under names that are text."""
+        if self.table is not None:
+            return self.table.as_typed([str(name) for name in names])
+        titles = distinct_names([str(name) for name in names])
+        return [_to_polars(self.column(n)).alias(t) for n, t in zip(names, titles, strict=True)]
+
+    def texts(self, name: Name) -> pl.DataFrame:
+        """A column as trimmed text, in which an id can be looked up."""
+        if name in self._texts:
+            return self._texts[name]
+        import polars as pl
+
+        from nearkin.tables.numbers import whole_if_possible
+        from nearkin.tables.text import trimmed
+
+        [column] = self.as_they_came([name])
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+            column = _to_polars(np.fromiter(column, object))
+        text = whole_if_possible(column).cast(pl.String).to_frame("text")
+        return self._texts.setdefault(name, text.select(trimmed(pl.first(), [""])))
+
+
+def vector_of(column: Any, what: str) -> Vector:
+    """One value for each row, from a list, an array or a series."""
+    if hasattr(column, "to_numpy") and len(getattr(column, "shape", [0])) == 1:
+        import narwhals as nw
+
+        series = nw.from_native(column, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            return _untyped(series)
+    array = _as_array(column)
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+        raise InputError(f"{what} must hold one value per row, but its shape is {array.shape}.")
+    return array.ravel()
+
+
+def index_of(thing: Any) -> Any:
+    """The index of a pandas frame or series, or else None."""
+    return thing.index if hasattr(type(thing), "iloc") else None
+
+
+def check_order(index: Any, given: Any, what: str) -> None:
+    """Refuse a pandas series that has the rows of a table with this `index` in another order."""
+    other = index_of(given)
+    if index is None or other is None or len(index) != len(other) or index.equals(other):
+        return
+    if index.isin(other).all() and other.isin(index).all():
+        raise InputError(
+            f"The index of {what} has the rows of X in another order. Line it up with "
+            ".loc[X.index], or give .to_numpy() to go by position."
+        )
+
+
+def _as_array(X: Any) -> np.ndarray:
+    if hasattr(X, "toarray"):
+        if X.shape[0] * X.shape[1] > MOST_SPARSE_CELLS:
+            raise InputError(
+                f"A sparse table of {X.shape[0]:,} × {X.shape[1]:,} is past the limit of "
+                f"{MOST_SPARSE_CELLS:,} cells. Keep fewer rows or columns."
+            )
+        X = X.toarray()
+    if isinstance(X, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(X), np.array(np.nan if X.dtype == float else None), X)
+    # NumPy would spell the numbers and gaps in a list that has some text.
+    return np.asarray(X, object if isinstance(X, list | tuple) else None)
+
+
+def _as_frame(X: Any) -> Any:
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(X)
+    except (TypeError, nw.exceptions.DuplicateError) as error:
+        raise InputError(f"This {type(X).__name__} cannot be used as a table: {error}") from error
+    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+
+
+def _untyped(series: Any) -> Vector:
+    """Narwhals would take a column of Python objects for whatever its first cells are."""
+    native = series.to_native()
+    is_objects = isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind == "O"
+    return native.to_numpy() if is_objects else series
+
+
+def _to_polars(column: Vector) -> pl.Series:
+    import polars as pl
+
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biufUMm":
+        return pl.Series(column, nan_to_null=True)
+    if not isinstance(column, np.ndarray):
+        with suppress(ImportError):  # pandas needs Arrow for all but plain numbers.
+            return pl.Series(column.to_polars())
+    cells = [None if is_gap(cell) else cell for cell in column]
+    if len({type(cell) for cell in cells if cell is not None}) == 1:
+        series = pl.Series(cells, strict=False)
+        if series.dtype != pl.Object and series.null_count() == cells.count(None):
+            return series
+    return pl.Series([None if cell is None else spell(cell) for cell in cells], dtype=pl.String)

@@ -1,0 +1,226 @@
+"""A table with its meaning settled. `data.reading.read_dataset` makes one from anything."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from nearkin.data.cells import Cells
+from nearkin.data.columns import Column, Name
+from nearkin.data.features import Extremes, Features
+from nearkin.data.metric import Codes, Floats, Mask, Rows
+from nearkin.data.parts import Future, Parts, Task
+from nearkin.data.roles import Ruling
+from nearkin.data.sampling import places_of, sample_rows
+from nearkin.data.target import UNLABELLED, Target
+
+Piece = tuple[int, int, int]  # a part, and the start and stop of some of its rows
+_EVIDENCE_ROWS = 20_000
+
+
+class Excerpt(NamedTuple):
+    """Rows in table order, with their unscaled values and their classes."""
+
+    rows: Rows
+    values: Floats
+    codes: Codes
+
+    def at(self, places: Any) -> "Excerpt":
+        return Excerpt(*(array[places] for array in self))
+
+    def labelled(self) -> "Excerpt":
+        labelled = self.codes != UNLABELLED
+        return self if labelled.all() else self.at(labelled)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return cls._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """The cells as they came, each column's role, the target, and the values that are compared.
+
+    Attributes:
+        parts: The cells, in memory or on a cluster.
+        choices: The roles that the caller named.
+        rulings: Every column's role, with the reason.
+        columns: The columns that rows are compared on.
+        kept: The places in `columns` of those that `keep` named.
+        id: The column that names the rows.
+        values: For each part, its rows × `columns`.
+        codes: For each part, its rows' classes. Without a target, all are of one.
+        sizes: For each part, its rows.
+        labelled_sizes: The same for rows that have a label.
+    """
+
+    parts: Parts
+    choices: Mapping[str, Any]
+    rulings: dict[Name, Ruling]
+    columns: tuple[Column, ...]
+    kept: list[int]
+    id: Name | None
+    target: Target | None
+    values: list[Future]
+    codes: list[Future]
+    sizes: Rows
+    labelled_sizes: Rows
+    extremes: Extremes
+    notices: tuple[str, ...]
+
+    @property
+    def height(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def labelled_rows(self) -> int:
+        return int(self.labelled_sizes.sum())
+
+    @property
+    def starts(self) -> Rows:
+        """Each part's first row."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    @property
+    def names(self) -> list[Name]:
+        return [column.name for column in self.columns]
+
+    @property
+    def classes(self) -> Target:
+        """The target of a dataset that was read for a job that needs one."""
+        assert self.target
+        return self.target
+
+    @property
+    def in_memory(self) -> bool:
+        return self.parts.in_memory
+
+    @cached_property
+    def features(self) -> Features:
+        """Every row. On a cluster, `evidence` gives some."""
+        assert self.in_memory
+        return Features(self.values[0], self.columns)
+
+    def map(
+        self, task: Task, pieces: Iterable[Piece], *each: Any, **shared: Future
+    ) -> list[Future]:
+        """Start `task(excerpt, *items, **shared)` on the rows of each piece."""
+        starts = self.starts.tolist()
+        held = [(self.values[p], self.codes[p], (starts[p], a, b)) for p, a, b in pieces]
+        arguments = *zip(*held, strict=True), *each
+        return self.parts.runner.map(partial(_on_excerpt, task), *arguments, **shared)
+
+    def ask(self, task: Task, parts: Any, *each: Any) -> list[Any]:
+        """The results of `task(excerpt, *items)` on each of these parts."""
+        pieces = [(part, 0, int(self.sizes[part])) for part in parts]
+        return self.parts.runner.gather(self.map(task, pieces, *each))
+
+    def take(self, ranks: Rows, labelled: bool = False) -> Excerpt:
+        """The rows of these rising ranks, one at least, among all rows or among the labelled."""
+        places = places_of(ranks, self.labelled_sizes if labelled else self.sizes)
+        parts = [part for part, some in enumerate(places) if len(some)]
+        return Excerpt.joined(self.ask(partial(_take, labelled), parts, [places[p] for p in parts]))
+
+    def evidence(self, rows: Rows | None = None) -> Excerpt:
+        """What a rule or a plot draws on: all rows in memory, and else `rows` and a sample."""
+        some = sample_rows(self.height, self.height if self.in_memory else _EVIDENCE_ROWS)
+        return self.take(some if rows is None or self.in_memory else np.union1d(rows, some))
+
+    def labelled_extremes(self) -> Extremes:
+        if self.labelled_rows == self.height:
+            return self.extremes
+        return Extremes.joined(self.ask(_labelled_extremes, np.flatnonzero(self.labelled_sizes)))
+
+    def flags(self, test: Callable[[Floats], Mask]) -> Any:
+        """Whether each row's values pass a test."""
+        runner = self.parts.runner
+        return runner.joined(runner.map(test, self.values), self.sizes, np.bool_)
+
+    def search(self, test: Callable[[Floats], Mask], most: int) -> tuple[int, Rows]:
+        """How many rows' values pass a test, and about `most` of those rows, from all over."""
+        task = partial(_passing, test, -(-most // len(self.sizes)))
+        counts, rows = zip(*self.ask(task, np.flatnonzero(self.sizes)), strict=True)
+        return sum(counts), np.concatenate(rows)
+
+    def cells_at(self, pick: Callable[[Cells], Any], names: Sequence[Name], rows: Rows) -> Any:
+        """These rows, in this order, of the Polars frame that `pick` makes of a part."""
+        import polars as pl
+
+        rising, order = np.unique(rows, return_inverse=True)
+        places = places_of(rising, self.sizes)
+        parts = [part for part, some in enumerate(places) if len(some)] or [0]
+        tasks = self.parts.read(partial(_at, pick), names, [places[p] for p in parts], only=parts)
+        return pl.concat(self.parts.runner.gather(tasks), how="vertical_relaxed")[order]
+
+    def stream(
+        self, pick: Callable[[Cells], Any], names: Sequence[Name], flags: Any = None
+    ) -> Iterator[tuple[Rows, Any]]:
+        """The flagged rows, or all, with their cells as in `cells_at`, a part at a time."""
+        for start, size in zip(self.starts.tolist(), self.sizes.tolist(), strict=True):
+            wanted = np.ones(size) if flags is None else np.asarray(flags[start : start + size])
+            rows = start + np.flatnonzero(wanted)
+            yield rows, self.cells_at(pick, names, rows)
+
+    def texts(self, name: Name, rows: Rows) -> list[str | None]:
+        """A column's cells in these rows, as trimmed text."""
+        return list(self.cells_at(partial(Cells.texts, name=name), [name], rows).to_series())
+
+    def ids(self, rows: Rows) -> list[str | None]:
+        return self.texts(self.id, rows)
+
+    def rows_by_id(self, ids: Sequence[str]) -> dict[str, list[int]]:
+        tasks = self.parts.read(partial(_with_ids, self.id, ids), [self.id], self.starts.tolist())
+        rows: dict[str, list[int]] = {}
+        for found in self.parts.runner.gather(tasks):
+            for text, row in found:
+                rows.setdefault(text, []).append(row)
+        return rows
+
+
+class Prepared:
+    """Something that holds a dataset, and so is valid as a table."""
+
+    data: Dataset
+
+
+def _on_excerpt(
+    task: Task,
+    values: Floats,
+    codes: Codes | None,
+    span: tuple[int, int, int],
+    *items: Any,
+    **shared: Any,
+) -> Any:
+    first, start, stop = span
+    codes = np.zeros(stop - start, np.int32) if codes is None else codes[start:stop]
+    excerpt = Excerpt(np.arange(first + start, first + stop), values[start:stop], codes)
+    return task(excerpt, *items, **shared)
+
+
+def _take(labelled: bool, excerpt: Excerpt, places: Rows) -> Excerpt:
+    if len(places) == len(excerpt.rows):
+        return excerpt
+    return excerpt.at(np.flatnonzero(excerpt.codes != UNLABELLED)[places] if labelled else places)
+
+
+def _labelled_extremes(excerpt: Excerpt) -> Extremes:
+    return Extremes.of(excerpt.labelled().values)
+
+
+def _passing(test: Callable[[Floats], Mask], most: int, excerpt: Excerpt) -> tuple[int, Rows]:
+    rows = excerpt.rows[test(excerpt.values)]
+    return len(rows), rows[:: max(1, -(-len(rows) // most))]
+
+
+def _at(pick: Callable[[Cells], Any], cells: Cells, places: Rows) -> Any:
+    return pick(cells)[places]
+
+
+def _with_ids(name: Name, ids: Sequence[str], cells: Cells, start: int) -> list[tuple[str, int]]:
+    texts = cells.texts(name).to_series()
+    places = texts.is_in(list(ids)).arg_true()
+    return list(zip(texts.gather(places), (start + place for place in places), strict=True))

@@ -1,0 +1,45 @@
+"""Each column's role, why it has it, and how to change it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from nearkin.data.columns import Name
+from nearkin.data.dataset import Dataset
+from nearkin.data.reading import read_dataset
+from nearkin.data.roles import Choices, Role
+from nearkin.results import TABLE, Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Description(Result):
+    """What every job takes a table's columns to be.
+
+    Attributes:
+        roles: Rows are compared on the columns that are "number", "date" or "nominal". The
+            others are "text", "clock", "group", "key", "label" or "ignored".
+        reasons: Why each column has its role.
+        changes: For most columns, the keyword or flag that changes the role.
+        notices: What was left out unasked, and anything that would stop a job.
+    """
+
+    roles: dict[Name, Role]
+    reasons: dict[Name, str]
+    changes: dict[Name, str]
+    notices: tuple[str, ...]
+    data: Dataset = field(repr=False, metadata=TABLE)
+
+
+def describe(X: Any, y: Any = None, **choices: Unpack[Choices]) -> Description:
+    """Say what each column is taken to be, given the arguments that a job would get.
+
+    >>> describe({"n": [1, 2, 3], "kg": [70, 62, 81], "ill": list("yny")}, "ill").roles
+    {'n': 'key', 'kg': 'number', 'ill': 'label'}
+    """
+    data = read_dataset(X, choices, y, strict=False)
+    return Description(
+        roles={name: ruling.role for name, ruling in data.rulings.items()},
+        reasons={name: ruling.reason for name, ruling in data.rulings.items()},
+        changes={name: ruling.change for name, ruling in data.rulings.items() if ruling.change},
+        notices=data.notices,
+        data=data,
+    )

@@ -1,0 +1,52 @@
+"""Where a table's cells are, and where tasks on them run.
+
+A `Dataset` is built and questioned through these two classes alone. They serve a table in memory,
+which is one part; `nearkin.distributed` overrides them for many parts on a cluster.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+from nearkin.data.cells import Cells
+from nearkin.data.columns import Name
+from nearkin.data.metric import Rows
+
+Future: TypeAlias = Any  # a task's result, wherever it is kept: in memory, the result itself
+Task = Callable[..., Any]
+
+
+class Runner:
+    def map(self, task: Task, *each: Iterable[Any], **shared: Future) -> list[Future]:
+        """Start `task(*items, **shared)` for the items of `each`, which may be futures."""
+        return [task(*items, **shared) for items in zip(*each, strict=True)]
+
+    def gather(self, futures: Sequence[Future]) -> list[Any]:
+        return list(futures)
+
+    def thin(self, merge: Task, futures: list[Future], size: int) -> list[Any]:
+        """Gather results of about `size` bytes, merging runs of them until they fit together."""
+        return futures
+
+    def joined(self, chunks: list[Future], sizes: Rows, dtype: type) -> Any:
+        """One array of `chunks`, which stay where they are."""
+        return chunks[0]
+
+
+class Parts:
+    """A table's cells as they came, in runs of rows. `head` has its names and declarations."""
+
+    in_memory, most_levels = True, float("inf")
+
+    def __init__(self, head: Cells) -> None:
+        self.head, self.runner = head, Runner()
+
+    def read(self, task: Task, names: Sequence[Name], *each: Any, only: Any = None) -> list[Future]:
+        """Start `task(cells, *items)` on every part, or `only` some, for these columns at least."""
+        return self.runner.map(task, [self.head], *each)
+
+    def split(self, y: Any) -> list[Any]:
+        """One value for each row, cut like the table."""
+        return [y]
+
+    def count_distinct(self, name: Name) -> int:
+        raise NotImplementedError("One part has the answer in its survey.")

@@ -1,0 +1,142 @@
+"""The one way from an array, a frame, a file's table or a Dask table to a `Dataset`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from nearkin.data.cells import Cells
+from nearkin.data.columns import Column, Name, rounded_constants
+from nearkin.data.dataset import Dataset, Prepared
+from nearkin.data.features import Extremes
+from nearkin.data.known import align, infinity_message
+from nearkin.data.parts import Parts
+from nearkin.data.roles import Plan, Ruling, decide, left_out_notices
+from nearkin.data.spellings import Spellings
+from nearkin.data.survey import LABEL, LabelSource, Survey
+from nearkin.data.target import Labels, Target, check_classes
+from nearkin.errors import InputError
+
+
+def read_dataset(
+    X: Any,
+    choices: Mapping[str, Any],
+    y: Any = None,
+    *,
+    needs_label: bool = False,
+    known: Sequence[Column] = (),
+    strict: bool = True,
+) -> Dataset:
+    """Settle what a table's columns are, and encode those that rows are compared on.
+
+    Args:
+        X: Any table that a job takes, or something that holds a dataset, such as an `Index`.
+        choices: The `Choices` of roles that the caller names.
+        y: The labels: an array, a series or a column of `X`.
+        needs_label: Whether the job needs classes.
+        known: The columns of an earlier table. Just these are used, and read as they were then.
+        strict: Whether to stop at a doubt. If not, it becomes a notice.
+    """
+    choices = {key: value for key, value in choices.items() if value is not None}
+    if isinstance(ready := X.data if isinstance(X, Prepared) else X, Dataset):
+        if any(np.size(refs) for key, refs in choices.items() if key != "keep"):
+            raise InputError("Name the columns' roles when the Index is built, not afterwards.")
+        if not (choices or needs_label or known or y is not None):
+            return ready
+        X, choices = ready.parts, {**ready.choices, **choices}
+    table = X if isinstance(X, Parts) else Parts(Cells.of(X))
+    if np.isscalar(y) or (isinstance(y, tuple) and y in table.head.names):
+        choices, y = {**choices, "label": y}, None
+    plan = Plan.of(table.head, choices, y is not None, needs_label, known)
+    labels = LabelSource(plan.label, None) if y is None else LabelSource(None, table.split(y))
+    survey, rulings = decide(table, plan, labels)
+
+    spellings = Spellings(plan.case, table.head.table is not None)
+    surveyed = _columns(survey, rulings, spellings)
+    classes = spellings.settled(plan.label or "y", survey.words([LABEL])[LABEL])
+    if needs_label:
+        numbers = {notes.label_numbers for notes in survey.notes if notes.levels[LABEL][0]}
+        check_classes(len(classes), {""} if plan.label in plan.nominal else numbers, survey.height)
+    notices = [*([] if known else left_out_notices(rulings)), *spellings.notices]
+    doubts = [*_doubts(survey, plan), *spellings.doubts]
+    if not (surveyed or known):
+        doubts.append(" ".join(["No columns are left to compare rows on.", *notices]))
+    if doubts and strict:
+        raise InputError(doubts[0])
+
+    runner, columns = table.runner, tuple(known or surveyed.values())
+    has_changed = known or spellings.has_merged or any(c.constant is not None for c in columns)
+    if table.in_memory and (doubts or not has_changed):  # The survey has the values already.
+        [(_, _, whole, own_codes)], places = survey.parts, list(surveyed)
+        values = [whole if len(places) == whole.shape[1] else whole.take(places, axis=1)]
+        codes, extremes = [own_codes], Extremes._make(each[places] for each in survey.extremes)
+    else:
+        task = partial(_encode, columns, list(classes), plan.case == "merge")
+        encoded = labels.beside(table, task, [column.name for column in columns])
+        values, codes, ends = (runner.map(itemgetter(n), encoded) for n in range(3))
+        extremes = Extremes.joined(runner.gather(ends))
+        columns = encoded[0][3] if known else columns  # with the levels that are new
+
+    sizes = labelled = np.array([notes.height for notes in survey.notes], np.int64)
+    target, names = None, [column.name for column in columns]
+    if plan.label is not None or y is not None:
+        labelled = np.array([notes.levels[LABEL][1] for notes in survey.notes], np.int64)
+        every, by_class = runner.joined(codes, sizes, np.int32), np.array([*classes.values()], int)
+        target = Target(plan.label, every, tuple(classes), by_class, plan.is_hidden)
+    if needs_label and (missing := survey.height - labelled.sum()):
+        rows = "1 row that has" if missing == 1 else f"{missing:,} rows that have"
+        notices.append(f"Left out {rows} no label.")
+    return Dataset(
+        parts=table,
+        choices=choices,
+        rulings=rulings,
+        columns=columns,
+        kept=[names.index(name) for name in plan.kept if name in names],
+        id=plan.id,
+        target=target,
+        values=values,
+        codes=codes,
+        sizes=sizes,
+        labelled_sizes=labelled,
+        extremes=extremes,
+        notices=(*notices, *doubts),
+    )
+
+
+def _columns(
+    survey: Survey, rulings: dict[Name, Ruling], spellings: Spellings
+) -> dict[int, Column]:
+    """The columns that are compared, by their place in the survey."""
+    names, table = survey.names, survey.table.head.table
+    places = [place for place, name in enumerate(names) if rulings[name].is_compared]
+    words = survey.words([place for place in places if survey.kinds[place] == "nominal"])
+    constants, columns = rounded_constants(*survey.extremes[:2]), {}
+    for place in places:
+        name, kind = names[place], survey.kinds[place]
+        facts: dict[str, Any] = {"missing": table.options.missing_words} if table else {}
+        if kind == "nominal":
+            facts["levels"] = tuple(sorted(spellings.settled(name, words[place])))
+            facts["as_typed"] = any(place in notes.as_typed for notes in survey.notes)
+            facts["merged"] = spellings.case == "merge"
+        else:
+            facts["spelling"] = table.spellings.get(str(name)) if table else None
+            facts["constant"] = constants.get(place) if kind == "number" else None
+        columns[place] = Column(name, kind, origin=survey.origins.get(place, 0), **facts)
+    return columns
+
+
+def _doubts(survey: Survey, plan: Plan) -> list[str]:
+    table, used = survey.table.head.table, set(survey.names).difference(plan.nominal)
+    doubts = [doubt for name, doubt in (table.doubts if table else {}).items() if name in used]
+    infinity = survey.infinity()
+    return [*doubts, *([infinity_message(*infinity)] if infinity else [])]
+
+
+def _encode(
+    columns: Sequence[Column], classes: list[Any], merge: bool, cells: Cells, labels: Labels | None
+) -> tuple[Any, ...]:
+    """Every part is read by the whole table's columns, as new rows are."""
+    features = align(cells, columns, merge)
+    return features.values, labels and labels.among(classes), features.extremes, features.columns

@@ -1,0 +1,243 @@
+"""What each column is, and why. Roles are decided here and nowhere else."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypedDict, get_args
+
+import numpy as np
+
+from nearkin.data.cells import Cells
+from nearkin.data.columns import Column, Name
+from nearkin.data.known import names_for
+from nearkin.data.parts import Parts
+from nearkin.data.references import ColumnRefs, columns_meant
+from nearkin.data.survey import LabelSource, Survey
+from nearkin.errors import InputError, check_choice
+from nearkin.tables.names import listed, quoted
+from nearkin.tables.options import Case
+
+Role = Literal["number", "date", "nominal", "text", "clock", "group", "key", "label", "ignored"]
+
+_KEY_NAME = re.compile(r"(?i:(.*[ _.-])?id|index|row([ _.]?(names?|number|no))?)|.*[a-z](Id|ID)")
+_UNNAMED_FIRST = re.compile(r"(?i)unnamed(_|: )0(\.\d+)?|")
+_INDEX_NAME = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_FEWEST_COUNTED = 3  # in order, from 0 or 1
+_FEWEST_COUNTED_ANYHOW = 10
+_FEWEST_COUNTED_WITH_HOLES = 50
+
+
+class Choices(TypedDict, total=False):
+    """Keywords that every job takes. A column is a name or, failing that, a 0-based position, and
+    several are a list or a mask.
+
+    label: The column of classes, where `y` does not give them. A search is only scored by it.
+    id: The column that names the rows. Text then refers to a row by its id.
+    nominal: Columns of categories or codes, compared as typed even if they look like numbers.
+    text, time, group: Messages, when a row was recorded, and its subject. They are not compared.
+    keep: Columns to use whatever their role. `reduct` and `select` also take them first.
+    ignore: Columns to leave out, of reports too.
+    case: "merge" or "keep": whether levels such as Yes and yes are one or two.
+    """
+
+    label: Name | None
+    id: Name | None
+    nominal: ColumnRefs
+    text: ColumnRefs
+    time: ColumnRefs
+    group: Name | None
+    keep: ColumnRefs
+    ignore: ColumnRefs
+    case: Case | None
+
+
+class Ruling(NamedTuple):
+    """A column's role, the reason for it, and the keyword that changes it."""
+
+    role: Role
+    reason: str
+    change: str
+
+    @property
+    def is_compared(self) -> bool:
+        return self.role in BY_KIND
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether a review shows the column, although it does not compare it."""
+        return self.role in ("text", "clock", "group") or self == DISTINCT_TEXT
+
+
+DISTINCT_TEXT = Ruling("key", "mostly distinct text", "nominal")
+COUNTER = Ruling("key", "a row counter", "keep")
+STORED_INDEX = Ruling("key", "a stored index", "keep")
+LONG_IDS = Ruling("key", "mostly distinct numbers, too long to be amounts", "keep")
+FILES_LABEL = Ruling("ignored", "the file's own label", "keep")
+FILE_SAYS = Ruling("ignored", "the file says so", "keep")
+_UNASKED = (DISTINCT_TEXT, COUNTER, STORED_INDEX, LONG_IDS, FILES_LABEL, FILE_SAYS)
+BY_KIND = {
+    "number": Ruling("number", "it holds numbers", "nominal"),
+    "date": Ruling("date", "it holds dates", "time"),
+    "nominal": Ruling("nominal", "it holds words or codes that repeat", "ignore"),
+}
+# Of several roles that name one column, the last counts.
+_NAMED: dict[str, Role] = {"id": "key", "text": "text", "time": "clock", "group": "group"}
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What the caller and the file say of the columns, before any cell is looked at.
+
+    Attributes:
+        settled: The columns whose role no cell can change.
+        nominal: The columns to compare as typed, with the reason.
+        is_hidden: Whether the label is also ignored.
+    """
+
+    settled: dict[Name, Ruling]
+    nominal: dict[Name, str]
+    kept: list[Name]
+    label: Name | None
+    id: Name | None
+    is_hidden: bool
+    case: Case | None
+
+    @classmethod
+    def of(
+        cls,
+        head: Cells,
+        choices: Mapping[str, Any],
+        has_y: bool,
+        needs_label: bool,
+        known: Sequence[Column],
+    ) -> "Plan":
+        """With `has_y`, the labels come from outside the table."""
+        named, table = _named(head, choices), head.table
+        ignored, kept = named["ignore"], named["keep"]
+        label = next(iter(named["label"]), None)
+        own_label = table.label if table else None
+        if label is None and not has_y:
+            is_otherwise_named = any(own_label in names for names in named.values())
+            label = own_label if needs_label or not is_otherwise_named else None
+        if needs_label and not has_y and label is None:
+            raise InputError(
+                "Name the column of classes with --label, or give the labels as y. "
+                f"The columns are {listed(head.names, 12)}."
+            )
+        if clash := [name for name in kept if name == label or name in ignored]:
+            raise InputError(f"Cannot keep {quoted(clash[0])}: it is the label or ignored.")
+        if clash := [name for name in named["id"] if name in ignored]:
+            raise InputError(
+                f"{quoted(clash[0])} cannot be both the id, which reports show, and ignored. "
+                "Leave out one of the two; without an id, rows go by position."
+            )
+
+        stored = [n for n in head.names if isinstance(n, str) and _INDEX_NAME.fullmatch(n)]
+        settled: dict[Name, Ruling] = dict.fromkeys([*stored, *head.index_columns], STORED_INDEX)
+        if table:
+            settled |= dict.fromkeys(table.ignore, FILE_SAYS)
+            settled |= {} if own_label is None else {own_label: FILES_LABEL}
+        settled = {name: why for name, why in settled.items() if name not in named["nominal"]}
+        for keyword, role in _NAMED.items():
+            settled |= dict.fromkeys(named[keyword], Ruling(role, f"named by {keyword}", "keep"))
+        settled = {name: why for name, why in settled.items() if name not in kept}
+        settled |= dict.fromkeys(ignored, Ruling("ignored", "named by ignore", ""))
+        is_hidden = label in ignored
+        if is_hidden and not needs_label:
+            label = None
+        if label is not None:
+            reason = "named as the label" if named["label"] else "the file says so"
+            settled[label] = Ruling("label", reason, "")
+        if known:
+            learned = dict(zip(names_for(known, head.names), known, strict=True))
+            if clash := [name for name in ignored if name in learned]:
+                raise InputError(f"Cannot ignore {listed(clash)}: it was learned from.")
+            settled = dict.fromkeys(head.names, Ruling("ignored", "not learned from", "")) | settled
+            settled |= {
+                name: Ruling(c.kind, "as it was learned", "") for name, c in learned.items()
+            }
+
+        nominal: dict[Name, str] = dict.fromkeys(table.nominal if table else (), "the file says so")
+        nominal |= dict.fromkeys(named["nominal"], "named by nominal")
+        case = choices.get("case") or (table.options.case if table else None)
+        check_choice("case", case, [*get_args(Case), None])
+        return cls(settled, nominal, kept, label, next(iter(named["id"]), None), is_hidden, case)
+
+
+def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[Name, Ruling]]:
+    """Every column's role, and the survey of those that only their cells could settle."""
+    names = [name for name in table.head.names if name not in plan.settled]
+    survey = Survey.of(table, names, plan.nominal, labels, {})
+    if not survey.height:
+        raise InputError("The table has no rows.")
+    if long := [name for name in survey.mostly_long() if name not in plan.kept]:
+        survey = Survey.of(table, names, {*plan.nominal, *long}, labels, survey.origins)
+    rulings, is_key = dict(plan.settled), partial(_is_key, survey.height)
+    for place, (name, kind) in enumerate(zip(names, survey.kinds, strict=True)):
+        if name in plan.nominal:
+            rulings[name] = Ruling("nominal", plan.nominal[name], "ignore")
+        elif name in plan.kept:
+            rulings[name] = Ruling(kind, "named by keep", "ignore")
+        elif kind == "nominal" and survey.has_levels(place, is_key):
+            rulings[name] = LONG_IDS if name in long else DISTINCT_TEXT
+        elif name in long:
+            rulings[name] = Ruling("nominal", "numbers too long to be amounts", "keep")
+        else:
+            is_counter = (
+                kind == "number" and not table.head.is_array and _counts_rows(survey, place)
+            )
+            rulings[name] = COUNTER if is_counter else BY_KIND[kind]
+    return survey, {name: rulings[name] for name in table.head.names}
+
+
+def left_out_notices(rulings: Mapping[Name, Ruling]) -> list[str]:
+    """A sentence for each reason by which columns were left out unasked, with the way back."""
+    unasked: dict[Ruling, list[Name]] = {}
+    for name, ruling in rulings.items():
+        if not ruling.is_compared and ruling in _UNASKED:
+            unasked.setdefault(ruling, []).append(name)
+    return [
+        f"Left out {listed(names)} ({why.reason}); --{why.change} or {why.change}= brings "
+        f"{'it' if len(names) == 1 else 'one'} back."
+        for why, names in unasked.items()
+    ]
+
+
+def _named(head: Cells, choices: Mapping[str, Any]) -> dict[str, list[Name]]:
+    if unknown := set(choices) - set(Choices.__annotations__):
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    keywords = [keyword for keyword in Choices.__annotations__ if keyword != "case"]
+    named = {keyword: columns_meant(choices.get(keyword), head.names) for keyword in keywords}
+    for keyword in "label", "id", "group":
+        if len(named[keyword]) > 1:
+            raise InputError(f"{keyword} takes one column, not {listed(named[keyword])}.")
+    return named
+
+
+def _is_key(rows: int, levels: int, present: int) -> bool:
+    """Whether text is mostly distinct. In a tiny table only a wholly distinct column counts."""
+    return levels > max(present / 2, 10) or levels >= rows > 3
+
+
+def _counts_rows(survey: Survey, place: int) -> bool:
+    """Whether a column only numbers the rows, in any order and even if some rows have gone.
+
+    Measurements as dense as that would repeat. A column that is named like a key need not be
+    dense, and an unnamed first column may repeat, as the index of joined frames does.
+    """
+    low, high = survey.extremes.lows[place], survey.extremes.highs[place]
+    if survey.extremes.has_gaps[place] or low != np.rint(low) or high != np.rint(high):
+        return False
+    name, rows = survey.names[place], survey.height
+    title = name if isinstance(name, str) else "number"
+    if rows < _FEWEST_COUNTED:
+        return False
+    if _UNNAMED_FIRST.fullmatch(title):
+        return bool(low in (0, 1) and high > _FEWEST_COUNTED_ANYHOW) or survey.never_repeats(place)
+    if _KEY_NAME.fullmatch(title):
+        return survey.never_repeats(place)
+    if rows < _FEWEST_COUNTED_ANYHOW:
+        return low in (0, 1) and high - low == rows - 1 and survey.rises(place)
+    widest = 2 * rows - 3 if rows >= _FEWEST_COUNTED_WITH_HOLES else rows - 1
+    return bool(rows - 1 <= high - low <= widest) and survey.never_repeats(place)

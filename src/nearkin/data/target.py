@@ -1,0 +1,122 @@
+"""What is to be predicted: class labels as small integers."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.data.cells import Cells, check_order, vector_of
+from nearkin.data.columns import Name, spell
+from nearkin.data.encoding import NO_LEVEL, levels_of
+from nearkin.data.metric import Codes, Rows
+from nearkin.data.spellings import folded
+from nearkin.errors import InputError
+from nearkin.tables.names import listed
+
+UNLABELLED = NO_LEVEL
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """`codes` index into `classes`, which stand in order of first appearance.
+
+    That order keeps results independent of how labels are spelled.
+
+    Attributes:
+        name: The label's column, if it is one of the table's.
+        codes: One for each row, and -1 without a label. A Dask array for a table on a cluster.
+        sizes: The rows of each class in the whole table.
+        is_hidden: Whether the column was ignored, so that no report may spell a class.
+    """
+
+    name: Name | None
+    codes: Any
+    classes: tuple[Any, ...]
+    sizes: Rows
+    is_hidden: bool = False
+
+    @property
+    def labelled(self) -> Any:
+        """A flag for each row that has a label."""
+        return self.codes != UNLABELLED
+
+    @property
+    def rows(self) -> Rows:
+        return np.flatnonzero(self.labelled)
+
+    @property
+    def title(self) -> str:
+        return "class" if self.name is None or self.is_hidden else str(self.name)
+
+    def shown(self, code: int) -> Any:
+        """What a report calls a class."""
+        if code == UNLABELLED:
+            return "missing"
+        return f"class {code + 1}" if self.is_hidden else self.classes[code]
+
+    def code_of(self, label: object) -> int:
+        for wanted in label, spell(label):
+            if wanted in self.classes:
+                return self.classes.index(wanted)
+        raise InputError(
+            f"There is no class {label!r}. The classes are {listed(self.classes, 10)}."
+        )
+
+
+class Labels(NamedTuple):
+    """The labels of some rows, with their classes' sizes in order of first appearance."""
+
+    codes: Codes
+    sizes: Counter[Any]
+    numbers: str  # "whole" or "fractional" if the labels are numbers, however they are spelled
+
+    @classmethod
+    def given(cls, y: Any, cells: Cells | None = None) -> "Labels":
+        """From an array or a series, which must line up with the `cells`."""
+        vector = vector_of(y, "y")
+        if cells and cells.height != len(vector):
+            raise InputError(f"X has {cells.height:,} rows, but y has {len(vector):,}.")
+        check_order(cells and cells.index, y, "y")
+        return cls.read(Cells({"y": vector}, ["y"], len(vector)), "y")
+
+    @classmethod
+    def read(cls, cells: Cells, name: Name) -> "Labels":
+        """Classes keep their type, unless that would lose how they were typed, as 1.10 or 007."""
+        texts, values, codes, _ = levels = levels_of(cells, name)
+        are_plain = len(set(values)) == len(values) and all(
+            text in (spell(value), str(value)) for text, value in zip(texts, values, strict=True)
+        )
+        first = np.full(len(texts) + 1, len(codes))  # the spare last slot takes the unlabelled
+        first[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+        order = np.argsort(first[:-1])
+        sizes = levels.counts()
+        classes = [v.item() if isinstance(v, np.generic) else v for v in values]
+        numbers = ""
+        if values and all(isinstance(label, int | float) for label in classes):
+            numbers = "whole" if all(label % 1 == 0 for label in classes) else "fractional"
+        return cls(
+            np.append(np.argsort(order), UNLABELLED).astype(np.int32)[codes],
+            Counter({(classes if are_plain else texts)[k]: sizes[k] for k in order.tolist()}),
+            numbers,
+        )
+
+    def among(self, classes: list[Any]) -> Codes:
+        """The codes under the whole table's `classes`, which lack only merged spellings."""
+        code = {label: number for number, label in enumerate(classes)}
+        by_case = {folded(label): code[label] for label in classes if isinstance(label, str)}
+        own = [code[label] if label in code else by_case[folded(label)] for label in self.sizes]
+        return np.array([*own, UNLABELLED], np.int32)[self.codes]
+
+
+def check_classes(count: int, numbers: set[str], rows: int) -> None:
+    """Refuse labels that are all missing, or that are a measurement and not `count` classes."""
+    if not count:
+        raise InputError("No row has a label.")
+    most = min(20, max(3, rows / 2)) if "fractional" in numbers else max(20, rows / 5)
+    if "" not in numbers and count > most:
+        raise InputError(
+            f"The label looks continuous: {count:,} different numbers in {rows:,} rows. "
+            "nearkin needs classes. Cut it into a few ranges or, if each number is a class, "
+            "name it as nominal or give the labels as text."
+        )

@@ -1,0 +1,99 @@
+"""A Parquet file, folder or glob on a cluster, with the cells that a local read gives."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import dask.dataframe as dd
+import polars as pl
+from distributed import Client, KilledWorker, LocalCluster
+from pyarrow import ArrowException
+
+from nearkin.data.cells import Cells
+from nearkin.distributed.table import SpreadTable
+from nearkin.errors import InputError
+from nearkin.tables.names import counted, distinct_names, quoted, tidy
+from nearkin.tables.options import ReadOptions
+from nearkin.tables.parquet import amounts_as_text, stored_table
+
+_HEAD_ROWS = 10_000
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def opened(
+    path: Path, options: ReadOptions, scheduler: str, output: Path | None
+) -> Iterator[tuple[SpreadTable, str]]:
+    """Connect to the scheduler, or start one on loopback. Gives the table, and what was read."""
+    asked = replace(options, format=None) if options.format == "parquet" else options
+    asked.check_honoured(["case"], "--scheduler, which reads Parquet as it is stored")
+    frame, index = _open_parquet(path, output)
+    with ExitStack() as stack:
+        stack.enter_context(_connect(scheduler, stack))
+        try:
+            first = frame.partitions[0].map_partitions(lambda part: part.head(_HEAD_ROWS)).compute()
+            head = stored_table(pl.from_pandas(first))
+            doubts = {
+                name: f"Column {quoted(name)} holds numbers as text. Store them as numbers."
+                for name in amounts_as_text(head)
+            }
+            notice = (
+                f"Read {counted(len(frame), 'row')} and {counted(head.frame.width, 'column')} from "
+                f"{path}: Parquet, in {counted(frame.npartitions, 'partition')}."
+            )
+            head = replace(head, index=index, doubts=doubts, options=options, notices=(notice,))
+            yield SpreadTable(frame, Cells.of(head), _cells_of), notice
+        except ArrowException as error:
+            raise InputError(f"Cannot read {path}. {error}") from error
+        except KilledWorker as error:
+            raise InputError(
+                "Workers keep dying on one task, most likely for lack of memory. Give them more, "
+                "or save the table as more and smaller files."
+            ) from error
+
+
+def _connect(address: str, stack: ExitStack) -> Any:
+    if address == "local":
+        local = LocalCluster(
+            host="127.0.0.1",
+            threads_per_worker=1,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        return Client(stack.enter_context(local))
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {quoted(address)}. Give its address, such as "
+            "tcp://127.0.0.1:8786, or `local` to start workers on this machine."
+        ) from error
+
+
+def _open_parquet(path: Path, output: Path | None) -> tuple[Any, tuple[str, ...]]:
+    """Every stored column, and those among them that are an index."""
+    if output is not None:
+        target, table = output.resolve(), path.resolve()
+        if target.is_relative_to(table) or target.match(table.as_posix()):
+            raise InputError(f"{output} would become a part of the table. Write it elsewhere.")
+    try:
+        frame = dd.read_parquet(str(path.absolute()), index=False, dtype_backend="pyarrow")
+        beside_index = dd.read_parquet(str(path.absolute())).columns
+    except (OSError, ValueError, ArrowException) as error:
+        raise InputError(
+            f"Cannot read {path}. --scheduler takes a Parquet file, folder or glob: "
+            f"{quoted(str(error))}."
+        ) from error
+    if not len(frame.columns):
+        raise InputError(f"Cannot read {path}. No Parquet file is there.")
+    index = tuple(tidy(str(name)) for name in frame.columns if name not in beside_index)
+    frame.columns = distinct_names([str(name) for name in frame.columns])
+    return frame, index
+
+
+def _cells_of(part: Any) -> Cells:
+    return Cells.of(stored_table(pl.from_pandas(part)))

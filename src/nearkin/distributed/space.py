@@ -1,0 +1,124 @@
+"""`rough.space.Space` on a cluster: the labelled rows, scaled and dealt into shards."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nearkin.data.dataset import Dataset, Excerpt
+from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows
+from nearkin.data.parts import Future, Task
+from nearkin.data.sampling import sample_rows
+from nearkin.data.scaling import SAMPLE_ROWS, Scaler
+from nearkin.distributed.ledger import SpreadLedger
+from nearkin.distributed.shards import Shard, Shards, by_partition
+from nearkin.distributed.table import SpreadTable
+from nearkin.distributed.trial import ConflictTest, PackedFlags, Tally, Trial, clean_rows
+from nearkin.kernels.engines import Positions, RegionMethod
+from nearkin.kernels.nearest import nearest
+from nearkin.kernels.pairs import Points
+from nearkin.kernels.tree import build_tree
+from nearkin.kernels.workers import ALONE, Workers
+
+
+class SpreadSpace:
+    def __init__(
+        self, table: SpreadTable, data: Dataset, scaler: Scaler, varying: Positions, _: Workers
+    ) -> None:
+        self._cluster, self._data, self._scaler = table.runner, data, scaler
+        self._varying = tuple(varying)
+        sample = data.take(sample_rows(data.labelled_rows, SAMPLE_ROWS), labelled=True)
+        self._shards = self._cut(_scaled(sample, scaler), varying)
+
+    def nearest(self, probes: Points, k: int, norm: int, unlike: bool, workers: Workers) -> Floats:
+        cluster, task = self._cluster, partial(_nearest, k, norm, unlike)
+        lists = self._shards.map(task, probes=cluster.share(probes))
+        return _least(cluster.thin(_least, lists, 8 * k * len(probes.codes)))
+
+    def positive(self, ball: Ball, method: RegionMethod, workers: Workers) -> tuple[Any, int, int]:
+        trial = _finished(self._shards, ConflictTest(ball, method, self._varying))
+        return self._flags(trial, _clean), int(trial.counts[0]), trial.tally.distances
+
+    def count_positive(
+        self, ball: Ball, columns: Positions, workers: Workers, codes: Codes | None = None
+    ) -> int:
+        shards = self._shards if codes is None else self._cut(self._shards.sample, columns, codes)
+        return int(_finished(shards, ConflictTest(ball, "auto", tuple(columns))).counts[0])
+
+    def touching(self, code: int, boundary: Any, ball: Ball, workers: Workers) -> Any:
+        shards = self._shards.changed(partial(_against, code))
+        return self._flags(_finished(shards, ConflictTest(ball, "auto", self._varying)), _unclean)
+
+    def ledger(self, ball: Ball, method: RegionMethod, seed: int, workers: Workers) -> SpreadLedger:
+        full = _finished(self._shards, ConflictTest(ball, method, self._varying))
+        return SpreadLedger(full, self._data.starts, seed, workers)
+
+    def _cut(self, sample: Shard, columns: Positions, codes: Codes | None = None) -> Shards:
+        """`codes`, if given, replace the table's classes."""
+        cluster, data = self._cluster, self._data
+        pieces, starts = cluster.pieces(data), data.starts
+        shares = data.labelled_sizes / np.maximum(data.sizes, 1)
+        sizes = np.array([np.ceil((stop - start) * shares[p]) for p, start, stop in pieces], int)
+        dealt = [
+            None if codes is None else cluster.share(codes[starts[p] + start : starts[p] + stop])
+            for p, start, stop in pieces
+        ]
+
+        def start(task: Task, **shared: Future) -> list[Future]:
+            scaler = cluster.share(self._scaler)
+            return data.map(partial(_on_scaled, task), pieces, dealt, scaler=scaler, **shared)
+
+        return Shards.cut(cluster, start, sizes, sample, columns)
+
+    def _flags(self, trial: Trial, pick: Callable[[Shard, PackedFlags], Rows]) -> Any:
+        starts, sizes = self._data.starts, self._data.sizes
+        rows = by_partition(trial.shards, starts, pick, trial.clean)
+        flags = self._cluster.map(_flags, rows, starts.tolist(), sizes.tolist())
+        self._cluster.wait(flags)
+        return self._cluster.joined(flags, sizes, np.bool_)
+
+
+def _finished(shards: Shards, test: ConflictTest) -> Trial:
+    return Trial.within(shards, test, Tally()).finished()
+
+
+def _scaled(excerpt: Excerpt, scaler: Scaler) -> Shard:
+    rows, values, codes = excerpt.labelled()
+    return Shard(rows, scaler.transform(values), codes, np.ones(len(rows), np.bool_))
+
+
+def _on_scaled(
+    task: Task, excerpt: Excerpt, codes: Codes | None, scaler: Scaler, **shared: Any
+) -> Any:
+    if codes is not None:
+        excerpt = excerpt._replace(codes=codes.astype(np.int32))
+    return task(_scaled(excerpt, scaler), **shared)
+
+
+def _nearest(k: int, norm: int, unlike: bool, shard: Shard, probes: Points) -> Floats:
+    tree = build_tree(shard.matrix, ALONE, codes=shard.codes)
+    return nearest(tree, probes.matrix, k, norm, ALONE, probes.codes if unlike else None)[1]
+
+
+def _least(lists: list[Floats]) -> Floats:
+    return np.sort(np.hstack(lists))[:, : lists[0].shape[1]]
+
+
+def _clean(shard: Shard, clean: PackedFlags) -> Rows:
+    return shard.rows[clean_rows(shard, clean)]
+
+
+def _unclean(shard: Shard, clean: PackedFlags) -> Rows:
+    return shard.rows[shard.asked & ~clean_rows(shard, clean)]
+
+
+def _flags(rows: Rows, first_row: int, size: int) -> Mask:
+    flags = np.zeros(size, np.bool_)
+    flags[rows - first_row] = True
+    return flags
+
+
+def _against(code: int, shard: Shard) -> Shard:
+    """One class against all the others, whose rows are asked about."""
+    return shard._replace(codes=(shard.codes == code).astype(np.int32), asked=shard.codes != code)

@@ -1,0 +1,33 @@
+"""The constants of `find` and `explain`, fitted on public tables with known rare classes."""
+
+# Scaling and column weights
+BACKGROUND_ROWS = 512
+LINEAR_DEVIATIONS = 3  # a column is near-linear this many median deviations from its median
+WIDEST_TAIL = 8.0  # in asinh units, which makes about 3,000 times the central values
+LEAST_SPREAD, LEAST_LOOSENESS = 1e-4, 0.05
+SEED_STRESS, GROUP_STRESS = 0.5, 0.7  # how much a column gains where the rows are unusual
+TRIAL_POOL = 600
+CORE_ROWS = 12  # the first rows found, from which the column weights are learned
+
+# The graph and the walk
+POOLS = (2_000, 4_000, 16_000, 64_000, 256_000)
+RIM_SHARE = 0.1  # the part of a group that may lie in the outer half of its pool
+LINKS = 20
+SCALE_LINK = 7  # a row's own unit of distance is the length of this link
+ONE_WAY = 0.05  # what a link counts for that is not mutual
+RESTART = 0.01
+
+# The cut
+RARE_SHARE = 0.03  # past this share of the table, size counts heavily against a group
+FEWEST_ROWS = 300  # a smaller table counts as this many, or a handful of rows would not be rare
+LOOK_AHEAD = 0.3
+# Weak links, by which a heap of identical rows is a group only if little else is near it.
+COPY_LINK, MOST_COPY_LINKS = 0.1, 20
+LEAST_LEAK, LEAST_CLEARANCE = 0.01, 0.01
+SHARE_WEIGHT, SIZE_WEIGHT, REMOTENESS_WEIGHT, CLEARANCE_WEIGHT = 0.6, 0.05, 1.6, 0.2
+MIDDLING_MERIT = 3  # the merit at which isolation is 0.5
+CLEARLY_APART, ORDINARY = 0.65, 0.3
+
+# Rules
+CONDITION_COST = 0.01  # the kappa that a condition must add to be worth reading
+DIGIT_COST = 0.002  # the kappa that one digit fewer in a threshold is worth

@@ -1,0 +1,45 @@
+"""The view of a description: each column's role."""
+
+from typing import Any
+
+import polars as pl
+
+from nearkin.data.describe import Description
+from nearkin.report.json import fields_of
+from nearkin.report.origin import Origin
+from nearkin.report.summary import Grid, Summary
+from nearkin.report.view import View
+from nearkin.tables.names import counted
+
+_HEADER = ["column", "role", "why", "to change it"]
+_NOTE = (
+    "Rows are compared on numbers, dates and nominal columns. Each of label, id, nominal, text, "
+    "time, group, keep and ignore is both a flag and a keyword."
+)
+
+
+def _lines(result: Description, flag: str) -> list[list[str]]:
+    changes = {name: flag.format(keyword) for name, keyword in result.changes.items()}
+    return [
+        [str(name), role, result.reasons[name], changes.get(name, "")]
+        for name, role in result.roles.items()
+    ]
+
+
+def _summary(result: Description, origin: Origin) -> Summary:
+    used, total = len(result.data.columns), counted(len(result.roles), "column")
+    return Summary(
+        origin.title("Columns"),
+        f"The {counted(result.data.height, 'row')} are compared on {used:,} of {total}.",
+        [Grid("Roles", _HEADER, _lines(result, "--{}" if origin.file else "{}="), _NOTE)],
+        notices=result.notices,
+    )
+
+
+def _fields(result: Description, _: Origin) -> dict[str, Any]:
+    return fields_of(result)
+
+
+VIEW = View(
+    _summary, _fields, lambda result, _: pl.DataFrame(_lines(result, "{}"), _HEADER, orient="row")
+)

@@ -1,0 +1,111 @@
+"""What is said during a review. The terminal and the browser both show this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.data.metric import Rows
+from nearkin.rare.explain import Explanation, explain
+from nearkin.report.comparison import Line, compare
+from nearkin.report.origin import Origin
+from nearkin.report.rows import RowNames
+from nearkin.report.wording import clipped, series
+from nearkin.review.review import Review
+from nearkin.tables.names import counted
+
+_LONGEST_TEXT = 300
+
+
+@dataclass(frozen=True)
+class Question:
+    """A row to be judged, its telling columns first, then `texts` that the search leaves out."""
+
+    row: int
+    name: str
+    lines: Sequence[Line]
+    texts: Sequence[Line]
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Dialogue:
+    """A review, with what a person needs to read it."""
+
+    review: Review
+    origin: Origin
+
+    def name(self, row: int) -> str:
+        """Return what a row is called, as `row 12` or `order A-12`."""
+        return RowNames(self.review.data, [row]).phrase(row)
+
+    def question(self, row: int | None = None) -> Question | None:
+        """Return `row` or the next one to ask about, beside the confirmed rows. None at the end."""
+        review, features = self.review, self.review.features
+        rows = review.propose().tolist() if row is None else [row]
+        if not rows:
+            return None
+        row, seed = rows[0], int(review.seeds[0])
+        lines = compare(features, row, review.confirmed)
+        texts = [
+            Line(str(name), _text(own), _text(seeds))
+            for name, ruling in review.data.rulings.items()
+            if ruling.is_shown
+            for own, seeds in [review.data.texts(name, np.array([row, seed]))]
+        ]
+        notes = []
+        if review.scouts_among(1):
+            notes.append("This is a long shot, in search of other parts of the class.")
+        if twins := len(review.twins([row])) - 1:
+            notes.append(f"The answer also holds for {counted(twins, 'identical row')}.")
+        return Question(row, self.name(row), lines, texts, notes)
+
+    def tally(self) -> str:
+        """Return the answers so far, counted."""
+        said = list(self.review.answers.values())
+        return f"{said.count('yes'):,} yes, {said.count('no'):,} no, {said.count('skip'):,} skipped"
+
+    def stop_signal(self) -> str:
+        """Return the advice to stop, if it is time."""
+        noes = self.review.noes_in_a_row
+        if noes < self.review.patience:
+            return ""
+        return f"The last {noes:,} answers were all no. More answers are unlikely to find more."
+
+    def not_recorded(self, row: int) -> str:
+        """Return why an answer about `row` was not taken."""
+        said = self.review.answers.get(row, "yes")
+        return f"Not recorded: {self.name(row)} already has the answer {said}."
+
+    def not_undone(self, step: int) -> str:
+        """Return why nothing was undone for someone who last saw the review at `step`."""
+        if step == self.review.step:
+            return "There is nothing to undo."
+        return "Nothing was undone: the review had moved on elsewhere. This is where it stands."
+
+    def grounds(self, rows: Rows) -> list[str]:
+        """Return why each of the members `rows` is one: seed, yes, identical or predicted."""
+        review = self.review
+        reasons = dict.fromkeys(review.twins(review.confirmed).tolist(), "identical")
+        reasons |= dict.fromkeys(review.confirmed.tolist(), "yes")
+        reasons |= dict.fromkeys(review.seeds.tolist(), "seed")
+        return [reasons.get(row, "predicted") for row in rows.tolist()]
+
+    def headline(self) -> str:
+        """Return how many members there are, and on what grounds."""
+        members, confirmed = self.review.members, len(self.review.confirmed)
+        grounds = self.grounds(members)
+        parts = ["all confirmed" if confirmed == len(members) > 1 else f"{confirmed:,} confirmed"]
+        for ground, words in (("identical", "identical to those"), ("predicted", "predicted")):
+            if count := grounds.count(ground):
+                parts.append(f"{count:,} {words}")
+        table = counted(self.review.data.height, "row")
+        return f"{counted(len(members), 'member')} in {table}: {series(parts)}."
+
+    def explanation(self) -> Explanation:
+        """Return the rule for the members as they stand."""
+        return explain(self.review.data, self.review.members)
+
+
+def _text(cell: object) -> str:
+    return "missing" if cell is None else clipped(str(cell), _LONGEST_TEXT)

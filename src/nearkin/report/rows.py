@@ -1,0 +1,92 @@
+"""A table's own rows beside what a job found: their ids, and their cells as they came."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.data.cells import Cells
+from nearkin.data.columns import Name
+from nearkin.data.dataset import Dataset
+from nearkin.data.metric import Rows
+from nearkin.report.summary import Cell, Number, text_of
+from nearkin.report.wording import clipped
+from nearkin.tables.names import distinct_names
+
+# Numbers and dates that their values give back whole: no padding, unit, zone or long digits.
+_PLAIN = (
+    r"^\s*([-+]?(0|[1-9][0-9]{0,16})|[-+]?[0-9.,]+[eE][-+]?[0-9]+|[-+]?(0[.,]0*)?[1-9.,][0-9.,]{0,17}"
+    r"|[-+]?0[.,]0*|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}([ T][0-9:]+(\.[0-9]{1,6})?)?)\s*$"
+)
+
+
+class RowNames:
+    """What some rows are called: their ids or, without an id column, their positions."""
+
+    def __init__(self, data: Dataset, rows: Sequence[int] | Rows) -> None:
+        rows = np.asarray(rows, np.int64)
+        self.heading = "row" if data.id is None else str(data.id)
+        self._ids = {} if data.id is None else dict(zip(rows.tolist(), data.ids(rows), strict=True))
+
+    def cell(self, row: int) -> Cell:
+        if not self._ids:
+            return Number(str(row), row)
+        return clipped(self._ids[row] or f"(row {row})", 60)
+
+    def phrase(self, row: int) -> str:
+        """Return what a row is called in a sentence, as `row 12` or `order A-12`."""
+        return f"{self.heading} {text_of(self.cell(row))}"
+
+
+def ids_field(data: Dataset, **rows: Rows) -> dict[str, Any]:
+    """Return the JSON field that gives the ids of each of `rows`, if the table has ids."""
+    return {} if data.id is None else {"ids": {key: data.ids(some) for key, some in rows.items()}}
+
+
+def beside_rows(data: Dataset, rows: Rows, as_text: bool, **facts: Any) -> pl.DataFrame:
+    """Return every column of `rows`, after their positions and `facts`."""
+    names = data.parts.head.names
+    return _after(data.cells_at(_picker(data, names, as_text), names, rows), row=rows, **facts)
+
+
+def flagged_rows(data: Dataset, flags: Any, as_text: bool) -> Iterator[pl.DataFrame]:
+    """Yield the flagged rows in table order, after their positions."""
+    names = data.parts.head.names
+    for rows, part in data.stream(_picker(data, names, as_text), names, flags):
+        yield _after(part, row=rows)
+
+
+def chosen_columns(result: Any, as_text: bool) -> Iterator[pl.DataFrame]:
+    """Yield every row of a result's table, with its id, the result's `columns` and its label."""
+    data = result.data
+    wanted = [data.id, *result.columns, data.target.name]
+    names = [name for name in dict.fromkeys(wanted) if name is not None]
+    return (part for _, part in data.stream(_picker(data, names, as_text), names))
+
+
+def _after(table: pl.DataFrame, /, **facts: Any) -> pl.DataFrame:
+    """Return `table` after the columns `facts`, which yield to its names."""
+    leading = pl.DataFrame(facts, strict=False)
+    leading.columns = distinct_names([*table.columns, *leading.columns])[table.width :]
+    return leading.hstack(table)
+
+
+def _picker(data: Dataset, names: Sequence[Name], as_text: bool) -> Any:
+    measured = {name for name in names if data.rulings[name].role in ("number", "date")}
+    return partial(_pick, names, None if as_text else measured)
+
+
+def _pick(names: Sequence[Name], measured: Collection[Name] | None, cells: Cells) -> pl.DataFrame:
+    """Unless it goes back to text, a text file's column takes its type if that loses nothing."""
+    columns = cells.as_they_came(names)
+    if measured is not None and cells.table and cells.table.stored_as_text:
+        for place, typed in enumerate(columns):
+            values = cells.table.frame[typed.name]
+            if typed.dtype == pl.String != values.dtype:
+                present = typed.filter(values.is_not_null())
+                is_plain = typed.name in measured and present.str.contains(_PLAIN).all()
+                if is_plain or present.equals(values.drop_nulls().cast(pl.String)):
+                    columns[place] = values
+    return pl.DataFrame(columns)

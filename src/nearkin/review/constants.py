@@ -1,0 +1,9 @@
+"""The constants of the review, fitted on public tables. docs/review.md has the method."""
+
+TREES = 100
+# With few background rows a tree's leaves are wide, and reach rows unlike any confirmed one.
+BACKGROUND_PER_TREE = 40
+MEMBER_SCORE = 0.5
+RECENT, DRY_SHARE = 10, 0.15  # scouts set out once under this share of recent answers are yes
+LEAST_PLAUSIBILITY, PLAUSIBILITY_POWER = 0.001, 0.3  # how a scout's score counts
+PATIENCE, PATIENCE_PER_FIND = 20, 0.25

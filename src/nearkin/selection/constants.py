@@ -1,0 +1,16 @@
+"""The constants of `select`, fitted on public tables. docs/select.md has the method."""
+
+# The score
+RADII = (0.32, 0.23, 0.16, 0.11, 0.08, 0.057, 0.04, 0.028, 0.02, 0.014, 0.01)
+SMALL_CLASS = 2  # a class of n rows weighs n / (n + this), so that a tiny one cannot dictate
+DOUBT = 1e-6  # in votes of an identical row
+
+# The search
+PRICE = 0.007  # a column must remove this share of what the score still lacks
+OUT_OF_REACH = 0.02  # added to what it lacks, or the last traces would be chased for ever
+PATIENCE = 2
+FIRST_RADIUS = 0.1
+WIDER = 1.5  # candidates are compared at more than the best radius, where luck counts for less
+SECOND_START = 6  # columns
+CLEARLY_BETTER = 0.05  # in merit; a second start that wins by less has more likely overfitted
+NEAR_EQUAL = 0.8  # the share of a column's worth that a stand-in wins back
