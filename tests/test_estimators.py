@@ -90,3 +90,19 @@ def test_a_prediction_does_not_depend_on_its_batch(monkeypatch):
     strangers = pl.DataFrame({"noise": [1e9], "shop": ["app"], "price": [-1e9]})
     monkeypatch.setattr(vote, "_PAIRS_AT_ONCE", 50)
     assert (model.predict_proba(pl.concat([strangers, X[:40]]))[1:] == alone).all()
+
+
+@pytest.mark.parametrize("output", [*FRAMES, "default"])
+@pytest.mark.parametrize("frame", FRAMES)
+def test_an_empty_selection_keeps_its_rows(frame, output):
+    X = FRAMES[frame]({"a": np.ones(80), "b": np.zeros(80)})
+    selector = ReductSelector().set_output(transform=output).fit(X, [0, 1] * 40)
+    assert selector.transform(X).shape == (80, 0)
+
+
+def test_the_estimators_take_roles_as_the_functions_do():
+    X, y = orders(pd.DataFrame)
+    X, y = X.assign(line=np.argsort(np.argsort(y, kind="stable"))), pd.Series(y)
+    assert "line" not in ReductSelector(0.001).fit(X, y).columns_
+    model = NeighborhoodClassifier(0.1, case="merge", ignore="noise").fit(X, y)
+    assert (model.predict(X.assign(shop=X.shop.str.upper(), line=0)) == y).all()

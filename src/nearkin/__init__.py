@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from nearkin.api import positive_region as positive_region
     from nearkin.api import reduct as reduct
     from nearkin.api import select as select
-    from nearkin.data.describe import Description as Description
     from nearkin.data.roles import Choices as Choices
+    from nearkin.description import Description as Description
     from nearkin.errors import InputError as InputError
     from nearkin.estimators import NeighborhoodClassifier as NeighborhoodClassifier
     from nearkin.estimators import NeighborhoodSelector as NeighborhoodSelector
@@ -42,7 +42,7 @@ _NAMES = {
     "tables.table": ["Table"],
     "tables.read": ["read_table"],
     "data.roles": ["Choices"],
-    "data.describe": ["Description"],
+    "description": ["Description"],
     "api": [
         "describe",
         "positive_region",

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from nearkin.data.describe import describe as _describe
+from nearkin.description import describe as _describe
 from nearkin.rare.explain import explain as _explain
 from nearkin.rare.find import find as _find
 from nearkin.rough.reduct import reduct as _reduct

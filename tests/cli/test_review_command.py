@@ -132,7 +132,7 @@ def test_apply_refuses_swapped_files_and_missing_columns(review, nearkin):
     pl.read_csv("week.csv").drop("bytes").write_csv("less.csv")
     for words, message in [
         (["week.csv", SAVED], "not a saved review"),
-        ([SAVED, "less.csv"], "no column 'bytes'"),
+        ([SAVED, "less.csv"], "lack the column 'bytes'"),
         ([SAVED, "week.csv", "--output", SAVED], "also an input"),
     ]:
         run = nearkin("apply", *words)

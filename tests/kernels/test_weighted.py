@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from random_tables import cases, gather
 
+from nearkin.data.metric import difference
 from nearkin.data.scaling import Scaler
 from nearkin.kernels.copies import first_copies
 from nearkin.kernels.weighted import distances, few_nearest, many_nearest, tile
@@ -25,8 +26,10 @@ def test_weighted_look_ups_match_the_oracle(case):
         rows, lengths = few_nearest(tiles, matrix, weights, k, workers)
         many, _ = many_nearest(tiles, matrix[-1], weights, 50, workers)
     assert np.allclose(apart, np.sqrt((case.apart**2 * weights).sum(axis=2)))
+    # Two totals may differ, and yet have the same root.
+    totals = (difference(matrix[:, None], matrix) ** 2 * weights).cumsum(axis=2)[:, :, -1]
+    assert (rows == np.argsort(totals, axis=1, kind="stable")[:, :k]).all()
     order = np.argsort(apart, axis=1, kind="stable")
-    assert (rows == order[:, :k]).all()
     assert (lengths == np.sort(apart, axis=1)[:, :k]).all()
     assert (many == order[-1, :50]).all()
 

@@ -125,7 +125,7 @@ def test_rows_that_nothing_sets_apart_get_no_conditions(members, precision):
 
 @pytest.mark.parametrize("members", [[], [4], [-1], [0.5], [True], ["a"], [False] * 4, [[0, 1]]])
 def test_bad_members_are_refused(members):
-    with pytest.raises(InputError, match="members"):
+    with pytest.raises(InputError, match=r"[Mm]ember|mask"):
         explain(np.eye(4), members)
 
 

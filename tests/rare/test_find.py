@@ -206,6 +206,7 @@ def test_what_holds_on_any_table(case, method, draw):
     unlike = np.flatnonzero(~same[seeds].any(axis=0))
     refused = rng.permutation(unlike)[: rng.choice([0, 0, 2, 1000])]
     options = {"non_members": refused, "nominal": case.settings["nominal"]}
+    seeds = seeds[: 1 if len(seeds) == len(case.table) else None]  # or they may be a row's values
     found = find(case.X, seeds, method, n_jobs=1, **options)
 
     assert found.members[: len(seeds)].tolist() == seeds.tolist()
@@ -239,7 +240,7 @@ def test_an_index_serves_threads_and_is_valid_as_a_table():
     for row, found in zip(rows, results, strict=True):
         assert (found.ranking == find(X, [row]).ranking).all()
     assert is_first(find(index, [0]), 40)
-    assert repr(index) == "Index(rows=3040, distinct=3040, columns=4)"
+    assert repr(index) == "Index(rows=3040, columns=4)"
 
 
 @pytest.mark.parametrize(
@@ -248,11 +249,11 @@ def test_an_index_serves_threads_and_is_valid_as_a_table():
         ([], {}, "at least one seed"),
         (np.empty((0, 4)), {}, "at least one seed"),
         ([-1], {}, "Seed -1 is not a row"),
-        ([3040], {}, "0 to 3,039"),
-        ([0.5, 1, 2, 3], {}, "example row as a dict"),
-        ("seven", {}, "not 'seven'"),
+        ([3040], {}, "0 to 3039"),
+        ([0.5, 1, 2], {}, "example row as a dict"),
+        ("seven", {}, "'seven' is not a row"),
         (None, {}, "not None"),
-        ([True], {}, "not True"),
+        ([True], {}, "A mask needs"),
         ([0, [1]], {}, "row positions"),
         ([[1, 2]], {}, "lack the column 2"),
         ([0], {"non_members": [0]}, "Row 0 is named as a non-member"),
@@ -265,3 +266,7 @@ def test_an_index_serves_threads_and_is_valid_as_a_table():
 def test_bad_input_is_named(seeds, options, message):
     with pytest.raises(InputError, match=message):
         find(planted(), seeds, **options)
+
+
+def test_an_index_takes_the_options_of_find():
+    assert is_first(Index(planted()).find([0], n_jobs=1, progress=False), 40)

@@ -7,8 +7,8 @@ import pytest
 
 from nearkin.report import terminal
 from nearkin.report.json import json_line
-from nearkin.report.origin import Origin
 from nearkin.report.summary import Advice, Facts, Grid, Number, Paragraph, Summary
+from nearkin.report.view import Origin
 from nearkin.report.wording import clipped, percent, printable, series
 
 

@@ -136,9 +136,9 @@ def test_a_table_of_one_row_has_nothing_to_ask():
 @pytest.mark.parametrize(
     ("rows", "labels", "message"),
     [
-        ([1, 9], [True, True], "no row 9"),
-        ([-1], [True], "no row -1"),
-        ([1.5], [True], "row numbers"),
+        ([1, 9], [True, True], "9 is not a row"),
+        ([-1], [True], "-1 is not a row"),
+        ([1.5], [True], "row positions"),
         ([1, 2], [True], "one for each"),
         ([1], ["no"], "True or False"),
         ([1], [None], "True or False"),

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from nearkin import InputError, Review, apply_review
+from nearkin import InputError, Review, apply_review, read_table
 
 FORMAT_1 = Path(__file__).with_name("format_1.review.jsonl")
 
@@ -201,3 +201,39 @@ def test_a_file_of_format_1_still_resumes_and_applies(tmp_path):
     review = Review(week(0, rows=60), path=path)
     assert review.answers == {1: "yes", 2: "yes", 3: "yes", 30: "no", 31: "skip"}
     assert set(apply_review(FORMAT_1, week(1)).ranking[:40]) == set(range(40))
+
+
+def visits(path):
+    """A file with every kind of column that version 0.1.0 read in another way."""
+    lines = ["line,code,zip,seen,total,stamp,sex,age"]
+    for row in range(24):
+        code = "038.10" if row < 6 else ["250.10", "250.1", "401.90"][row % 3]
+        cells = [(7 * row) % 24, code, f"0{row % 2}7", f"{13 + row % 2}/02/2024"]
+        cells += [[1.0, 0.9999999999999999][row % 2], 2**60 + row**2, "fFm"[row % 3], 20 + row // 2]
+        lines.append(",".join(map(str, cells)))
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize(("door", "case"), [("library", None), ("command", "merge")])
+def test_format_1_keeps_its_columns_where_a_table_is_now_read_otherwise(tmp_path, door, case):
+    """The files were written by version 0.1.0. They must never be made anew."""
+    path, table = tmp_path / "old.jsonl", read_table(visits(tmp_path / "visits.csv"))
+    path.write_bytes(FORMAT_1.with_name(f"format_1.{door}.review.jsonl").read_bytes())
+    review = Review(table, path=path, nominal=["code", "zip", "seen"], case=case)
+    assert list(review.answers.values()) == ["yes", "yes", "no"]
+    assert "line" in review.data.names
+    review.answer(23, False)
+    applied = apply_review(path, table, case=case)
+    assert (review.scores[applied.ranking] == applied.scores).all()
+    assert applied.notices == ()
+
+
+def test_a_review_remembers_how_its_file_was_read(tmp_path):
+    table = read_table(visits(tmp_path / "visits.csv"), case="merge")
+    review = Review(table, [0], path=tmp_path / "r", nominal="code")
+    review.answer(range(1, 24), np.arange(1, 24) < 6)
+    assert Review(table, path=review.path, nominal="code").data.columns == review.data.columns
+    (tmp_path / "next.csv").write_text(table.path.read_text().replace(",m,", ",M,"))
+    applied = apply_review(review.path, read_table(tmp_path / "next.csv"))
+    assert (sorted(applied.members), applied.notices) == (list(range(6)), ())

@@ -320,8 +320,33 @@ def test_reading_from_several_threads(read):
 def test_imports_stay_light(tmp_path):
     (tmp_path / "table.csv").write_text("a,b\n1,x\n")
     script = (
-        "import sys, nearkin.cli.source; assert 'polars' not in sys.modules;"
+        "import sys, nearkin.cli.app; assert 'polars' not in sys.modules;"
         "from nearkin.tables.read import read_table; read_table('table.csv');"
         "assert not {'scipy', 'sklearn', 'pandas', 'pyarrow', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "flag"),
+    [
+        ("t.parquet", {"skip": 1}, "--skip"),
+        ("t.parquet", {"header": False}, "--no-header"),
+        ("t.parquet", {"encoding": "cp1252"}, "--encoding"),
+        ("t.csv", {"sheet": "0"}, "--sheet"),
+        ("t.arff", {"skip_footer": 1}, "--skip-footer"),
+        ("t.arff", {"decimal": "comma"}, "--decimal"),
+        ("t.tab", {"delimiter": ";"}, "--delimiter"),
+    ],
+)
+def test_an_option_that_the_format_cannot_honour_is_refused(read, name, options, flag):
+    pl.DataFrame({"a": [1, 2]}).write_parquet(parquet := io.BytesIO())
+    content = {
+        "t.parquet": parquet.getvalue(),
+        "t.csv": "a\n1\n2\n",
+        "t.arff": "@relation r\n@attribute a numeric\n@data\n1\n2\n",
+        "t.tab": "a\tb\nc\td\n\tclass\n1\tu\n2\tv\n",
+    }[name]
+    assert read(content, name).frame.height == 2
+    with pytest.raises(InputError, match=f"{flag} does not apply"):
+        read(content, name, **options)

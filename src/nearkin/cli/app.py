@@ -6,14 +6,12 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from nearkin.cli.apply import apply
+from nearkin.cli.columns import ConflictsCommand, DescribeCommand, ReductCommand, SelectCommand
 from nearkin.cli.demo import demo
-from nearkin.cli.describe import describe
-from nearkin.cli.find import find
+from nearkin.cli.find import FindCommand
 from nearkin.cli.interrupt import prompt_interrupts
-from nearkin.cli.labelled import conflicts, reduct, select
 from nearkin.cli.parsing import add_command
-from nearkin.cli.review import review
+from nearkin.cli.review import ApplyCommand, ReviewCommand
 from nearkin.errors import InputError
 from nearkin.report import terminal
 
@@ -25,7 +23,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (describe, conflicts, reduct, select, find, review, apply):
+_ON_COLUMNS = DescribeCommand, ConflictsCommand, ReductCommand, SelectCommand
+for command in (*_ON_COLUMNS, FindCommand, ReviewCommand, ApplyCommand):
     add_command(app, command)
 app.command()(demo)
 

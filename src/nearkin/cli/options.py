@@ -1,14 +1,15 @@
-"""Options that several commands take."""
+"""The options of every command that reads a table."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from nearkin.tables.options import Case, DateOrder, DecimalMark, Format, ReadOptions
 
-_ROLES = ("label", "id", "ignore", "nominal", "keep", "text", "time", "group")
+ROLES = ("label", "id", "ignore", "nominal", "keep", "text", "time", "group")
+OUTPUTS = ("as_json", "output", "report", "show")
 
 
 def option(text: str, metavar: str | None, *flags: str, **details: Any) -> Any:
@@ -25,43 +26,16 @@ def _column(text: str, metavar: str = "COLUMN...") -> Any:
     return option(text, metavar, rich_help_panel="Columns (name or position)")
 
 
-def _reading(text: str, metavar: str | None = None, *flags: str) -> Any:
+def reading_option(text: str, metavar: str | None = None, *flags: str) -> Any:
     return option(text, metavar, *flags, show_default=False, rich_help_panel="Reading the file")
 
 
-RadiusOption = Annotated[
-    float | None,
-    option("How far a neighbour may be, in scaled units. Left out, it is chosen.", "R"),
-]
-MetricOption = Annotated[
-    Literal["euclidean", "manhattan", "chebyshev"],
-    option("euclidean, manhattan or chebyshev.", "NAME"),
-]
-ScaleOption = Annotated[
-    Literal["auto", "minmax", "rank", "none"],
-    option("minmax, rank, none, or auto: ranks only for columns with wild values.", "NAME"),
-]
-MethodOption = Annotated[
-    Literal["auto", "brute", "buckets", "marked"],
-    option("auto, brute, buckets or marked. All give the same answer.", "NAME"),
-]
-JobsOption = Annotated[int, option("Threads to use; -1 is one for each core.", "N")]
-JsonOption = Annotated[
-    bool, output_option("Print the result as JSON, and nothing else.", "--json", metavar="")
-]
 ShowOption = Annotated[int, output_option("How many rows to list.", metavar="N", min=0)]
-RowsOption = Annotated[Path | None, output_option("Write the rows as CSV or Parquet.")]
-ColumnsOption = Annotated[
-    Path | None, output_option("Write the table with only the chosen columns, as CSV or Parquet.")
-]
-ReportOption = Annotated[Path | None, output_option("Write a page of HTML that works offline.")]
 Several = list[str] | None
 
 
 @dataclass(frozen=True)
 class TableOptions:
-    """The options of every command that reads a table."""
-
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The table; - is standard input.")]
     label: Annotated[str | None, _column("The column of classes.", "COLUMN")] = None
     id: Annotated[str | None, _column("The column that names the rows.", "COLUMN")] = None
@@ -73,56 +47,42 @@ class TableOptions:
     text: Annotated[Several, _column("Messages or URLs: not compared.")] = None
     time: Annotated[Several, _column("When a row was recorded: not compared.")] = None
     group: Annotated[str | None, _column("Repeated subjects: not compared.", "COLUMN")] = None
-    case: Annotated[Case | None, _reading("Whether Yes and yes are one level or two.")] = None
+    case: Annotated[Case | None, reading_option("Whether Yes and yes are one level or two.")] = None
     format: Annotated[
         Format | None,
-        _reading("csv, parquet, excel, arff, keel, orange, mat, libsvm or npy.", "NAME"),
+        reading_option("csv, parquet, excel, arff, keel, orange, mat, libsvm or npy.", "NAME"),
     ] = None
-    encoding: Annotated[str | None, _reading("If not UTF-8: cp1252, utf-16, ...", "NAME")] = None
-    delimiter: Annotated[str | None, _reading("A character, tab or space.", "MARK")] = None
+    encoding: Annotated[str | None, reading_option("If not UTF-8: cp1252, utf-16, ...", "NAME")] = (
+        None
+    )
+    delimiter: Annotated[str | None, reading_option("A character, tab or space.", "MARK")] = None
     header: Annotated[
-        bool | None, _reading("Whether a row of names comes first.", "", "--header/--no-header")
+        bool | None,
+        reading_option("Whether a row of names comes first.", "", "--header/--no-header"),
     ] = None
-    skip: Annotated[int | None, _reading("Lines to skip above the table.", "N")] = None
-    skip_below: Annotated[int, _reading("Rows to skip below the header (units).", "N")] = 0
-    skip_footer: Annotated[int | None, _reading("Rows to skip at the end (totals).", "N")] = None
-    sheet: Annotated[str | None, _reading("The Excel sheet or MATLAB variable.", "NAME")] = None
-    decimal: Annotated[DecimalMark | None, _reading("The decimal mark.")] = None
+    skip: Annotated[int | None, reading_option("Lines to skip above the table.", "N")] = None
+    skip_below: Annotated[int, reading_option("Rows to skip below the header (units).", "N")] = 0
+    skip_footer: Annotated[int | None, reading_option("Rows to skip at the end (totals).", "N")] = (
+        None
+    )
+    sheet: Annotated[str | None, reading_option("The Excel sheet or MATLAB variable.", "NAME")] = (
+        None
+    )
+    decimal: Annotated[DecimalMark | None, reading_option("The decimal mark.")] = None
     dates: Annotated[
-        DateOrder | None, _reading("day-first or month-first, for 01/02/2024.", "ORDER")
+        DateOrder | None, reading_option("day-first or month-first, for 01/02/2024.", "ORDER")
     ] = None
-    missing: Annotated[Several, _reading("More words for a gap.", "WORD...")] = None
+    missing: Annotated[Several, reading_option("More words for a gap.", "WORD...")] = None
     not_missing: Annotated[
-        Several, _reading("Words, such as NA, that are real values.", "WORD...")
+        Several, reading_option("Words, such as NA, that are real values.", "WORD...")
     ] = None
-
-    def reading(self) -> ReadOptions:
-        names = [field.name for field in fields(ReadOptions) if field.name not in _ROLES]
-        return ReadOptions(**{name: v for name in names if (v := getattr(self, name)) is not None})
-
-    def keywords(self) -> dict[str, Any]:
-        """Return what these options are called in the library."""
-        return {name: getattr(self, name) for name in _ROLES}
-
-
-@dataclass(frozen=True)
-class JobOptions(TableOptions):
-    """The options of a command that draws samples."""
-
-    jobs: JobsOption = -1
+    as_json: Annotated[bool, output_option("Print only JSON.", "--json", metavar="")] = False
+    output: Annotated[
+        Path | None, output_option("Write the rows found, or the columns chosen: CSV or Parquet.")
+    ] = None
+    jobs: Annotated[int, option("Threads to use; -1 is one for each core.", "N")] = -1
     random_state: Annotated[int, option("Seeds every sample that is drawn.", "N", min=0)] = 0
 
-    def keywords(self) -> dict[str, Any]:
-        return super().keywords() | {"n_jobs": self.jobs, "random_state": self.random_state}
-
-
-@dataclass(frozen=True)
-class SpreadOptions(JobOptions):
-    """The options of a command that also runs on a cluster."""
-
-    scheduler: Annotated[
-        str | None,
-        _reading(
-            "Run on Dask, with FILE a Parquet folder or glob: an address or local.", "ADDRESS"
-        ),
-    ] = None
+    def reading(self) -> ReadOptions:
+        names = [field.name for field in fields(ReadOptions) if field.name not in ROLES]
+        return ReadOptions(**{name: v for name in names if (v := getattr(self, name)) is not None})

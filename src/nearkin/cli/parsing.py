@@ -1,19 +1,19 @@
-"""Commands whose shared options come as one object, and whose list flags take several words."""
+"""From a command line to a `Command`. A list flag takes several words."""
 
-import functools
 import inspect
 import re
-from collections.abc import Callable
-from typing import Any, get_type_hints
+from typing import Any
 
 import typer
 from typer.core import TyperCommand
 
+from nearkin.cli.command import Command, SpreadCommand
+
 _LIKE_A_PATH = re.compile(r"-|.*\.[A-Za-z]\w*|.*[/\\].*")
 
 
-class ListCommand(TyperCommand):
-    """A command that takes `--ignore a b` to mean `--ignore a --ignore b`."""
+class _ListParser(TyperCommand):
+    """Takes `--ignore a b` to mean `--ignore a --ignore b`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Repeat each list flag before its further values, then parse as usual.
@@ -44,21 +44,18 @@ class ListCommand(TyperCommand):
         return super().parse_args(ctx, [word for words in spread for word in words])
 
 
-def add_command(app: typer.Typer, function: Callable[..., None]) -> None:
-    """Register a command whose first parameter is a dataclass, such as `TableOptions`."""
-    first, *own = inspect.signature(function, eval_str=True).parameters.values()
-    shared = get_type_hints(first.annotation, include_extras=True)
-    common = [
-        parameter.replace(annotation=shared[parameter.name])
-        for parameter in inspect.signature(first.annotation).parameters.values()
-    ]
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *common)]
+def add_command(app: typer.Typer, kind: type[Command]) -> None:
+    """Register `FindCommand` as `find`, with its own flags before the shared ones."""
+    parameters = inspect.signature(kind).parameters.values()
+    ordered = sorted(
+        parameters, key=lambda each: hasattr(SpreadCommand, each.name) or each.name == "file"
+    )
 
-    @functools.wraps(function)
     def command(**given: Any) -> None:
-        options = first.annotation(**{field: given.pop(field) for field in shared})
-        function(options, **given)
+        kind(**given).run()
 
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(cls=ListCommand)(command)
+    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in ordered])
+    command.__signature__ = signature  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in ordered}
+    name = kind.__name__.removesuffix("Command").lower()
+    app.command(name, cls=_ListParser, help=kind.__doc__)(command)

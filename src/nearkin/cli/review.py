@@ -1,79 +1,81 @@
-"""`nearkin review`: say yes or no to proposed rows, in the terminal or in a browser."""
+"""`nearkin review` and `nearkin apply`: say yes or no to proposed rows, and use the answers."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nearkin.cli.options import (
-    JobOptions,
-    JsonOption,
-    RowsOption,
-    option,
-    output_option,
-)
-from nearkin.cli.output import Run
+from nearkin.cli.command import Command
+from nearkin.cli.options import Several, ShowOption, option, output_option
 from nearkin.errors import InputError
 from nearkin.report import terminal
 from nearkin.tables.names import counted
 from nearkin.tables.write import check_writable
 
 
-def review(
-    options: JobOptions,
+@dataclass(frozen=True)
+class ReviewCommand(Command):
+    """Say yes or no to proposed rows, until a rare class is found. Starting again resumes."""
+
     seed: Annotated[
-        list[str] | None,
-        option(
-            "Rows known to be members: 0-based, or ids with --id. Optional on resuming.", "ROW..."
-        ),
-    ] = None,
+        Several, option("Members: 0-based rows, or ids with --id. Optional on resuming.", "ROW...")
+    ] = None
     save: Annotated[
         Path | None,
         option("Where answers are kept. Left out, NAME.review.jsonl in this folder.", "FILE"),
-    ] = None,
-    web: Annotated[bool, option("Review in a browser.", "", "--web")] = False,
-    port: Annotated[
-        int, option("The port for --web; 0 takes a free one.", "N", min=0, max=65535)
-    ] = 0,
-    browse: Annotated[
-        bool, typer.Option("--open/--no-open", help="Whether --web opens the browser.", metavar="")
-    ] = True,
-    show: Annotated[
-        int, output_option("How many columns to show of a row.", metavar="N", min=1)
-    ] = 12,
-    as_json: JsonOption = False,
-    output: RowsOption = None,
-) -> None:
-    """Say yes or no to proposed rows, until a rare class is found. Starting again resumes."""
-    path = _saved_file(options.file, save, web)
-    if not seed and not path.exists():
-        raise InputError(
-            f"Give a known member with --seed. There is no review in {path} to resume."
-        )
-    check_writable(path, [options.file])
-    run = Run(review, options, as_json, output)
-    with run.table(path) as table:
+    ] = None
+    web: Annotated[bool, option("Review in a browser.", "", "--web")] = False
+    port: Annotated[int, option("For --web; 0 takes a free one.", "N", min=0, max=65535)] = 0
+    browse: Annotated[bool, option("Whether --web opens a browser.", "", "--open/--no-open")] = True
+    show: Annotated[int, output_option("Columns to show of a row.", metavar="N", min=1)] = 12
+
+    def run(self) -> None:
+        from nearkin.cli.asking import ask
         from nearkin.report.dialogue import Dialogue
         from nearkin.report.review import VIEW
         from nearkin.review.review import Review
 
-        state = Review(table, seed or (), path=path, ask_twins=False, **options.keywords())
-    dialogue = Dialogue(state, run.origin(save=save))
-    resumed = f"Resuming after {counted(len(state.answers), 'answer')}. " if state.answers else ""
-    terminal.notify([*state.notices, f"{resumed}Each answer is saved at once in {path}."])
-    if web:
-        from nearkin.web.server import serve
+        if str(self.file) == "-" and not (self.web and self.save):
+            raise InputError(
+                "Answers come from standard input, so the table cannot. Name its file."
+            )
+        path = self.save or Path(f"{self.file.stem}.review.jsonl")
+        if not self.seed and not path.exists():
+            raise InputError(f"Give a known member with --seed. There is no review in {path}.")
+        check_writable(path, [self.file])
+        with self.table(path) as table:
+            keywords = self.keywords()
+            keywords["progress"] = False  # It would come between the questions.
+            review = Review(table, self.seed or (), path=path, ask_twins=False, **keywords)
+        resumed = f"Resuming after {counted(len(review.answers), 'answer')}. " * bool(
+            review.answers
+        )
+        terminal.notify([*review.notices, f"{resumed}Each answer is saved at once in {path}."])
+        if self.web:
+            from nearkin.web.server import serve
 
-        serve(dialogue, port, browse)
-    else:
-        from nearkin.cli.asking import ask
-
-        ask(dialogue, show)
-    state.refresh()
-    run.deliver(state, VIEW, dialogue.origin)
+            serve(Dialogue(review, self.origin()), self.port, self.browse)
+        else:
+            ask(Dialogue(review, self.origin()), self.show)
+        review.refresh()
+        self.deliver(review, VIEW)
 
 
-def _saved_file(table: Path, save: Path | None, web: bool) -> Path:
-    if str(table) == "-" and not (web and save):
-        raise InputError("Answers come from standard input, so the table cannot. Name its file.")
-    return save or Path(f"{table.stem}.review.jsonl")
+@dataclass(frozen=True)
+class ApplyCommand(Command):
+    """Rank the rows of a new table by what a saved review learned."""
+
+    saved: Annotated[Path, typer.Argument(metavar="SAVED", help="The file of a saved review.")] = (
+        field(kw_only=True)
+    )
+    show: ShowOption = 10
+
+    def run(self) -> None:
+        from nearkin.report.review import APPLIED_VIEW
+        from nearkin.review.apply import apply_review
+        from nearkin.review.journal import Journal
+
+        Journal(self.saved).read()  # Swapped files are best named before either is read as a table.
+        with self.table(self.saved) as table:
+            self.deliver(apply_review(self.saved, table, **self.keywords()), APPLIED_VIEW)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from nearkin.data.cells import Cells
 from nearkin.data.columns import Column, Name
 from nearkin.data.features import Extremes, Features
 from nearkin.data.metric import Codes, Floats, Mask, Rows
-from nearkin.data.parts import Future, Parts, Task
+from nearkin.data.parts import Future, Parts, Task, joined
 from nearkin.data.roles import Ruling
 from nearkin.data.sampling import places_of, sample_rows
 from nearkin.data.target import UNLABELLED, Target
@@ -33,12 +33,6 @@ class Excerpt(NamedTuple):
     def labelled(self) -> "Excerpt":
         labelled = self.codes != UNLABELLED
         return self if labelled.all() else self.at(labelled)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        return cls._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,7 +117,8 @@ class Dataset:
         """The rows of these rising ranks, one at least, among all rows or among the labelled."""
         places = places_of(ranks, self.labelled_sizes if labelled else self.sizes)
         parts = [part for part, some in enumerate(places) if len(some)]
-        return Excerpt.joined(self.ask(partial(_take, labelled), parts, [places[p] for p in parts]))
+        taken: list[Excerpt] = self.ask(partial(_take, labelled), parts, [places[p] for p in parts])
+        return joined(taken)
 
     def evidence(self, rows: Rows | None = None) -> Excerpt:
         """What a rule or a plot draws on: all rows in memory, and else `rows` and a sample."""
@@ -138,7 +133,7 @@ class Dataset:
     def flags(self, test: Callable[[Floats], Mask]) -> Any:
         """Whether each row's values pass a test."""
         runner = self.parts.runner
-        return runner.joined(runner.map(test, self.values), self.sizes, np.bool_)
+        return runner.array(runner.map(test, self.values), self.sizes, np.bool_)
 
     def search(self, test: Callable[[Floats], Mask], most: int) -> tuple[int, Rows]:
         """How many rows' values pass a test, and about `most` of those rows, from all over."""

@@ -9,12 +9,7 @@ import numpy as np
 
 from nearkin.data.cells import Cells, vector_of
 from nearkin.data.columns import Column, Name, spell
-from nearkin.data.encoding import (
-    counted_from,
-    levels_of,
-    numbers_of,
-    vector_numbers,
-)
+from nearkin.data.encoding import counted_from, levels_of, numbers_of, vector_numbers
 from nearkin.data.features import Features, side_by_side
 from nearkin.data.metric import Floats
 from nearkin.data.spellings import folded

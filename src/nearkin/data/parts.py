@@ -5,7 +5,9 @@ which is one part; `nearkin.distributed` overrides them for many parts on a clus
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 from nearkin.data.cells import Cells
 from nearkin.data.columns import Name
@@ -13,6 +15,15 @@ from nearkin.data.metric import Rows
 
 Future: TypeAlias = Any  # a task's result, wherever it is kept: in memory, the result itself
 Task = Callable[..., Any]
+Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
+
+
+def joined(parts: Sequence[Arrays]) -> Arrays:
+    """Tuples of arrays with an entry for each row, as one such tuple."""
+    if len(parts) == 1:
+        return parts[0]
+    make: Any = getattr(parts[0], "_make", tuple)
+    return cast(Arrays, make(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 class Runner:
@@ -27,7 +38,7 @@ class Runner:
         """Gather results of about `size` bytes, merging runs of them until they fit together."""
         return futures
 
-    def joined(self, chunks: list[Future], sizes: Rows, dtype: type) -> Any:
+    def array(self, chunks: list[Future], sizes: Rows, dtype: type) -> Any:
         """One array of `chunks`, which stay where they are."""
         return chunks[0]
 

@@ -83,7 +83,7 @@ def read_dataset(
     target, names = None, [column.name for column in columns]
     if plan.label is not None or y is not None:
         labelled = np.array([notes.levels[LABEL][1] for notes in survey.notes], np.int64)
-        every, by_class = runner.joined(codes, sizes, np.int32), np.array([*classes.values()], int)
+        every, by_class = runner.array(codes, sizes, np.int32), np.array([*classes.values()], int)
         target = Target(plan.label, every, tuple(classes), by_class, plan.is_hidden)
     if needs_label and (missing := survey.height - labelled.sum()):
         rows = "1 row that has" if missing == 1 else f"{missing:,} rows that have"

@@ -132,7 +132,9 @@ def _row(item: Any, text: str, with_id: list[int], data: Dataset, what: str) -> 
         if not is_position:
             raise InputError(
                 f"{what.capitalize()} {quoted(item)} is not a row: rows run from 0 to "
-                f"{data.height - 1}. To give an id, name its column with --id or id=."
+                f"{data.height - 1}."
+                + " To give an id, name its column with --id or id=."
+                * (data.id is None)
             )
         return int(text)
     if not with_id:

@@ -34,9 +34,7 @@ class Notes(NamedTuple):
     dates: set[int]
     levels: dict[int, tuple[int, int]]  # how many there are, and how many cells have one
     as_typed: set[int]
-    long: dict[
-        int, int
-    ]  # of numbers with more digits than floats, how many more are whole than not
+    long: dict[int, int]  # of numbers too long for floats, the whole ones less all others
     unrepeated: dict[int, bool]  # of whole numbers that all differ, whether they rise
     infinity: tuple[int, int] | None  # the first one's row and column
     label_numbers: str
@@ -144,7 +142,7 @@ class LabelSource(NamedTuple):
     given: list[Any] | None
 
     def beside(self, table: Parts, task: Callable[..., Any], names: list[Name]) -> list[Future]:
-        """Start `task(cells, labels)` on each part. One reading gives both, so that they line up."""
+        """Start `task(cells, labels)` on each part. One reading gives both, so they line up."""
         wanted = names if self.name is None or self.name in names else [*names, self.name]
         return table.read(
             partial(_with_labels, task, self.name), wanted, *filter(None, [self.given])

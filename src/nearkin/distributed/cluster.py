@@ -68,7 +68,7 @@ class Cluster(Runner):
             for piece in range(pieces)
         ]
 
-    def joined(self, chunks: list[Future], sizes: Rows, dtype: type) -> Any:
+    def array(self, chunks: list[Future], sizes: Rows, dtype: type) -> Any:
         sized = zip(chunks, sizes.tolist(), strict=True)
         return da.concatenate([da.from_delayed(chunk, (size,), dtype) for chunk, size in sized])
 

@@ -11,7 +11,7 @@ from operator import getitem
 
 import numpy as np
 
-from nearkin.data.parts import Future
+from nearkin.data.parts import Future, joined
 from nearkin.distributed.cluster import Cluster
 
 Parcel = tuple[np.ndarray, ...]  # each row's destination, then any arrays with an entry per row
@@ -23,7 +23,7 @@ def exchange(
 ) -> list[Future]:
     """A parcel for each destination. `sizes` are the parcels' bytes, or estimates of them."""
     if len(destinations) == 1:
-        return cluster.map(join, [parcels])
+        return cluster.map(joined, [parcels])
     stages = math.ceil(round(math.log(len(destinations), _MOST_WAYS), 6))
     ways = math.ceil(round(len(destinations) ** (1 / stages), 6))
     edges = [destinations.start + len(destinations) * way // ways for way in range(ways + 1)]
@@ -32,7 +32,7 @@ def exchange(
     places = [(whole, way) for whole in split for way in range(ways)]
     pieces = cluster.map(getitem, *zip(*places, strict=True))
     if stages == 1:
-        return cluster.map(join, [pieces[way::ways] for way in range(ways)])
+        return cluster.map(joined, [pieces[way::ways] for way in range(ways)])
     weighed = cluster.map(_weigh, split)
     del split, places
     weights, arrived = np.array(cluster.gather(weighed)), []
@@ -41,12 +41,6 @@ def exchange(
         arrived += exchange(cluster, *onward)
         pieces[way::ways] = [None] * len(weights)
     return arrived
-
-
-def join(parcels: list[Parcel]) -> Parcel:
-    if len(parcels) == 1:
-        return parcels[0]
-    return tuple(np.concatenate(arrays) for arrays in zip(*parcels, strict=True))
 
 
 def size_of(parcel: Parcel) -> int:
@@ -68,7 +62,7 @@ def _batches(cluster: Cluster, parcels: list[Future], sizes: list[int]) -> list[
 
 
 def _split(edges: list[int], parcels: list[Parcel]) -> list[Parcel]:
-    parcel = join(parcels)
+    parcel = joined(parcels)
     wanted = ((first <= parcel[0]) & (parcel[0] < last) for first, last in pairwise(edges))
     places = map(np.flatnonzero, wanted)
     return [tuple(array.take(some, axis=0) for array in parcel) for some in places]

@@ -14,7 +14,7 @@ from dask.sizeof import sizeof
 
 from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.metric import Floats, Rows
-from nearkin.data.parts import Task
+from nearkin.data.parts import Task, joined
 from nearkin.distributed.cluster import row_bytes
 from nearkin.distributed.table import SpreadTable
 from nearkin.kernels.copies import first_copies
@@ -65,7 +65,7 @@ class SpreadNeighbours:
         if not len(repeated):
             return rows.copy()
         found = self._cluster.gather(self._everywhere(_copies, self.values(rows[repeated])))
-        places, copies = (np.concatenate(each) for each in zip(*found, strict=True))
+        places, copies = joined(found)
         single = np.flatnonzero(self.counts(rows) == 1)
         places, copies = np.append(repeated[places], single), np.append(copies, rows[single])
         return copies[np.argsort(places, kind="stable")]
@@ -90,7 +90,7 @@ class SpreadNeighbours:
         cluster, size = self._cluster, most * row_bytes(self._width)
         shared = {"ask": cluster.share(ask), "profile": self._shared_profile}
         lists = cluster.map(_shortlist, self._indexes, self._starts, ask=shared["ask"])
-        rows, values = _joined(cluster.thin(_shorten, lists, size, **shared))
+        rows, values = joined(cluster.thin(_shorten, lists, size, **shared))
         self._values.add(rows, values)
         workers = self._workers
         return rows, ask(LocalNeighbours(DistinctRows(values, self.profile, workers), workers))
@@ -159,12 +159,8 @@ def _shortlist(index: DistinctRows, first_row: int, ask: Ask) -> Shortlist:
     return Shortlist(first_row + places, index.values[places])
 
 
-def _joined(lists: list[Shortlist]) -> Shortlist:
-    return Shortlist(*(np.concatenate(each) for each in zip(*lists, strict=True)))
-
-
 def _shorten(lists: list[Shortlist], ask: Ask, profile: Profile) -> Shortlist:
-    rows, values = _joined(lists)
+    rows, values = joined(lists)
     places = _answering(DistinctRows(values, profile, ALONE), ask)
     return Shortlist(rows[places], values[places])
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.data.metric import Codes, Floats, Mask, Rows, count
-from nearkin.data.parts import Future, Task
+from nearkin.data.parts import Future, Task, joined
 from nearkin.data.sampling import sample_rows
 from nearkin.distributed.cluster import Cluster, row_bytes
 from nearkin.distributed.exchange import Parcel, exchange, size_of
@@ -34,7 +34,7 @@ class Shard(NamedTuple):
 
     @classmethod
     def joined(cls, shards: Iterable["Shard"]) -> "Shard":
-        whole = cls(*(np.concatenate(arrays) for arrays in zip(*shards, strict=True)))
+        whole = joined(list(shards))
         return whole.at(np.argsort(whole.rows, kind="stable"))
 
 

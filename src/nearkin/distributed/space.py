@@ -76,7 +76,7 @@ class SpreadSpace:
         rows = by_partition(trial.shards, starts, pick, trial.clean)
         flags = self._cluster.map(_flags, rows, starts.tolist(), sizes.tolist())
         self._cluster.wait(flags)
-        return self._cluster.joined(flags, sizes, np.bool_)
+        return self._cluster.array(flags, sizes, np.bool_)
 
 
 def _finished(shards: Shards, test: ConflictTest) -> Trial:

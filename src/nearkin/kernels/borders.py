@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows, count, difference
+from nearkin.data.parts import joined
 from nearkin.kernels.compiler import inline, kernel
 from nearkin.kernels.lanes import WIDTH, count_lanes, first_lanes, load, lowest_lane, spread
 from nearkin.kernels.totals import from_range
@@ -78,7 +79,7 @@ class Boxes(NamedTuple):
     @classmethod
     def heap(cls, shards: list["Boxes"]) -> "Boxes":
         """The shards' boxes as the leaves of a tree, in which box n encloses 2n and 2n + 1."""
-        lows, highs, classes = (np.concatenate(each) for each in zip(*shards, strict=True))
+        lows, highs, classes = joined(shards)
         leaves = 1 << (len(classes) - 1).bit_length()
         room = leaves, leaves - len(classes)
         lows = np.pad(lows, [room, (0, 0)], constant_values=np.inf)

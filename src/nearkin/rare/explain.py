@@ -10,10 +10,9 @@ from nearkin.data.columns import Name
 from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.features import Features
 from nearkin.data.metric import Rows, count
-from nearkin.data.reading import read_dataset
-from nearkin.data.roles import Choices
 from nearkin.data.row_references import rows_meant
 from nearkin.errors import InputError
+from nearkin.job import Job, Options, with_options
 from nearkin.rare.rule import Clause, matching, spell_rule
 from nearkin.rare.rule_search import RuleSearch
 from nearkin.results import TABLE, Result
@@ -46,19 +45,19 @@ class Explanation(Result):
     evidence: Excerpt = field(repr=False, metadata=TABLE)  # the rows that the rule was learned from
 
 
-def explain(X: Any, members: Any, **choices: Unpack[Choices]) -> Explanation:
+@with_options
+def explain(X: Any, members: Any, **options: Unpack[Options]) -> Explanation:
     """Find a rule of at most six conditions that holds for `members` and for few other rows.
 
     Args:
         X: The table, or an `Index` of it.
         members: 0-based rows, ids or a mask.
-        **choices: The columns' roles, as in `find`.
 
     Example:
         >>> explain([[3.1, 7], [2.9, 8], [3.0, 140], [3.2, 260]], [2, 3]).rule
         'column 1 > 70'
     """
-    data = read_dataset(X, choices)
+    data = Job.start(X, options).data
     rows = rows_meant(members, data, "member", from_results=True)
     if not len(rows):
         raise InputError("There are no members to explain: give at least one row.")

@@ -10,6 +10,7 @@ from numbers import Real
 import numpy as np
 
 from nearkin.data.metric import Floats, Mask, Rows
+from nearkin.data.parts import joined
 from nearkin.errors import InputError, check_count
 from nearkin.kernels.dominant import move, screen
 from nearkin.kernels.workers import Workers
@@ -83,7 +84,7 @@ class _Phase:
                 np.append(moves_left, np.full(len(rows), shifts)),
             )
             parts = [self._step(probes, part) for part in _batches(len(probes.rows), self.k)]
-            passed, points, moves_left = (np.concatenate(each) for each in zip(*parts, strict=True))
+            passed, points, moves_left = joined(parts)
             in_order = dict.fromkeys(passed.tolist())
             if in_order.keys() <= known.keys():
                 return

@@ -9,21 +9,13 @@ import polars as pl
 from nearkin.data.metric import SLACK, Floats, Rows, difference
 from nearkin.report.classes import class_name
 from nearkin.report.json import fields_of
-from nearkin.report.origin import Origin
 from nearkin.report.plots import curves, overlap
 from nearkin.report.plots.groups import classes_note, largest_classes
 from nearkin.report.reduct import DEPENDENCY_NOTE
 from nearkin.report.rows import RowNames, beside_rows, flagged_rows, ids_field
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
-from nearkin.report.view import View
-from nearkin.report.wording import (
-    PAGE_ROWS,
-    clipped,
-    count_cell,
-    decimal_cell,
-    percent,
-    share_cell,
-)
+from nearkin.report.view import Origin, View
+from nearkin.report.wording import PAGE_ROWS, clipped, count_cell, decimal_cell, percent, share_cell
 from nearkin.rough.region import Region
 
 _DIFFERENCES_SHOWN = 3

@@ -15,10 +15,10 @@ from nearkin.rare.found import Found
 from nearkin.report.conflicts import summarise_region
 from nearkin.report.explanation import rule_block
 from nearkin.report.found import label_block, match_label, summarise_found
-from nearkin.report.origin import Origin
 from nearkin.report.reduct import summarise_reduct
 from nearkin.report.selection import summarise_selection
 from nearkin.report.summary import Block, Paragraph, Summary
+from nearkin.report.view import Origin
 from nearkin.rough.reduct import Reduct, reduct
 from nearkin.rough.region import positive_region
 from nearkin.selection.select import select

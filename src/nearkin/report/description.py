@@ -1,14 +1,11 @@
 """The view of a description: each column's role."""
 
-from typing import Any
-
 import polars as pl
 
-from nearkin.data.describe import Description
+from nearkin.description import Description
 from nearkin.report.json import fields_of
-from nearkin.report.origin import Origin
 from nearkin.report.summary import Grid, Summary
-from nearkin.report.view import View
+from nearkin.report.view import Origin, View
 from nearkin.tables.names import counted
 
 _HEADER = ["column", "role", "why", "to change it"]
@@ -36,10 +33,8 @@ def _summary(result: Description, origin: Origin) -> Summary:
     )
 
 
-def _fields(result: Description, _: Origin) -> dict[str, Any]:
-    return fields_of(result)
-
-
 VIEW = View(
-    _summary, _fields, lambda result, _: pl.DataFrame(_lines(result, "{}"), _HEADER, orient="row")
+    _summary,
+    lambda result, _: fields_of(result),
+    lambda result, _: pl.DataFrame(_lines(result, "{}"), _HEADER, orient="row"),
 )

@@ -8,8 +8,8 @@ import numpy as np
 from nearkin.data.metric import Rows
 from nearkin.rare.explain import Explanation, explain
 from nearkin.report.comparison import Line, compare
-from nearkin.report.origin import Origin
 from nearkin.report.rows import RowNames
+from nearkin.report.view import Origin
 from nearkin.report.wording import clipped, series
 from nearkin.review.review import Review
 from nearkin.tables.names import counted

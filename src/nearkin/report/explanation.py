@@ -8,13 +8,12 @@ from nearkin.data.sampling import sample_rows
 from nearkin.rare.explain import Explanation
 from nearkin.report.comparison import telling_columns
 from nearkin.report.json import fields_of
-from nearkin.report.origin import Origin
 from nearkin.report.plots.columns import HISTOGRAM_NOTE, distribution
 from nearkin.report.plots.groups import Group
 from nearkin.report.plots.marks import MEMBER, REST
 from nearkin.report.rows import flagged_rows
 from nearkin.report.summary import Block, Paragraph, Plot, Summary
-from nearkin.report.view import View
+from nearkin.report.view import Origin, View
 from nearkin.report.wording import percent, series
 from nearkin.tables.names import counted
 

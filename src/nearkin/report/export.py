@@ -6,15 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
-from nearkin.data.describe import Description
+from nearkin.description import Description
 from nearkin.errors import InputError
 from nearkin.rare.explain import Explanation
 from nearkin.rare.found import Found
 from nearkin.report import conflicts, description, explanation, found, reduct, review, selection
 from nearkin.report.html import fragment, page
 from nearkin.report.json import fields_of, json_line
-from nearkin.report.origin import Origin
-from nearkin.report.view import View
+from nearkin.report.view import Origin, View
 from nearkin.results import Result
 from nearkin.review.apply import Applied
 from nearkin.review.review import Review
@@ -49,7 +48,8 @@ def to_html(result: Result | Review) -> str:
 def to_frame(result: Result | Review) -> pl.DataFrame:
     """The rows that `--output` writes, as a Polars frame."""
     rows = _view(result).rows(result, False)
-    return pl.concat(rows, how="vertical_relaxed") if isinstance(rows, Iterator) else rows
+    parts: list[pl.DataFrame] = list(rows) if isinstance(rows, Iterator) else [rows]
+    return pl.concat(parts, how="vertical_relaxed")
 
 
 def write(result: Result | Review, path: str | os.PathLike[str]) -> None:
@@ -58,7 +58,7 @@ def write(result: Result | Review, path: str | os.PathLike[str]) -> None:
     Args:
         path: Ending in .json, .html or, for rows, in .csv, .tsv or .parquet.
     """
-    path, data = Path(path), vars(result).get("data") or getattr(result, "data", None)
+    path, data = Path(path), getattr(result, "data", None)
     table = data and data.parts.head.table
     check_output(path, [table.path] if table and table.path else [])
     if (suffix := path.suffix.lower()) in (".json", ".html"):

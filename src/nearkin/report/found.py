@@ -23,7 +23,6 @@ from nearkin.report.explanation import (
     rule_block,
 )
 from nearkin.report.json import fields_of
-from nearkin.report.origin import Origin
 from nearkin.report.plots import curves
 from nearkin.report.plots.columns import scatter
 from nearkin.report.plots.groups import Group, sample_note
@@ -31,7 +30,7 @@ from nearkin.report.plots.marks import SEED
 from nearkin.report.plots.projection import projection
 from nearkin.report.rows import RowNames, beside_rows, ids_field
 from nearkin.report.summary import Advice, Block, Cell, Grid, Paragraph, Plot, Summary, text_of
-from nearkin.report.view import View
+from nearkin.report.view import Origin, View
 from nearkin.report.wording import (
     PAGE_ROWS,
     clipped,

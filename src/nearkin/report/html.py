@@ -1,6 +1,7 @@
 """Summaries as HTML: a page that works offline, and the same view in a notebook."""
 
 from importlib.metadata import version
+from typing import Any
 
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
@@ -19,14 +20,20 @@ def fragment(summary: Summary) -> str:
     return _render("view.html", summary, "")
 
 
-def _render(template: str, summary: Summary, command: str) -> str:
-    environment = Environment(
-        loader=PackageLoader("nearkin.report"),
+def templates(package: str, **more: Any) -> Environment:
+    """Return a package's templates, in which users' text stays text."""
+    return Environment(
+        loader=PackageLoader(package),
         autoescape=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
+        **more,
     )
+
+
+def _render(template: str, summary: Summary, command: str) -> str:
+    environment = templates("nearkin.report")
     environment.tests.update(
         paragraph=lambda block: isinstance(block, Paragraph),
         facts=lambda block: isinstance(block, Facts),

@@ -11,10 +11,9 @@ from nearkin.report.dialogue import Dialogue
 from nearkin.report.explanation import rule_block
 from nearkin.report.found import label_block, match_label
 from nearkin.report.json import fields_of
-from nearkin.report.origin import Origin
 from nearkin.report.rows import RowNames, beside_rows, ids_field
 from nearkin.report.summary import Advice, Block, Facts, Grid, Paragraph, Summary
-from nearkin.report.view import View
+from nearkin.report.view import Origin, View
 from nearkin.report.wording import clipped, decimal_cell, value_cell
 from nearkin.review.apply import Applied
 from nearkin.review.review import Review

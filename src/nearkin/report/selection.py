@@ -4,11 +4,10 @@ from typing import Any
 
 from nearkin.report.classes import class_plots
 from nearkin.report.json import fields_of
-from nearkin.report.origin import Origin
 from nearkin.report.plots import curves
 from nearkin.report.rows import chosen_columns
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
-from nearkin.report.view import View
+from nearkin.report.view import Origin, View
 from nearkin.report.wording import count_cell, decimal_cell, percent, series, share_cell
 from nearkin.selection.check import Holdout
 from nearkin.selection.select import Selection

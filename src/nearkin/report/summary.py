@@ -3,14 +3,9 @@
 Every string here is plain text. Renderers escape it, so users' text may go anywhere.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from typing import Any, Literal, NamedTuple
 
 
 class Number(NamedTuple):
@@ -59,7 +54,7 @@ class Grid:
     terminal_rows: int | None = None
     total: int = 0
     spare_columns: int = 0
-    beside: Plot | None = None
+    beside: "Plot | None" = None
 
     def note_on(self, shown: int | None = None) -> str:
         """Return the note, which begins by saying so if only the first `shown` rows are seen."""
@@ -86,7 +81,7 @@ class Plot:
     """A picture for pages. Nothing is computed or imported for it until `draw` is called."""
 
     title: str
-    draw: Callable[[], Sequence[Figure]]
+    draw: Callable[[], Sequence[Any]]  # gives Matplotlib figures
     note: str = ""
     legend: Sequence[tuple[str, Mark]] = ()
 

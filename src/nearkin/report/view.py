@@ -1,20 +1,56 @@
-"""The three forms in which a kind of result leaves the library."""
+"""The three forms in which a result leaves the library, and what they may know beyond it."""
 
-from __future__ import annotations
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from nearkin.report.origin import Origin
 from nearkin.report.summary import Summary
 
-if TYPE_CHECKING:
-    import polars as pl
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where a result came from. The default is a call in Python, of which nothing is known.
+
+    Attributes:
+        file: The table's path, as given.
+        reading: The options that were given of those that the commands share.
+        settings: The command's other options that were given, apart from its outputs.
+        shown: How many rows a terminal lists.
+        is_quick: Whether to leave out what takes longer than the job itself.
+    """
+
+    file: str = ""
+    reading: Mapping[str, object] = field(default_factory=dict)
+    settings: Mapping[str, object] = field(default_factory=dict)
+    shown: int = 10
+    is_quick: bool = False
+
+    def title(self, job: str) -> str:
+        """Return the title of a page."""
+        name = self.file.replace("\\", "/").rpartition("/")[2]
+        return job if name in ("", "-") else f"{job} · {name}"
+
+    def command(self, name: str, *carried: str, **options: object) -> str:
+        """Return a command on the same table, with the `carried` settings and these `options`."""
+        given = {key: value for key, value in self.settings.items() if key in carried}
+        file = f"./{self.file}" if self.file.startswith("-") and self.file != "-" else self.file
+        words = ["nearkin", name, file]
+        for key, value in {**self.reading, **given, **options}.items():
+            words += _words(key.replace("_", "-"), value)
+        return shlex.join(words)
 
 
 class View(NamedTuple):
-    """`rows` is told whether they are for a text file, and may give them in parts."""
+    """`rows` gives a Polars frame, whole or in parts, and is told if it is for a text file."""
 
     summary: Callable[[Any, Origin], Summary]
     fields: Callable[[Any, Origin], dict[str, Any]]
-    rows: Callable[[Any, bool], pl.DataFrame | Iterator[pl.DataFrame]]
+    rows: Callable[[Any, bool], Any]
+
+
+def _words(flag: str, value: object) -> list[str]:
+    if isinstance(value, bool):
+        return [f"--{flag}" if value else f"--no-{flag}"]
+    values = [] if value is None else value if isinstance(value, list) else [value]
+    return [word for item in values for word in (f"--{flag}", str(item))]

@@ -6,7 +6,7 @@ from nearkin.data.features import Features
 from nearkin.data.metric import Floats, Rows
 from nearkin.data.sampling import sample_rows
 from nearkin.data.scaling import Scaler
-from nearkin.kernels.remoteness import shrink_remoteness
+from nearkin.kernels.weighted import distances, tile
 from nearkin.kernels.workers import Workers
 from nearkin.review import constants as fitted
 from nearkin.review.learner import Evidence, Forest, Twins
@@ -46,12 +46,12 @@ def scouts(
     plausibility = (
         forest.scores(values, rows, workers) + fitted.LEAST_PLAUSIBILITY
     ) ** fitted.PLAUSIBILITY_POWER
-    remoteness = np.full(len(rows), np.inf)
+    tiles, weights = tile(matrix[: len(rows)]), np.ones(matrix.shape[1])
+    remoteness = distances(tiles, matrix[len(rows) :], weights, workers).min(axis=0) ** 2
     picked: list[int] = []
-    newest = np.arange(len(rows), len(matrix))
     for _ in range(n):
-        shrink_remoteness(remoteness, matrix, newest)
         picked.append(int((remoteness * plausibility).argmax()))
+        to_newest = distances(tiles, matrix[picked[-1:]], weights, workers)[0] ** 2
+        remoteness = np.minimum(remoteness, to_newest)
         remoteness[picked[-1]] = -1
-        newest = np.array(picked[-1:])
     return rows[picked]

@@ -9,6 +9,7 @@ import numpy as np
 from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.features import Features
 from nearkin.data.metric import Codes, Rows
+from nearkin.data.parts import joined
 from nearkin.data.target import UNLABELLED
 from nearkin.errors import InputError
 
@@ -31,7 +32,7 @@ def sample_by_class(data: Dataset, seed: int) -> Sample:
     places, parts = _draw(sizes, len(data.columns), seed), np.flatnonzero(data.labelled_sizes)
     counts = np.array(runner.gather(runner.map(partial(_count, len(sizes)), data.codes)))
     before = (counts.cumsum(axis=0) - counts)[parts]
-    _, values, codes = Excerpt.joined(data.ask(partial(_drawn, places), parts, before))
+    _, values, codes = joined(data.ask(partial(_drawn, places), parts, before))
     return Sample(Features(values, data.columns), codes, data.notices + _notices(sizes, places))
 
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import StrictUndefined
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
@@ -18,6 +18,7 @@ from starlette.routing import Route
 from nearkin.errors import InputError
 from nearkin.report.dialogue import Dialogue
 from nearkin.report.explanation import rule_block
+from nearkin.report.html import templates
 from nearkin.report.review import VIEW
 from nearkin.report.wording import printable
 from nearkin.review.saved import Answer
@@ -45,14 +46,7 @@ class Pages:
         self._dialogue, self._review = dialogue, dialogue.review
         self._on_finish = finish
         self._turn = threading.Lock()
-        self._templates = Environment(
-            loader=PackageLoader("nearkin.web"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            finalize=lambda value: printable(value) if type(value) is str else value,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        self._templates = templates("nearkin.web", undefined=StrictUndefined)
         self._templates.filters["conditions"] = re.compile("(?<= )(?=(?:and|or) )").split
         self._templates.filters["words"] = re.compile("(?<=[_.])").split
         self.app = Starlette(

@@ -1,7 +1,5 @@
 """Figures in one style, and as SVG to go inside a page."""
 
-from __future__ import annotations
-
 import io
 import re
 import threading
@@ -13,8 +11,11 @@ from nearkin.report.plots.marks import INK
 from nearkin.report.wording import clipped, printable
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.axis import Axis as Axis
+    from matplotlib.figure import Figure as Figure
+else:  # Matplotlib loads only when a page is drawn.
+    Axes = Axis = Figure = object
 
 WIDTH = 4.6
 _STYLE = {

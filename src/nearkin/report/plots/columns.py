@@ -1,21 +1,15 @@
 """Groups of rows on one column, and on two."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nearkin.data.features import Features
 from nearkin.data.metric import Floats
-from nearkin.report.plots.canvas import blank, canvas, caption
+from nearkin.report.plots.canvas import Axes, Figure, blank, canvas, caption
 from nearkin.report.plots.groups import Group, thinned
 from nearkin.report.plots.marks import BLUE, CLASS_MARKS, REST, SEED
 from nearkin.report.plots.ruler import Ruler
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 HISTOGRAM_NOTE = "Each strip is a histogram of all its rows, scaled to its own peak."
 SPREAD_NOTE = "Rows that share a level or a whole number are spread out a little."

@@ -1,18 +1,12 @@
 """Scores step by step, by radius and by rank."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nearkin.data.metric import Floats
-from nearkin.report.plots.canvas import canvas, caption
+from nearkin.report.plots.canvas import Axes, Figure, canvas, caption
 from nearkin.report.plots.marks import BLUE, GREY, INK, RED
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MOST_NAMED_STEPS = 16
 
@@ -51,8 +45,7 @@ def by_radius(dependencies: Mapping[float, float], radius: float, unit: str) -> 
     axes.plot(
         *zip(*sorted(dependencies.items()), strict=True), "o-", color=BLUE, ms=4, clip_on=False
     )
-    axes.axvline(radius, color=RED, linestyle="--", linewidth=1.2)
-    axes.text(radius, 1.03, f"this page: {radius:.4g}", ha="center", va="bottom", size=9)
+    _mark_line(axes, radius, f"this page: {radius:.4g}")
     axes.set(xlabel=f"radius ({unit})", ylabel="dependency", ylim=(0, 1.02), xlim=(0, None))
     axes.grid()
     return figure
@@ -66,16 +59,7 @@ def by_rank(scores: Floats, cut: int) -> Figure:
     before, after = ranks[ranks <= cut], ranks[ranks >= cut]
     axes.plot(after, scores[after - 1], color=GREY, linewidth=2)
     axes.plot(before, scores[before - 1], color=BLUE, linewidth=2, marker="o" * (cut < 20), ms=4)
-    axes.axvline(cut + 0.5, color=RED, linestyle="--", linewidth=1.2)
-    axes.text(
-        cut + 0.5,
-        1.01,
-        f"cut after {cut:,}",
-        ha="center",
-        va="bottom",
-        size=9,
-        transform=axes.get_xaxis_transform(),
-    )
+    _mark_line(axes, cut + 0.5, f"cut after {cut:,}")
     axes.set(xlabel="rank (log scale)", ylabel="score", xscale="log")
     last = scores[:cut][scores[:cut] > 0].min(initial=1)
     if last < 0.1:
@@ -86,3 +70,10 @@ def by_rank(scores: Floats, cut: int) -> Figure:
     axes.tick_params(which="minor", labelbottom=False)
     axes.grid()
     return figure
+
+
+def _mark_line(axes: Axes, at: float, words: str) -> None:
+    axes.axvline(at, color=RED, linestyle="--", linewidth=1.2)
+    axes.text(
+        at, 1.01, words, ha="center", va="bottom", size=9, transform=axes.get_xaxis_transform()
+    )

@@ -1,18 +1,12 @@
 """Which classes sit next to which."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nearkin.data.metric import Floats
-from nearkin.report.plots.canvas import canvas, caption
+from nearkin.report.plots.canvas import Figure, canvas, caption
 from nearkin.report.plots.marks import INK
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MOST_WITH_FIGURES = 7
 

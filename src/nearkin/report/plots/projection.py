@@ -1,20 +1,13 @@
 """Rows of many columns on a flat map."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from nearkin.data.features import Features
 from nearkin.data.metric import APART, Floats
 from nearkin.data.scaling import Scaler
-from nearkin.report.plots.canvas import canvas, caption
+from nearkin.report.plots.canvas import Figure, canvas, caption
 from nearkin.report.plots.columns import draw_points
 from nearkin.report.plots.groups import Group, thinned
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MOST_LEVELS = 8
 _MOST_DIRECTIONS = 200

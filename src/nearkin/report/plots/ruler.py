@@ -1,20 +1,14 @@
 """An axis for any column, marked in the table's own units."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nearkin.data.columns import Column
 from nearkin.data.metric import Floats
-from nearkin.report.plots.canvas import caption
-
-if TYPE_CHECKING:
-    from matplotlib.axis import Axis
+from nearkin.report.plots.canvas import Axis, caption
 
 _MOST_LEVELS = 14
 _BINS = 40
@@ -42,7 +36,7 @@ class Ruler:
     has_gaps: bool
 
     @classmethod
-    def of(cls, column: Column, groups: Sequence[Floats]) -> Ruler:
+    def of(cls, column: Column, groups: Sequence[Floats]) -> "Ruler":
         """Return a ruler that holds every value of each of `groups`."""
         values, sizes = np.concatenate(groups), np.array([len(group) for group in groups])
         is_present = ~np.isnan(values)

@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 from nearkin.data.columns import Name
 from nearkin.data.dataset import Dataset
-from nearkin.data.reading import read_dataset
-from nearkin.data.roles import Choices, Role
+from nearkin.data.roles import Role
+from nearkin.job import Job, Options, with_options
 from nearkin.results import TABLE, Result
 
 
@@ -29,13 +29,14 @@ class Description(Result):
     data: Dataset = field(repr=False, metadata=TABLE)
 
 
-def describe(X: Any, y: Any = None, **choices: Unpack[Choices]) -> Description:
+@with_options
+def describe(X: Any, y: Any = None, **options: Unpack[Options]) -> Description:
     """Say what each column is taken to be, given the arguments that a job would get.
 
     >>> describe({"n": [1, 2, 3], "kg": [70, 62, 81], "ill": list("yny")}, "ill").roles
     {'n': 'key', 'kg': 'number', 'ill': 'label'}
     """
-    data = read_dataset(X, choices, y, strict=False)
+    data = Job.start(X, options, y, strict=False).data
     return Description(
         roles={name: ruling.role for name, ruling in data.rulings.items()},
         reasons={name: ruling.reason for name, ruling in data.rulings.items()},

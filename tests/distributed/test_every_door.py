@@ -1,0 +1,89 @@
+"""The same table means the same as a frame, a file, a command's input and a Dask table."""
+
+import json
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import nearkin as library
+
+ROWS = 640  # enough for the fast CSV parser
+
+
+def random_table(seed):
+    rng = np.random.default_rng(seed)
+    rows = ROWS if seed % 2 else ROWS // 4
+    shares = rng.dirichlet([1] * 4, rows)
+    columns = {
+        "whole": rng.integers(-5, 30, rows),
+        "sentinel": np.where(rng.random(rows) < rng.random(), -9999, rng.random(rows).round(3)),
+        "gaps": np.where(rng.random(rows) < 0.2, np.nan, rng.normal(size=rows)),
+        "noise": shares[:, 0] + shares[:, 1] + shares[:, 2] + shares[:, 3],
+        "long": 2**60 + rng.integers(0, 50, rows),
+        "hash": rng.integers(2**60, 2**62, rows),
+        "sorted": np.arange(rows) + 1,
+        "shuffled": rng.permutation(rows),
+        "order_id": rng.permutation(100 * rows)[:rows],
+        "ticket": [f"T{n}" for n in rng.permutation(rows)],
+        "shop": rng.choice(np.array(["web", "store", "Web", None], object), rows),
+        "flag": rng.random(rows) < 0.3,
+        "day": np.datetime64("2024-01-01") + rng.integers(0, 400, rows),
+    }
+    frame = pd.DataFrame({name: columns[name] for name in rng.permutation(list(columns))[:9]})
+    x, code = rng.random(rows), rng.choice(["250.1", "250.10", "042", "42"], rows)
+    y = np.where(rng.random(rows) < 0.03, None, np.where((x > 0.5) ^ (code == "42"), "a", "b"))
+    return frame.assign(x=x, code=code, y=y)
+
+
+JOBS = {
+    "describe": (library.describe, {}, ["roles"]),
+    "reduct": (library.reduct, {}, ["columns", "radius", "dependency", "notices"]),
+    "select": (library.select, {"n_columns": 2}, ["steps", "check"]),
+    "find": (library.find, {"seeds": [3]}, ["ranking", "isolation", "explanation", "label"]),
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("job", JOBS)
+def test_same_roles_and_answers(nearkin, client, job, seed):
+    frame, (call, own, fields) = random_table(seed), JOBS[job]
+    frame.to_csv("t.csv", index=False)
+    frame.to_parquet("t.parquet")
+    dd.from_pandas(frame, npartitions=3).to_parquet("parts", write_index=False)
+    options = {"label": "y", "nominal": "code", "case": "merge"}
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    flags += ["--json", *{"find": ["--seed=3"], "select": ["--n-columns=2"]}.get(job, [])]
+    tables = {
+        "pandas": frame,
+        "polars": pl.from_pandas(frame),
+        "csv": library.read_table("t.csv"),
+        "parquet": library.read_table("t.parquet"),
+        "dask": dd.from_pandas(frame, npartitions=1 + seed % 4),
+    }
+    results = {door: call(table, **own, **options) for door, table in tables.items()}
+    answers = {door: json.loads(library.to_json(result)) for door, result in results.items()}
+    answers["command"] = nearkin(job, "t.csv", *flags).json
+    answers["cluster"] = nearkin(job, "parts", *flags, "--scheduler", client.scheduler.address).json
+    for door, answer in answers.items():
+        assert [answer[f] for f in fields] == [answers["pandas"][f] for f in fields], door
+
+
+def test_an_index_that_dask_stored_is_no_feature(nearkin, client):
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 40)}, index=pd.Index([1, 2] * 20, name="visit"))
+    dd.from_pandas(frame, npartitions=2).to_parquet("parts")
+    roles = nearkin("describe", "parts", "--json", "--scheduler", client.scheduler.address).json
+    assert roles["roles"] == {"visit": "key", "x": "number"}
+
+
+def test_labels_on_a_cluster():
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 40)})
+    table, y = dd.from_pandas(frame, npartitions=3), pd.Series([0.0, 1, np.nan, 1] * 10)
+    for gappy in y, np.ma.masked_invalid(y), dd.from_pandas(y, npartitions=3):
+        assert library.positive_region(table, gappy, 0).notices == (
+            "Left out 10 rows that have no label.",
+        )
+    with pytest.raises(library.InputError, match="index"):
+        library.positive_region(table, y[::-1], 0)
