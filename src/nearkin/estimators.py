@@ -1,6 +1,6 @@
 """scikit-learn estimators. They take what the functions take: text columns, gaps and any frame."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import narwhals as nw
@@ -199,7 +199,7 @@ class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
         cells = Cells.of(self._table(X, reset=False))
         # As everywhere in scikit-learn, columns go by position: a frame may follow an array.
         known = zip(self._vote.scaler.columns, self._places, strict=True)
-        values = align(cells, [replace(c, name=cells.names[place]) for c, place in known]).values
+        values = align(cells, [c._replace(name=cells.names[place]) for c, place in known]).values
         with Workers(self.n_jobs) as workers:
             return self._vote.shares(values, workers)
 

@@ -1,10 +1,9 @@
 """A column that rows are compared on: how its cells became floats, and the way back."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,30 +15,29 @@ _ROUNDING = 1e-13  # a few hundred units in the last place
 _ROUNDING_32 = 5e-7  # a few, for float32
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     """Numbers stand as they are, dates as seconds since 1970, levels as their place in `levels`.
 
     It holds all that is needed to read new rows as the first ones were read.
 
     Attributes:
-        origin: What was taken from numbers that are too long for floats.
-        constant: The one value of a column that varied only by rounding.
+        missing: The further words for a gap in its file.
         as_typed: Whether the levels came as text, so that 1.1 and 1.10 are two.
         merged: Whether levels that differ only in letter case are one.
         spelling: The decimal mark or the order of dates in its file.
-        missing: The further words for a gap in its file.
+        origin: What was taken from numbers that are too long for floats.
+        constant: The one value of a column that varied only by rounding.
     """
 
     name: Name
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
-    origin: int = 0
-    constant: float | None = None
+    missing: tuple[str, ...] = ()
     as_typed: bool = False
     merged: bool = False
     spelling: str | None = None
-    missing: tuple[str, ...] = ()
+    origin: int = 0
+    constant: float | None = None
 
     def show(self, value: float) -> str:
         """A value in the table's own units, in a few digits."""

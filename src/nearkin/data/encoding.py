@@ -107,8 +107,12 @@ def levels_of(cells: Cells, name: Name, known: Collection[str] = ()) -> Levels:
     value_of = {text: value for text, value in zip(texts, values, strict=True) if not is_gap(value)}
     place = {text: number for number, text in enumerate(sorted(value_of))}
     renumbered = [NO_LEVEL if is_gap(v) else place[t] for t, v in zip(texts, values, strict=True)]
-    codes = np.array(renumbered, np.int64)[codes]
-    return Levels(list(place), [value_of[text] for text in place], codes, as_typed)
+    return Levels(list(place), [value_of[t] for t in place], renumber(codes, renumbered), as_typed)
+
+
+def renumber(codes: Rows, numbers: Any) -> Rows:
+    numbers = np.asarray(numbers, np.int64)
+    return codes if (numbers == np.arange(len(numbers))).all() else numbers.take(codes)
 
 
 def _factorise(vector: Vector, name: Name) -> tuple[list[Any], Rows]:
@@ -146,7 +150,7 @@ def _factorise_array(array: np.ndarray) -> tuple[list[Any], Rows]:
     if array.dtype.kind in "iub" and len(array) and 0 <= array.min() <= array.max() < _FEW_COUNTS:
         codes = array.astype(np.int64, copy=False)  # no sort needed
         seen = np.bincount(codes) > 0
-        return np.flatnonzero(seen).astype(array.dtype).tolist(), (seen.cumsum() - 1)[codes]
+        return np.flatnonzero(seen).astype(array.dtype).tolist(), renumber(codes, seen.cumsum() - 1)
     distinct, codes = np.unique(array, return_inverse=True)
     if array.dtype.kind in "Mm" and "ns" in array.dtype.name:  # or they would list as integers
         distinct = distinct.astype(array.dtype.name.replace("ns", "us"))

@@ -1,7 +1,6 @@
 """New rows, read by the columns of an earlier table and not by how they look alone."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -118,7 +117,7 @@ def _levels(cells: Cells, name: Name, known: Column, merge: bool) -> tuple[Colum
         return place.setdefault(text, len(place))
 
     codes = list(map(code_of, levels.texts, levels.values))
-    return replace(known, levels=tuple(place)), levels.recoded(codes)
+    return known._replace(levels=tuple(place)), levels.recoded(codes)
 
 
 def _value_key(text: str) -> object:

@@ -113,17 +113,20 @@ def _columns(
     places = [place for place, name in enumerate(names) if rulings[name].is_compared]
     words = survey.words([place for place in places if survey.kinds[place] == "nominal"])
     constants, columns = rounded_constants(*survey.extremes[:2]), {}
+    missing, spelled = (table.options.missing_words, table.spellings) if table else ((), {})
     for place in places:
-        name, kind = names[place], survey.kinds[place]
-        facts: dict[str, Any] = {"missing": table.options.missing_words} if table else {}
+        name, kind, origin = names[place], survey.kinds[place], survey.origins.get(place, 0)
         if kind == "nominal":
-            facts["levels"] = tuple(sorted(spellings.settled(name, words[place])))
-            facts["as_typed"] = any(place in notes.as_typed for notes in survey.notes)
-            facts["merged"] = spellings.case == "merge"
+            levels = tuple(sorted(spellings.settled(name, words[place])))
+            as_typed = any(place in notes.as_typed for notes in survey.notes)
+            columns[place] = Column(
+                name, kind, levels, missing, as_typed, spellings.case == "merge"
+            )
         else:
-            facts["spelling"] = table.spellings.get(str(name)) if table else None
-            facts["constant"] = constants.get(place) if kind == "number" else None
-        columns[place] = Column(name, kind, origin=survey.origins.get(place, 0), **facts)
+            spelling = spelled.get(str(name))
+            columns[place] = Column(name, kind, (), missing, spelling=spelling, origin=origin)
+            if place in constants and kind == "number":
+                columns[place] = columns[place]._replace(constant=constants[place])
     return columns
 
 

@@ -205,7 +205,7 @@ def left_out_notices(rulings: Mapping[Name, Ruling]) -> list[str]:
 
 
 def _named(head: Cells, choices: Mapping[str, Any]) -> dict[str, list[Name]]:
-    if unknown := set(choices) - set(Choices.__annotations__):
+    if unknown := choices.keys() - set(Choices.__annotations__):
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     keywords = [keyword for keyword in Choices.__annotations__ if keyword != "case"]
     named = {keyword: columns_meant(choices.get(keyword), head.names) for keyword in keywords}

@@ -30,15 +30,15 @@ class Sentinels:
         `ordered` is columns × a sorted sample, in which they become gaps and go last.
         """
         lows, highs, values = extremes.lows.copy(), extremes.highs.copy(), {}
-        sizes = np.count_nonzero(ordered == ordered, axis=1)
-        places = np.array([0 * sizes, 0 * sizes + 1, sizes - 2, sizes - 1]).clip(
-            0, len(ordered.T) - 1
-        )
-        first, second, last_but_one, last = np.take_along_axis(ordered, places.T, axis=1).T
-        hopeful = (first == second) | (last_but_one == last) | _are_nines(lows) | _are_nines(highs)
-        for position in np.flatnonzero(hopeful & numeric & (lows < highs)).tolist():
-            column, ends = ordered[position], (lows[position], highs[position])
-            if found := _peel(column[: sizes[position]], *ends):
+        # Few columns need a closer look: a sentinel is all nines, or repeats beside a wide gap.
+        steps, spans = np.diff(ordered), (highs - lows)[:, None]
+        has_gap = (steps > spans / (2 * _MOST_AT_AN_END + 2)).any(axis=1) & (steps == 0).any(axis=1)
+        hopeful = has_gap | np.isin(np.abs([lows, highs]), _NINES).any(axis=0)
+        for position in np.flatnonzero(hopeful & numeric).tolist():
+            column = ordered[position]
+            if found := _peel(
+                column[: column.searchsorted(np.nan)], lows[position], highs[position]
+            ):
                 values[position], lows[position], highs[position] = found
                 column[np.isin(column, found[0])] = np.nan
                 column.sort()
@@ -64,28 +64,22 @@ class Sentinels:
 
 def _peel(ordered: Floats, low: float, high: float) -> tuple[Floats, float, float] | None:
     """The most values at the ends that each repeat or are all nines, far from all the others."""
-    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
-    distinct, counts = ordered[starts], np.diff(starts, append=len(ordered))
-    if not len(distinct) or low < distinct[0]:
-        distinct, counts = np.append(low, distinct), np.append(1, counts)
-    if high > distinct[-1]:
-        distinct, counts = np.append(distinct, high), np.append(counts, 1)
-    # The widest gap beside a sentinel is at least this share of the range.
-    if np.diff(distinct).max() < (high - low) / (2 * _MOST_AT_AN_END + 1):
+    repeats = len(ordered) > 1 and (ordered[0] == ordered[1] or ordered[-2] == ordered[-1])
+    if not (repeats or abs(low) in _NINES or abs(high) in _NINES):
         return None
-    ends = range(_MOST_AT_AN_END + 1)
+    unsampled = [end for end in (low, high) if end not in ordered[:1] and end not in ordered[-1:]]
+    distinct, counts = np.unique(np.append(ordered, unsampled), return_counts=True)
+    size, ends = len(distinct), range(_MOST_AT_AN_END + 1)
     for below, above in sorted(product(ends, ends), key=sum, reverse=True)[:-1]:
-        rest = distinct[below : len(distinct) - above]
-        if len(distinct) - below - above < 2:
+        if (left := size - below - above) < 2:
             continue
-        outer = np.r_[:below, len(distinct) - above : len(distinct)]
-        nines = _are_nines(distinct[outer])
-        away = np.maximum(rest[0] - distinct[outer], distinct[outer] - rest[-1])
-        least = np.where(nines | (len(rest) > _MANY_VALUES), _FAR, _VERY_FAR) * (rest[-1] - rest[0])
-        if ((nines | (counts[outer] > 1)) & (away >= least)).all():
-            return distinct[outer], rest[0], rest[-1]
+        first, last = distinct[below], distinct[size - above - 1]
+        outer = [*range(below), *range(size - above, size)]
+        for place in outer:
+            is_nines = abs(value := distinct[place]) in _NINES
+            least = (_FAR if is_nines or left > _MANY_VALUES else _VERY_FAR) * (last - first)
+            if not (is_nines or counts[place] > 1) or max(first - value, value - last) < least:
+                break
+        else:
+            return distinct[outer], first, last
     return None
-
-
-def _are_nines(values: Floats) -> Mask:
-    return np.isin(np.abs(values), _NINES)

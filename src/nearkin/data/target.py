@@ -96,7 +96,7 @@ class Labels(NamedTuple):
         if values and all(isinstance(label, int | float) for label in classes):
             numbers = "whole" if all(label % 1 == 0 for label in classes) else "fractional"
         return cls(
-            np.append(np.argsort(order), UNLABELLED).astype(np.int32)[codes],
+            np.append(np.argsort(order), UNLABELLED).astype(np.int32).take(codes),
             Counter({(classes if are_plain else texts)[k]: sizes[k] for k in order.tolist()}),
             numbers,
         )

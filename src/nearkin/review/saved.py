@@ -142,8 +142,8 @@ def digest_of(values: Floats) -> str:
 
 
 def _column_record(column: Column) -> dict[str, Any]:
-    usual = vars(Column(None)) | {"kind": None, "levels": None}
-    return {key: value for key, value in vars(column).items() if value != usual[key]}
+    usual = Column._field_defaults | {"kind": None, "levels": None}
+    return {key: value for key, value in column._asdict().items() if value != usual.get(key)}
 
 
 def _column_of(record: dict[str, Any]) -> Column:

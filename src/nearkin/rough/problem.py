@@ -48,9 +48,10 @@ class Problem:
         """Rows without a label have no say, in the scaling either."""
         workers.begin("Scaling")
         data, extremes, radius = job.data, job.data.labelled_extremes(), settings.radius
-        size = SAMPLE_ROWS if settings.scale in ("auto", "rank") else 1
-        sample = data.take(sample_rows(data.labelled_rows, size), labelled=True)
-        scaler = Scaler.fit(data.columns, extremes, sample.values, settings.scale)
+        sample = np.empty((0, len(data.columns)))
+        if settings.scale in ("auto", "rank"):
+            sample = data.take(sample_rows(data.labelled_rows, SAMPLE_ROWS), labelled=True).values
+        scaler = Scaler.fit(data.columns, extremes, sample, settings.scale)
         varying, notices = np.flatnonzero(extremes.varies).tolist(), data.notices + scaler.notices
         space = space_of(data.parts, data, scaler, varying, workers)
         if radius is None:
