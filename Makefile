@@ -14,6 +14,7 @@ lint: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 # DATA names the folder of the tables; see docs/benchmarks.md.
 bench: .venv/.bench

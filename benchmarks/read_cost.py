@@ -38,6 +38,7 @@ def tables(rows):
     yield "decimals", decimals, {}
     yield "whole numbers", wholes, {}
     yield "mixed, with gaps", mixed, {}
+    yield "decimals, with gaps", decimals.select(pl.when(pl.all() < 2).then(pl.all())), {}
     yield "decimal commas", decimals, {"separator": ";", "decimal_comma": True}
 
 

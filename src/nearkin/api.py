@@ -12,10 +12,10 @@ from nearkin.rough.region import positive_region as _positive_region
 from nearkin.selection.select import check_selection as _check_selection
 from nearkin.selection.select import select as _select
 
-Job = TypeVar("Job", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _also_on_dask(job: Job) -> Job:
+def _also_on_dask(job: Function) -> Function:
     @functools.wraps(job)
     def door(X: Any, *args: Any, **kwargs: Any) -> Any:
         if hasattr(type(X), "__dask_graph__"):
@@ -25,7 +25,7 @@ def _also_on_dask(job: Job) -> Job:
         return job(X, *args, **kwargs)
 
     door.__module__ = __name__  # where pickle will look for it
-    return cast(Job, door)
+    return cast(Function, door)
 
 
 describe = _also_on_dask(_describe)

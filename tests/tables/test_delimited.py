@@ -167,12 +167,12 @@ def outcome(read, text):
         return str(error)
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(250))
 def test_bulk_reading_agrees_with_the_plain_one(read, monkeypatch, seed):
     rng = random.Random(seed)
     separator, mark = rng.choice([",.", ";,", ";.", "\t.", " ."])
     rows = [[f"{row % 9}", f"{row}{mark}5", rng.choice("xyz")] for row in range(220)]
-    for _ in range(rng.randint(0, 2)):
+    for _ in range(rng.randint(0, 3)):
         rows[rng.choice([5, 210, 215, 219])][rng.randrange(3)] = rng.choice(ODD_CELLS)
     text = "\n".join(map(separator.join, [["a", "b", "c"], *rows])) + rng.choice(["", "\n"])
     plain = outcome(read, text)

@@ -67,11 +67,14 @@ class Cells:
             return self.native[name]
         return self.native[:, name] if self.is_array else _untyped(self.native.get_column(name))
 
-    def typed(self, name: Name) -> Vector | None:
+    def typed(self, name: Name, gaps_too: bool = False) -> Vector | None:
         """A file's own text for a column, if its values may not spell it."""
         if self.table is None or not isinstance(name, str):
             return None
-        if name not in self.table.typed and not self.table.frame[name].dtype.is_float():
+        column = self.table.frame[name]
+        if not (
+            name in self.table.typed or column.dtype.is_float() or (gaps_too and column.has_nulls())
+        ):
             return None
         text = vector_of(self.table.as_typed([name])[0], name)
         return None if text.dtype.is_numeric() else text

@@ -97,7 +97,9 @@ def levels_of(cells: Cells, name: Name, known: Collection[str] = ()) -> Levels:
     values, codes = _factorise(cells.column(name), name)
     kinds = {type(value) for value in values if value is not None}
     texts, as_typed = [spell(value) for value in values], str in kinds
-    if (known or not kinds <= {str, bool}) and (typed := cells.typed(name)) is not None:
+    if (known or not kinds <= {str, bool}) and (
+        typed := cells.typed(name, bool(known))
+    ) is not None:
         words, by_word = _factorise(typed, name)
         places = np.empty(len(words), np.int64)
         places[by_word] = codes

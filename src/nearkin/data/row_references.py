@@ -9,7 +9,7 @@ import numpy as np
 from nearkin.data.cells import Cells, check_order, index_of
 from nearkin.data.dataset import Dataset
 from nearkin.data.known import align
-from nearkin.data.metric import Rows
+from nearkin.data.metric import Floats, Rows
 from nearkin.data.references import as_mask
 from nearkin.errors import InputError
 from nearkin.tables.names import counted, listed, quoted, tidy
@@ -42,7 +42,21 @@ def rows_meant(given: Any, data: Dataset, what: str, from_results: bool = False)
     return np.array(rows, np.int64)
 
 
-def examples_meant(given: Any, data: Dataset) -> Cells | None:
+def seeds_meant(given: Any, data: Dataset) -> tuple[Rows, Floats, tuple[str, ...]]:
+    """Either rows of the table without repeats, or the values of examples; and notices."""
+    if (cells := _examples(given, data)) is None:
+        rows = np.array(list(dict.fromkeys(rows_meant(given, data, "seed"))), np.int64)
+        return rows, np.empty((0, len(data.columns))), ()
+    examples = align(cells, data.columns)
+    notices = tuple(
+        f"The example has {listed(new)} in {quoted(known.name)}, which no row of the table has."
+        for known, column in zip(data.columns, examples.columns, strict=True)
+        if (new := column.levels[len(known.levels) :])
+    )
+    return np.empty(0, np.int64), examples.values, notices
+
+
+def _examples(given: Any, data: Dataset) -> Cells | None:
     """`given` as rows of values, or None if it refers to rows of the table."""
     if _is_named_row(given, data):
         given = given.to_dict()
@@ -83,10 +97,8 @@ def _is_named_row(given: Any, data: Dataset) -> bool:
         return False
     # Where columns are numbered, any series has such an index. A row's is named after the row.
     rows = data.parts.head.index
-    is_numbered = all(isinstance(name, Integral) for name in data.names)
-    return not is_numbered or (
-        rows is not None and given.name in rows and len(given) != data.height
-    )
+    is_named = rows is not None and given.name in rows and len(given) != data.height
+    return is_named or not all(isinstance(name, Integral) for name in data.names)
 
 
 def _is_row_of_values(items: Any, data: Dataset) -> bool:
@@ -94,14 +106,13 @@ def _is_row_of_values(items: Any, data: Dataset) -> bool:
 
     Whole numbers are rows unless they repeat, or the table has a row with just those values.
     """
-    are_flags = all(isinstance(item, bool | np.bool_) for item in items)
-    if len(items) not in (len(data.rulings), len(data.columns)) or (
-        are_flags and len(items) == data.height
-    ):
+    if len(items) not in (len(data.rulings), len(data.columns)):
         return False
+    if all(isinstance(item, bool | np.bool_) for item in items):
+        return len(items) != data.height
     if all(isinstance(item, str) for item in items):
         return data.id is None and not all(item.strip().isdecimal() for item in items)
-    if are_flags or not all(isinstance(item, Integral) for item in items):
+    if not all(isinstance(item, Integral) for item in items):
         return not any(map(np.ndim, items))
     if len(items) == 1 or as_mask(items, data.height, "rows") is not None:
         return False
@@ -120,23 +131,17 @@ def _is_row_of_values(items: Any, data: Dataset) -> bool:
 
 
 def _row(item: Any, text: str, with_id: list[int], data: Dataset, what: str) -> int:
-    is_text = isinstance(item, str)
+    is_text, last = isinstance(item, str), data.height - 1
     if not is_text and (not isinstance(item, Integral) or isinstance(item, bool)):
-        shown = item.item() if isinstance(item, np.generic) else item
         hint = " Give an example row as a dict, a frame or a 2-D array." * (what == "seed")
-        raise InputError(
-            f"{what.capitalize()}s must be 0-based row positions, not {shown!r}.{hint}"
-        )
-    is_position = text.isdecimal() and len(text) < 20 and int(text) < data.height
+        raise InputError(f"{what.capitalize()}s must be 0-based row positions, not {item}.{hint}")
+    is_position = text.isdecimal() and len(text) < 20 and int(text) <= last
     if data.id is None or not (is_text or with_id):
-        if not is_position:
-            raise InputError(
-                f"{what.capitalize()} {quoted(item)} is not a row: rows run from 0 to "
-                f"{data.height - 1}."
-                + " To give an id, name its column with --id or id=."
-                * (data.id is None)
-            )
-        return int(text)
+        if is_position:
+            return int(text)
+        hint = " To give an id, name its column with --id or id=." * (data.id is None)
+        subject = f"{what.capitalize()} {quoted(item)}"
+        raise InputError(f"{subject} is not a row: rows run from 0 to {last}.{hint}")
     if not with_id:
         some = listed([text for text in data.ids(np.arange(min(3, data.height))) if text])
         raise InputError(

@@ -132,19 +132,19 @@ class Trial:
         return cls(shards, test, tally, clean, np.sum(counts, axis=0), leaving, arriving)
 
     def _visit(self, clean: list[Future], wave: int, waves: int) -> list[Future]:
-        """A crowded host takes visitors in several *intakes*, and they set out in *departures*."""
+        """Visitors leave a home, and enter a crowded host, in several batches."""
         shards, cluster, test = self.shards, self.shards.cluster, self.test
         room = waves * cluster.rows_per_shard(len(test.used))
-        intakes, departures = -(-self.arriving // room), -(-self.leaving // room)
+        batches_in, batches_out = -(-self.arriving // room), -(-self.leaving // room)
         homes, hosts = (
-            np.repeat(range(len(clean)), each).tolist() for each in (departures, intakes)
+            np.repeat(range(len(clean)), each).tolist() for each in (batches_out, batches_in)
         )
-        turns = [(wave + waves * n, waves * of) for of in departures.tolist() for n in range(of)]
-        sizes = self.leaving[homes] * row_bytes(len(test.used)) // (waves * departures[homes])
+        turns = [(wave + waves * n, waves * of) for of in batches_out.tolist() for n in range(of)]
+        sizes = self.leaving[homes] * row_bytes(len(test.used)) // (waves * batches_out[homes])
         sent = exchange(
             cluster,
             cluster.map(
-                partial(_set_out, test, intakes),
+                partial(_set_out, test, batches_in),
                 [shards.futures[home] for home in homes],
                 homes,
                 [clean[home] for home in homes],
@@ -196,7 +196,7 @@ def _plan_visits(
 
 def _set_out(
     test: ConflictTest,
-    intakes: Rows,
+    batches_in: Rows,
     shard: Shard,
     home: int,
     clean: PackedFlags,
@@ -207,7 +207,7 @@ def _set_out(
     generator = np.random.default_rng(home)
     going = _any_clean(shard, clean) & (generator.integers(turns, size=len(shard.rows)) == turn)
     places, hosts = test.borders(heap, home).pairs(shard.matrix, shard.codes, going).T
-    to = (np.cumsum(intakes) - intakes)[hosts] + generator.integers(intakes[hosts])
+    to = (np.cumsum(batches_in) - batches_in)[hosts] + generator.integers(batches_in[hosts])
     matrix, homes = shard.matrix.take(places, axis=0), np.full(len(places), home, np.int32)
     numbers = to.astype(np.int32), homes, places.astype(np.int32)
     return *numbers, test.narrowed(matrix), shard.codes[places]

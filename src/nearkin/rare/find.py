@@ -1,9 +1,11 @@
 """From one row of a rare class to the others."""
 
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 from nearkin.data.dataset import Prepared
+from nearkin.data.row_references import rows_meant, seeds_meant
+from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options, with_options
 from nearkin.kernels.workers import Workers
 from nearkin.rare.found import Found
@@ -50,8 +52,17 @@ def find(
         True
     """
     settings = LeriSettings(k, screenings, max_shifts, expansion)
+    check_choice("method", method, get_args(FindMethod))
+    if method != "leri" and settings != LeriSettings():
+        raise InputError("k, screenings, max_shifts and expansion belong to method 'leri'.")
+    if top is not None:
+        check_count("top", top, 1)
     job = Job.start(X, options)
-    request = Request.of(job.data, seeds, method, non_members, top, settings)
+    rows, examples, notices = seeds_meant(seeds, job.data)
+    if not len(rows) + len(examples):
+        raise InputError("Give at least one seed: a row's position, or an example row.")
+    refused = rows_meant(non_members, job.data, "non-member")
+    request = Request(rows, examples, refused, method, top, settings, notices)
     with job.workers("Scaling") as workers:
         is_ready = isinstance(X, Index) and X.data is job.data
         neighbours = X.neighbours if is_ready else _prepared(job, workers)

@@ -4,8 +4,7 @@ Identical rows count as one *distinct row*, which goes by the lowest position am
 Look-ups return distinct rows, nearest first with ties to the lowest, and at most all of them.
 """
 
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from nearkin.data.metric import Floats, Rows
 from nearkin.rare.profile import Profile
@@ -37,8 +36,7 @@ class Neighbours(Protocol):
         """The k rows nearest to any of the points, and their distances, under `profile.minmax`."""
 
 
-@dataclass(frozen=True, eq=False)
-class Query:
+class Query(NamedTuple):
     """What is known of the class."""
 
     seeds: Rows  # distinct rows, in rising order
@@ -46,8 +44,7 @@ class Query:
     non_members: Rows  # distinct rows, in rising order
 
 
-@dataclass(frozen=True, eq=False)
-class Ranked:
+class Ranked(NamedTuple):
     """Distinct rows, most alike first, of which the first `size` are the group."""
 
     rows: Rows

@@ -1,31 +1,25 @@
 """One query on any table: from the user's arguments to `Found`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from nearkin.data.dataset import Dataset
-from nearkin.data.features import Features
-from nearkin.data.known import align
 from nearkin.data.metric import Floats, Rows, difference
-from nearkin.data.row_references import examples_meant, rows_meant
-from nearkin.errors import InputError, check_choice, check_count
+from nearkin.errors import InputError
 from nearkin.kernels.workers import Workers
 from nearkin.rare.diffusion import Diffusion
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings, leri
 from nearkin.rare.neighbours import Neighbours, Query, Ranked
-from nearkin.tables.names import listed, quoted
 
 FindMethod = Literal["auto", "leri"]
 _SHORTEST_RANKING = 1_000
 _RANKED_PER_MEMBER = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Request:
+class Request(NamedTuple):
     """The checked arguments of `find`."""
 
     seeds: Rows
@@ -35,36 +29,6 @@ class Request:
     top: int | None
     settings: LeriSettings
     notices: tuple[str, ...]
-
-    @classmethod
-    def of(
-        cls,
-        data: Dataset,
-        seeds: Any,
-        method: FindMethod,
-        non_members: Any,
-        top: int | None,
-        settings: LeriSettings,
-    ) -> "Request":
-        check_choice("method", method, ["auto", "leri"])
-        if method != "leri" and settings != LeriSettings():
-            raise InputError("k, screenings, max_shifts and expansion belong to method 'leri'.")
-        if top is not None:
-            check_count("top", top, 1)
-        nothing = Features(np.empty((0, len(data.columns))), data.columns)
-        cells = examples_meant(seeds, data)
-        examples = nothing if cells is None else align(cells, data.columns)
-        rows = rows_meant(seeds if cells is None else (), data, "seed")
-        if not len(rows) + len(examples.values):
-            raise InputError("Give at least one seed: a row's position, or an example row.")
-        refused = rows_meant(non_members, data, "non-member")
-        notices = tuple(
-            f"The example has {listed(new)} in {quoted(known.name)}, which no row of the table has."
-            for known, column in zip(data.columns, examples.columns, strict=True)
-            if (new := column.levels[len(known.levels) :])
-        )
-        rows, refused = (some[_first_mentions(some, rows[:0])] for some in (rows, refused))
-        return cls(rows, examples.values, refused, method, top, settings, notices)
 
 
 def search(table: Neighbours, data: Dataset, request: Request, workers: Workers) -> Found:

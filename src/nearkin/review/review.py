@@ -13,7 +13,7 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.known import names_for
 from nearkin.data.metric import Floats, Rows
 from nearkin.data.reading import read_dataset
-from nearkin.data.row_references import examples_meant, rows_meant
+from nearkin.data.row_references import rows_meant, seeds_meant
 from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options, with_options
 from nearkin.review import constants as fitted
@@ -65,10 +65,10 @@ class Review:
         self.data, self.notices, self._workers = job.data, job.data.notices, job.workers
         if saved:
             self.data, self.notices = self._as_saved(saved), ()
-        if examples_meant(seeds, self.data) is not None:
+        rows, examples, _ = seeds_meant(seeds, self.data)
+        if len(examples):
             raise InputError("A review starts from rows of its table, not from a row's values.")
-        given = list(dict.fromkeys(rows_meant(seeds, self.data, "seed").tolist()))
-        if not given and not saved:
+        if not (given := rows.tolist()) and not saved:
             raise InputError("A new review needs a seed: a row that is known to be a member.")
         self.features = self.data.features
         with self._workers() as workers:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,23 +36,22 @@ class _Body:
     separator: str
     lines_above: int
 
-    def split(
-        self, schema: Schema, wanted: Sequence[str] | None = None, mark: DecimalMark = "point"
-    ) -> pl.DataFrame:
-        """A cell that is not of its column's type becomes a null."""
-        return pl.read_csv(
-            self.data,
-            has_header=False,
-            schema=schema,
-            columns=None if wanted is None else [*map(self.names.index, wanted)],
-            separator=self.separator,
-            skip_lines=self.lines_above,
-            decimal_comma=mark == "comma",
-            ignore_errors=True,
-        )
+    def split(self, schema: Schema, **more: Any) -> pl.DataFrame:
+        options: dict[str, Any] = {"separator": self.separator, "skip_lines": self.lines_above}
+        return pl.read_csv(self.data, has_header=False, schema=schema, **options, **more)
 
     def text(self, wanted: Sequence[str]) -> pl.DataFrame:
-        return self.split(dict.fromkeys(self.names, pl.String), wanted)
+        places = [*map(self.names.index, wanted)]
+        return self.split(dict.fromkeys(self.names, pl.String), columns=places)
+
+    def read(self, schema: Schema, gaps: dict[str, str], mark: DecimalMark) -> pl.DataFrame:
+        """Numbers where every cell bears `schema` out. `gaps` has a word for some columns."""
+        try:
+            frame = self.split(schema, null_values=gaps or None, decimal_comma=mark == "comma")
+        except pl.exceptions.ComputeError:
+            return self.split(dict.fromkeys(self.names, pl.String))
+        spoiled = [column.name for column in frame if not _is_faithful(column)]
+        return frame.with_columns(self.text(spoiled)) if spoiled else frame
 
 
 def read_in_bulk(
@@ -70,11 +70,9 @@ def read_in_bulk(
     def outside_text(mark: str) -> int:
         return count_of(data, mark) - preamble.count(mark) - int(_inside_text(raw, mark).sum())
 
-    schema, mark = _guess(body, sample, text)
+    schema, gaps, mark = _guess(body, sample, set(options.gaps), text)
     try:
-        raw = body.split(schema, mark=mark)
-        if spoiled := [column.name for column in raw if not _is_faithful(column)]:
-            raw = raw.with_columns(body.text(spoiled))
+        raw = body.read(schema, gaps, mark)
     except pl.exceptions.PolarsError:
         return None
     # Even with decimal commas, Polars would read 1.234 as a little over one.
@@ -118,12 +116,14 @@ def _quotes_enclose_cells(data: bytes, separator: str) -> bool:
     return seen % 2 == 0
 
 
-def _guess(body: _Body, sample: list[Record], text: Collection[str]) -> tuple[Schema, DecimalMark]:
-    """Return the columns that `sample` shows to be plain numbers, and their decimal mark."""
-    columns = {
-        name: [] if name in text else [cell.strip() for cell in cells]
-        for name, *cells in zip(body.names, *(row for _, row in sample), strict=True)
-    }
+def _guess(
+    body: _Body, sample: list[Record], words: set[str], text: Collection[str]
+) -> tuple[Schema, dict[str, str], DecimalMark]:
+    """Return the columns that `sample` shows to be numbers, their gap words and their mark."""
+    columns, gaps = {}, {}
+    for name, *cells in zip(body.names, *(row for _, row in sample), strict=True):
+        columns[name] = [] if name in text else [c for c in map(str.strip, cells) if c not in words]
+        gaps[name] = max(words.intersection(cells), default="")
     mark: DecimalMark = "point"
     schema = {name: _dtype(cells) for name, cells in columns.items()}
     if pl.Float64 not in schema.values() and body.separator != ",":
@@ -131,7 +131,8 @@ def _guess(body: _Body, sample: list[Record], text: Collection[str]) -> tuple[Sc
         schema = {n: _dtype([c.translate(SWAP_MARKS) for c in v]) for n, v in columns.items()}
     if pl.Int64 in schema.values() and _may_hold_dressed_wholes(body.data, body.separator):
         schema = {name: pl.String if kind is pl.Int64 else kind for name, kind in schema.items()}
-    return schema, mark if pl.Float64 in schema.values() else "point"
+    gaps = {name: word for name, word in gaps.items() if word and schema[name] is not pl.String}
+    return schema, gaps, mark if pl.Float64 in schema.values() else "point"
 
 
 def _dtype(cells: Sequence[str]) -> type[pl.DataType]:
@@ -142,10 +143,10 @@ def _dtype(cells: Sequence[str]) -> type[pl.DataType]:
 
 
 def _is_faithful(column: pl.Series) -> bool:
-    """Tell that every cell of a number column was a plain number, and none too long to hold."""
+    """Tell that no gap word was taken for a float, and no long id for an amount."""
     if column.dtype == pl.String:
         return True
-    return not column.has_nulls() and not math.isnan(column.sum()) and is_exact(column)
+    return not math.isnan(column.sum()) and is_exact(column)
 
 
 def _inside_text(frame: pl.DataFrame, mark: str) -> pl.Series:

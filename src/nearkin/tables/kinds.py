@@ -180,7 +180,8 @@ class _Reader:
     def _chosen(self, text: pl.Series, numbers: pl.Series, mark: DecimalMark) -> pl.Series:
         if mark == "comma":
             self._note("decimal commas", text)
-        self.spellings[text.name] = mark
+        if text.str.contains("[.,]").any():
+            self.spellings[text.name] = mark
         has_decimals = text.str.contains("[.eE]" if mark == "point" else "[,eE]").any()
         return numbers if has_decimals else whole_if_possible(numbers)
 

@@ -18,6 +18,7 @@ Record = tuple[int, list[str]]  # A line number and the cells that start on that
 
 CELLS_AT_ONCE = 1_000_000
 LONG_COLUMN = 10_000
+UNTIDY = "^ | $|[^ -~]"
 NO_ROWS = "It has no rows of data. If its only row is data, use --no-header."
 
 
@@ -46,14 +47,13 @@ def trimmed(text: pl.Expr, gaps: Sequence[str]) -> pl.Expr:
 def trim_columns(frame: pl.DataFrame, names: Iterable[str], gaps: Sequence[str]) -> pl.DataFrame:
     """Return `frame` with the text columns `names` trimmed."""
 
-    def is_clean(column: pl.Series) -> bool:
-        # Most long columns have a few levels that need nothing, which is much quicker to see.
-        if len(column) < LONG_COLUMN or column[:200].n_unique() > 100:
-            return False
-        levels = column.unique().to_frame()
-        return levels.select(trimmed(pl.first(), gaps)).equals(levels)
+    def trim(column: pl.Series) -> pl.Series | pl.Expr:
+        # Most long columns need nothing but their gaps, which is much quicker to see.
+        if len(column) >= LONG_COLUMN and not column.str.contains(UNTIDY).any():
+            return column.set(column.is_in(list(gaps)).fill_null(False), None)
+        return trimmed(pl.col(column.name), gaps)
 
-    return frame.with_columns(trimmed(pl.col([n for n in names if not is_clean(frame[n])]), gaps))
+    return frame.with_columns(trim(frame[name]) for name in names)
 
 
 def is_blank(cells: Sequence[str]) -> bool:
