@@ -1,20 +1,21 @@
-"""Flip 5% of a table's labels at random, and see how many of those rows come first.
+"""Flip 5% of a table's labels at random, and see how many of those rows are pointed out.
 
-A score is the share of flipped rows among the first N listed, N being the number flipped, as a mean
-of three draws. `conflicts` runs with default settings. The peer is cleanlab's ranking by
-self-confidence, on five-fold out-of-sample probabilities of 5-NN.
+`top` is the share of flipped rows among the first N of the boundary, N being the number flipped.
+`suspects` is the F1 of the short list. Both are means of three draws, with default settings. The
+peer is cleanlab, which ranks all rows, on out-of-fold probabilities of boosted trees.
 """
 
 import numpy as np
+from cleanlab.filter import find_label_issues
 from cleanlab.rank import get_label_quality_scores
+from rare import f1
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import cross_val_predict
-from sklearn.neighbors import KNeighborsClassifier
 from suite import Scoreboard, Suite, unit_matrix
 
 import nearkin
 
-TABLES = ["wdbc", "segment", "satimage", "spambase", "dry_bean"]
-SHARE = 0.05
+MOST_ROWS, SHARE = 6000, 0.05
 
 
 def flip(codes: np.ndarray, seed: int) -> np.ndarray:
@@ -26,19 +27,22 @@ def flip(codes: np.ndarray, seed: int) -> np.ndarray:
 
 def main() -> None:
     suite, board = Suite(__doc__), Scoreboard()
-    for table in suite.args.only or TABLES:
-        features, labels = suite.load(table)
-        x, codes, runs = unit_matrix(features), np.unique(labels, return_inverse=True)[1], []
+    model = HistGradientBoostingClassifier(max_iter=40, max_leaf_nodes=8, random_state=0)
+    for case in suite.cases("labels"):
+        features, labels = (each[:MOST_ROWS] for each in suite.load(case["table"]))
+        usable = [c.name for c in features if c.dtype.is_numeric() or c.n_unique() <= 100]
+        x, codes = unit_matrix(features[usable]), np.unique(labels, return_inverse=True)[1]
+        runs = []
         for seed in range(3):
             noisy = flip(codes, seed)
-            chances = cross_val_predict(KNeighborsClassifier(5), x, noisy, method="predict_proba")
-            rankings = (
-                nearkin.positive_region(features, noisy).conflicts.rows,
-                np.argsort(get_label_quality_scores(noisy, chances), kind="stable"),
-            )
-            flipped = noisy != codes
-            runs.append([flipped[rows[: flipped.sum()]].sum() / flipped.sum() for rows in rankings])
-        board.add(table, dict(zip(["conflicts", "cleanlab"], np.mean(runs, axis=0), strict=True)))
+            flipped, ours = noisy != codes, nearkin.positive_region(features, noisy).conflicts
+            chances = cross_val_predict(model, x, noisy, method="predict_proba")
+            rankings = ours.rows, np.argsort(get_label_quality_scores(noisy, chances))
+            lists = ours.suspects, np.flatnonzero(find_label_issues(noisy, chances, n_jobs=1))
+            tops = [flipped[rows[: flipped.sum()]].sum() / flipped.sum() for rows in rankings]
+            runs.append(tops + [f1(rows, flipped) for rows in lists])
+        names = "top", "top:cleanlab", "suspects", "suspects:cleanlab"
+        board.add(case["table"], dict(zip(names, np.mean(runs, axis=0), strict=True)))
     board.close()
 
 

@@ -68,17 +68,19 @@ def test_selectors_choose_as_the_functions_do():
 @settings(max_examples=60)
 @given(cases(rows=(9, 60, 200)))
 def test_probabilities_are_the_shares_among_the_oracles_neighbours(case):
-    model = NeighborhoodClassifier(**case.settings).fit(case.X, case.y)
-    votes = oracle.relation(case.apart, case.radius, case.metric) @ (
-        case.y[:, None] == model.classes_
-    ).astype(float)
-    shares = votes / votes.sum(axis=1, keepdims=True)
-    assert np.allclose(model.predict_proba(case.X), shares, atol=1e-8)
+    is_of = case.y[:, None] == np.unique(case.y)
+    votes = oracle.relation(case.apart, case.radius, case.metric) @ is_of.astype(float)
+    for kind, tally in ("plain", votes), ("balanced", votes / is_of.sum(axis=0)):
+        model = NeighborhoodClassifier(**case.settings, vote=kind).fit(case.X, case.y)
+        shares = tally / tally.sum(axis=1, keepdims=True)
+        assert np.allclose(model.predict_proba(case.X), shares, atol=1e-8)
 
 
 def test_the_nearest_row_settles_ties_and_empty_neighbourhoods():
     for labels in ["a", "b", "a"], ["b", "a", "b"]:
-        model = NeighborhoodClassifier(1, scale=None).fit([[0, 7], [1, 7], [50, 7]], labels)
+        model = NeighborhoodClassifier(1, scale=None, vote="plain").fit(
+            [[0, 7], [1, 7], [50, 7]], labels
+        )
         assert model.predict([[0.4, 7], [0.6, 7], [40, 7]]).tolist() == labels
         assert model.predict_proba([[20, 7], [0.5, 99]]).max(axis=1) == pytest.approx([1, 0.5])
 

@@ -1,7 +1,7 @@
 """scikit-learn estimators. They take what the functions take: text columns, gaps and any frame."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
@@ -13,13 +13,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from nearkin.data.cells import Cells, check_order, index_of
+from nearkin.data.columns import Name
 from nearkin.data.known import align
 from nearkin.data.metric import Floats, Mask, MetricName
 from nearkin.data.references import ColumnRefs
 from nearkin.data.sampling import RandomState
 from nearkin.data.scaling import Scale
 from nearkin.data.target import Labels
-from nearkin.errors import InputError
+from nearkin.errors import InputError, check_choice
 from nearkin.job import Job
 from nearkin.kernels.engines import RegionMethod
 from nearkin.kernels.workers import Workers
@@ -38,6 +39,7 @@ class _OnTables(BaseEstimator):  # type: ignore[misc]
     keep: ColumnRefs = None
     nominal: ColumnRefs = None
     ignore: ColumnRefs = None
+    group: Name | None = None
     case: Case | None = None
     n_jobs: int | None = -1
     random_state: RandomState = 0
@@ -162,10 +164,11 @@ class NeighborhoodSelector(_Selector):
 
 @dataclass(eq=False, repr=False)
 class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
-    """Predict the class that most training rows within the radius have.
+    """Predict by the vote of the training rows within the radius.
 
     The nearest training row settles a tie, and decides alone for an empty neighbourhood.
-    The parameters are those of `positive_region`.
+    With `vote="balanced"` every class weighs the same in all, and with "plain" every row does.
+    The other parameters are those of `positive_region`.
 
     Attributes:
         classes_: The labels, sorted: the columns of `predict_proba`.
@@ -179,22 +182,25 @@ class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
     radius: float | None = None
     _: KW_ONLY
     metric: MetricName = "euclidean"
+    vote: Literal["balanced", "plain"] = "balanced"
 
     def fit(self, X: Any, y: Any) -> Self:
+        check_choice("vote", self.vote, ["balanced", "plain"])
         X = self._table(X, reset=True)
         self.classes_, codes = np.unique(self._labels(X, y), return_inverse=True)
         options = self.get_params()
+        is_balanced = options.pop("vote") == "balanced"
         settings = Settings(*map(options.pop, ("radius", "metric", "scale")))
         job = Job.start(X, options, codes).without_target()
         with job.workers() as workers:
             problem = Problem.pose(job, settings, workers)
-            self._vote = RadiusVote.of(problem, codes, workers)
+            self._vote = RadiusVote.of(problem, codes, is_balanced, workers)
         self._places = list(map(list(job.data.rulings).index, job.data.names))
         self.radius_ = problem.radius
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each class's share of each row's neighbourhood."""
+        """Each class's share of the vote in each row's neighbourhood."""
         check_is_fitted(self)
         cells = Cells.of(self._table(X, reset=False))
         # As everywhere in scikit-learn, columns go by position: a frame may follow an array.

@@ -64,13 +64,13 @@ def test_starting_again_resumes_where_one_sitting_would_be(review):
 def test_it_says_when_to_stop_and_writes_the_members(review):
     review("", "--seed", "T0-3")
     with SAVED.open("a") as file:
-        for row, line in enumerate(pl.read_csv("week.csv", infer_schema=False)[:29].rows()):
+        for row, line in enumerate(pl.read_csv("week.csv", infer_schema=False)[:110].rows()):
             values = [float(line[1]), int(line[2]), ["007", "010", "020"].index(line[3])]
             step = {"row": row, "answer": "yes" if row < 10 else "no", "values": values}
             print(json.dumps(step), file=file) if row != 3 else None
-    assert "unlikely to find more" not in review("").err
+    assert "were all no" not in review("").err
     run = review("n", "--output", "members.csv", "--json")
-    assert "The last 20 answers were all no. More answers are unlikely to find more." in run.err
+    assert "The last 101 answers were all no: nothing more lies near the rows found." in run.err
     assert run.json["exhausted"]
     assert "long shot" in " ".join(run.err.split())
     members = pl.read_csv("members.csv", infer_schema=False)
@@ -137,3 +137,12 @@ def test_apply_refuses_swapped_files_and_missing_columns(review, nearkin):
     ]:
         run = nearkin("apply", *words)
         assert (run.code, message in run.err) == (2, True), run.err
+
+
+def test_a_saved_review_goes_on_with_a_seed_its_skips_or_a_sample(review):
+    [skipped] = review("s", "--seed", "T0-3", "--json").json["answers"]
+    assert review("y", "--ask", "skipped", "--json").json["answers"] == {skipped: "yes"}
+    assert review("", "--add-seed", "T0-200", "--json").json["seeds"] == [3, 200]
+    run = review("nnn", "--ask", "random")
+    assert "A random sample of 3 of the 297 open rows held 0 members" in run.words
+    assert review("n", "--ask", "random", "--json").json["bound"]["sampled"] == 4

@@ -35,7 +35,7 @@ def test_named_roles(file):
     found = describe(file(), label="6", id="code", ignore=["long"], nominal=["ZIP"])
     assert list(found.roles.values()) == [
         "key",
-        "key",
+        "group",
         "ignored",
         "nominal",
         "number",
@@ -47,6 +47,8 @@ def test_named_roles(file):
     assert found.changes["unnamed_0"] == "keep"
     assert found.notices == (
         "Left out 'unnamed_0' (a row counter); --keep or keep= brings it back.",
+        "Left out 'code' (an id that repeats, so a check holds its rows out together); "
+        "--keep or keep= brings it back.",
     )
 
 

@@ -135,3 +135,14 @@ def test_bad_input_is_named_by_its_place_in_the_whole_table(table):
         nearkin.reduct(spread(wild, CUTS["many"]), "label")
     with pytest.raises(InputError, match="2,400 rows, but y has 3"):
         nearkin.reduct(spread(table, CUTS["many"]), [0, 1, 0], ignore="label")
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "day"}, {"id": "patient_id"}])
+def test_subjects_and_times_are_held_out_alike(table, options):
+    table = table.assign(patient_id=np.arange(ROWS) % 150, day=np.arange(ROWS) * 7 % 300)
+    tables = table, spread(table, CUTS["uneven, some empty"])
+    local, ours = (nearkin.check_selection(each, "label", **options) for each in tables)
+    assert "subjects" in local.held_out
+    same(ours, local, "accuracy", "rows_tested", "held_out", "fold_columns", "notices")
+    local, ours = (nearkin.reduct(each, "label", 0.1, **options) for each in tables)
+    same(ours, local, "chance", "beats_chance")

@@ -174,7 +174,7 @@ def test_a_large_group_grows_and_thins_the_pool():
 
 
 def test_a_group_past_the_largest_pool_gets_a_notice(monkeypatch):
-    monkeypatch.setattr(constants, "POOLS", (200,))
+    monkeypatch.setattr(constants, "POOLS", (600, 200))
     assert "may go on" in find(planted(500, 20_000), [0]).notices[0]
 
 

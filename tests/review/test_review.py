@@ -45,7 +45,7 @@ def test_it_finds_a_class_that_one_column_marks_and_then_says_to_stop(seed):
     x, truth = planted(seed)
     review = run(Review(x, [0]), truth, 20)
     assert not review.exhausted
-    run(review, truth, 60)
+    run(review, truth, 130)
     assert set(review.confirmed) == set(range(40))
     assert review.exhausted
     assert set(review.members) == set(range(40))

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from random_tables import cases
 from sklearn.datasets import make_blobs
 
-from nearkin import positive_region
+from nearkin import positive_region, to_frame, to_html
+from nearkin.rough import constants, suspects
 from nearkin.rough.constants import FADING, VOTERS
 
 
@@ -25,7 +26,8 @@ def test_each_boundary_row_stands_beside_its_nearest_rival(case):
 
 
 @pytest.mark.parametrize("values", ["distinct", "few"])
-def test_scores_are_the_fading_vote_of_the_nearest_rows(values):
+def test_the_nearest_rows_part_is_their_fading_vote(values, monkeypatch):
+    monkeypatch.setattr(constants, "NEAR_WEIGHT", 1)
     rng = np.random.default_rng(0)
     x = rng.random(80) if values == "distinct" else rng.choice([0.0, 1, 2, 4, 8], 80)
     y = rng.integers(0, 3, 80)
@@ -48,6 +50,54 @@ def test_wrong_labels_come_before_the_rows_that_they_put_in_conflict():
 
 def test_heaps_of_identical_rows_are_outvoted_by_their_numbers():
     found = positive_region(np.ones((200_000, 2)), np.arange(200_000) == 7, 0).conflicts
-    assert (found.rows[0], found.nearest[0], found.scores[0]) == (7, 0, 1)
-    assert found.scores[1] == pytest.approx(1 / 199_999)
+    assert (found.rows[0], found.nearest[0]) == (7, 0)
+    assert found.scores[:2] == pytest.approx([1, 0], abs=1e-3)
     assert found.identical.all()
+
+
+def flipped_blobs(rows, flips):
+    X, y = make_blobs(rows, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    y[:flips] = (y[:flips] + 1) % 3
+    return X, y
+
+
+@pytest.mark.parametrize("flips", [0, 1, 10, 60])
+def test_the_suspects_are_the_wrong_labels_even_without_a_neighbour(flips):
+    found = positive_region(*flipped_blobs(900, flips), 1e-9).conflicts
+    assert not len(found.rows)
+    assert set(found.suspects) <= set(range(flips))
+    assert len(found.suspects) >= 0.75 * flips
+
+
+def test_rows_outside_the_forests_sample_are_judged_alike_on_any_threads(monkeypatch):
+    monkeypatch.setattr(suspects, "_MOST_LEARNED", 500)
+    X, y = flipped_blobs(30_000, 300)
+    X[-20:], y[-20:] = X[-20:] / 10 + 20, 3  # a class that a plain sample would miss
+    one, two = (positive_region(X, y, n_jobs=n).conflicts.suspects for n in (1, 2))
+    assert one.tolist() == two.tolist()
+    assert np.count_nonzero(one < 300) > max(240, 0.95 * len(one))
+    assert one.max() < 29_980
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("share", [0.5, 0.05])
+def test_random_labels_leave_no_suspect(seed, share):
+    rng = np.random.default_rng(seed)
+    region = positive_region(rng.random((1500, 4)), rng.random(1500) < share)
+    assert not len(region.conflicts.suspects)
+
+
+def test_a_small_class_that_overlaps_is_not_taken_for_wrong():
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(3000, 4)), np.arange(3000) < 150
+    X[y, 0] += 2
+    assert len(positive_region(X, y).conflicts.suspects) < 50
+
+
+def test_the_report_and_the_rows_lead_with_the_suspects():
+    region = positive_region(*flipped_blobs(900, 10), 0.01)
+    found, frame = region.conflicts, to_frame(region)
+    assert f"{len(found.suspects)} labels are worth checking." in to_html(region)
+    assert list(frame["row"][: len(found.suspects)]) == found.suspects.tolist()
+    assert sorted(np.array(frame["row"])[np.array(frame["boundary"])]) == sorted(found.rows)
+    assert sum(frame["suspect"]) == len(found.suspects)

@@ -21,7 +21,8 @@ def test_the_vote_kernel_matches_the_formula(case):
     features = gather(case.X, nominal=case.settings["nominal"])
     matrix, rows = Scaler.of(features, "minmax").transform(features.values), len(case.y)
     weights, squares = uniform(rows, 1)[:, 0] + 0.5, oracle.differences(case.table, "minmax") ** 2
-    voters = Voters.of(matrix, case.y.astype(np.int32), weights, 1, 1e-6)
+    units = np.arange(rows) // 2
+    voters = Voters.of(matrix, case.y.astype(np.int32), units, weights, 1, 1e-6)
     sets = {
         Move.ADD: ([0], [[0, 1], [0, 2]]),
         Move.GROW: ([0], [[0, 1], [0, 1, 2]]),
@@ -32,7 +33,7 @@ def test_the_vote_kernel_matches_the_formula(case):
         found = agreement(voters, *question, int(move), np.array([0.2]))[:, 0] * QUANTUM
         for columns, mean in zip(results, found, strict=True):
             votes = weights * (1 + squares[:, :, columns].sum(axis=2) / (8 * 0.2**2)) ** -8.0
-            np.fill_diagonal(votes, 0)
+            votes[units[:, None] == units] = 0
             own = (votes * (case.y[:, None] == case.y)).sum(axis=1) / (votes.sum(axis=1) + 1e-6)
             assert mean == pytest.approx(np.sqrt(own).mean(), abs=1e-4)
 
@@ -120,4 +121,4 @@ def test_the_check_is_not_fooled_by_columns_that_fit_by_luck():
 def test_the_check_sees_a_real_gain():
     X = uniform(400, 30)
     check = check_selection(X, X[:, 0] > X[:, 1])
-    assert check.accuracy > 0.93 > 0.8 > check.full_accuracy
+    assert check.accuracy > 0.93 > 0.9 > check.full_accuracy

@@ -56,7 +56,7 @@ def _ask_once(dialogue: Dialogue, show: int, screen: Console) -> bool:
         elif word == "all":
             _show_question(dialogue, question, len(question.lines), screen)
         else:
-            if not review.answer_once(question.row, _ANSWERS[word]):
+            if not dialogue.record(question.row, _ANSWERS[word]):
                 screen.print(plain(dialogue.not_recorded(question.row), "yellow"))
             return True
     return False

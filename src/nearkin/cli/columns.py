@@ -45,7 +45,7 @@ class _RoughCommand(SpreadCommand):
 
 @dataclass(frozen=True)
 class ConflictsCommand(_RoughCommand):
-    """List the rows that sit next to a row of another class."""
+    """List doubtful labels, and the rows next to a row of another class."""
 
     show: ShowOption = 10
 

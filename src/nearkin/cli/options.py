@@ -45,8 +45,10 @@ class TableOptions:
         Several, _column("Use these whatever their role. reduct and select take them first.")
     ] = None
     text: Annotated[Several, _column("Messages or URLs: not compared.")] = None
-    time: Annotated[Several, _column("When a row was recorded: not compared.")] = None
-    group: Annotated[str | None, _column("Repeated subjects: not compared.", "COLUMN")] = None
+    time: Annotated[Several, _column("Rows' times. A check holds out the latest.")] = None
+    group: Annotated[
+        str | None, _column("Repeated subjects. A check holds them out whole.", "COLUMN")
+    ] = None
     case: Annotated[Case | None, reading_option("Whether Yes and yes are one level or two.")] = None
     format: Annotated[
         Format | None,

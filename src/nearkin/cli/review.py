@@ -10,6 +10,7 @@ from nearkin.cli.command import Command
 from nearkin.cli.options import Several, ShowOption, option, output_option
 from nearkin.errors import InputError
 from nearkin.report import terminal
+from nearkin.report.view import Asking
 from nearkin.tables.names import counted
 from nearkin.tables.write import check_writable
 
@@ -25,6 +26,10 @@ class ReviewCommand(Command):
         Path | None,
         option("Where answers are kept. Left out, NAME.review.jsonl in this folder.", "FILE"),
     ] = None
+    add_seed: Annotated[Several, option("More members, for a saved review.", "ROW...")] = None
+    ask: Annotated[
+        Asking, option("Which rows: likely, skipped, or random to bound what is left.", "KIND")
+    ] = "likely"
     web: Annotated[bool, option("Review in a browser.", "", "--web")] = False
     port: Annotated[int, option("For --web; 0 takes a free one.", "N", min=0, max=65535)] = 0
     browse: Annotated[bool, option("Whether --web opens a browser.", "", "--open/--no-open")] = True
@@ -52,12 +57,15 @@ class ReviewCommand(Command):
             review.answers
         )
         terminal.notify([*review.notices, f"{resumed}Each answer is saved at once in {path}."])
+        if self.add_seed:
+            review.add_seeds(self.add_seed)
+        dialogue = Dialogue(review, self.origin(), self.ask)
         if self.web:
             from nearkin.web.server import serve
 
-            serve(Dialogue(review, self.origin()), self.port, self.browse)
+            serve(dialogue, self.port, self.browse)
         else:
-            ask(Dialogue(review, self.origin()), self.show)
+            ask(dialogue, self.show)
         review.refresh()
         self.deliver(review, VIEW)
 

@@ -45,7 +45,7 @@ class Dataset:
         rulings: Every column's role, with the reason.
         columns: The columns that rows are compared on.
         kept: The places in `columns` of those that `keep` named.
-        id: The column that names the rows.
+        id, group, clocks: The columns that name the rows, their subjects and their times.
         values: For each part, its rows × `columns`.
         codes: For each part, its rows' classes. Without a target, all are of one.
         sizes: For each part, its rows.
@@ -58,6 +58,8 @@ class Dataset:
     columns: tuple[Column, ...]
     kept: list[int]
     id: Name | None
+    group: Name | None
+    clocks: list[Name]
     target: Target | None
     values: list[Future]
     codes: list[Future]
@@ -141,15 +143,19 @@ class Dataset:
         counts, rows = zip(*self.ask(task, np.flatnonzero(self.sizes)), strict=True)
         return sum(counts), np.concatenate(rows)
 
+    def read_at(self, pick: Callable[[Cells], Any], names: Sequence[Name], rows: Rows) -> list[Any]:
+        """By part, these rising rows of the array or frame that `pick` makes of its cells."""
+        places = places_of(rows, self.sizes)
+        parts = [part for part, some in enumerate(places) if len(some)] or [0]
+        tasks = self.parts.read(partial(_at, pick), names, [places[p] for p in parts], only=parts)
+        return self.parts.runner.gather(tasks)
+
     def cells_at(self, pick: Callable[[Cells], Any], names: Sequence[Name], rows: Rows) -> Any:
-        """These rows, in this order, of the Polars frame that `pick` makes of a part."""
+        """These rows, in this order, of the Polars frame that `pick` makes of each part."""
         import polars as pl
 
         rising, order = np.unique(rows, return_inverse=True)
-        places = places_of(rising, self.sizes)
-        parts = [part for part, some in enumerate(places) if len(some)] or [0]
-        tasks = self.parts.read(partial(_at, pick), names, [places[p] for p in parts], only=parts)
-        return pl.concat(self.parts.runner.gather(tasks), how="vertical_relaxed")[order]
+        return pl.concat(self.read_at(pick, names, rising), how="vertical_relaxed")[order]
 
     def stream(
         self, pick: Callable[[Cells], Any], names: Sequence[Name], flags: Any = None

@@ -112,6 +112,13 @@ def levels_of(cells: Cells, name: Name, known: Collection[str] = ()) -> Levels:
     return Levels(list(place), [value_of[t] for t in place], renumber(codes, renumbered), as_typed)
 
 
+def count_distinct(cells: Cells, name: Name) -> tuple[int, int]:
+    """How many different cells a column has, and how many cells, gaps aside."""
+    values, codes = _factorise(cells.column(name), name)
+    is_present = np.array([not is_gap(value) for value in values], bool)
+    return int(is_present.sum()), int(is_present[codes].sum())
+
+
 def renumber(codes: Rows, numbers: Any) -> Rows:
     numbers = np.asarray(numbers, np.int64)
     return codes if (numbers == np.arange(len(numbers))).all() else numbers.take(codes)

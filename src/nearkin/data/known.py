@@ -10,7 +10,7 @@ from nearkin.data.cells import Cells, vector_of
 from nearkin.data.columns import Column, Name, spell
 from nearkin.data.encoding import counted_from, levels_of, numbers_of, vector_numbers
 from nearkin.data.features import Features, side_by_side
-from nearkin.data.metric import Floats
+from nearkin.data.metric import Floats, Rows
 from nearkin.data.spellings import folded
 from nearkin.errors import InputError
 from nearkin.tables.names import find_name, listed, quoted
@@ -48,6 +48,23 @@ def align(cells: Cells, known: Sequence[Column], merge: bool = False) -> Feature
         row, place = divmod(int(np.isinf(values).argmax()), len(columns))
         raise InputError(infinity_message(row, columns[place].name))
     return Features(values, tuple(columns))
+
+
+def levels_in(cells: Cells, name: Name) -> tuple[list[str], Rows]:
+    """A column's levels as typed, and each row's place among them; -1 for a gap."""
+    texts, _, codes, _ = levels_of(cells, name)
+    return texts, codes
+
+
+def moments_in(names: Sequence[Name], cells: Cells) -> Floats:
+    """Rows × clocks, as numbers that rise with time."""
+    vectors = []
+    for name in names:
+        if not (found := numbers_of(cells, name) or _from_text(cells, name, Column(name, "date"))):
+            doubt = cells.table.doubts.get(str(name)) if cells.table else None
+            raise InputError(doubt or f"The time {quoted(name)} must hold dates or numbers.")
+        vectors.append(found[1])
+    return side_by_side(vectors, cells.height)
 
 
 def infinity_message(row: int, name: Name) -> str:

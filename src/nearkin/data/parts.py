@@ -11,6 +11,7 @@ import numpy as np
 
 from nearkin.data.cells import Cells
 from nearkin.data.columns import Name
+from nearkin.data.encoding import count_distinct
 from nearkin.data.metric import Rows
 
 Future: TypeAlias = Any  # a task's result, wherever it is kept: in memory, the result itself
@@ -59,5 +60,6 @@ class Parts:
         """One value for each row, cut like the table."""
         return [y]
 
-    def count_distinct(self, name: Name) -> int:
-        raise NotImplementedError("One part has the answer in its survey.")
+    def count_distinct(self, name: Name) -> tuple[int, int]:
+        """A column's different cells, and all its cells, gaps aside."""
+        return count_distinct(self.head, name)

@@ -95,6 +95,8 @@ def read_dataset(
         columns=columns,
         kept=[names.index(name) for name in plan.kept if name in names],
         id=plan.id,
+        group=next((n for n, why in rulings.items() if why.role == "group"), plan.group),
+        clocks=plan.clocks,
         target=target,
         values=values,
         codes=codes,

@@ -4,15 +4,25 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter, lt
 from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 import numpy as np
 
 from nearkin.data.cells import Cells
 from nearkin.data.columns import Column, Name
+from nearkin.data.features import Features
 from nearkin.data.known import names_for
+from nearkin.data.metric import Codes
 from nearkin.data.parts import Parts
 from nearkin.data.references import ColumnRefs, columns_meant
+from nearkin.data.subjects import (
+    FEWEST_NAMED,
+    are_subjects,
+    either_way,
+    is_named_like_subjects,
+    refuse_pure_levels,
+)
 from nearkin.data.survey import LabelSource, Survey
 from nearkin.errors import InputError, check_choice
 from nearkin.tables.names import listed, quoted
@@ -35,7 +45,9 @@ class Choices(TypedDict, total=False):
     label: The column of classes, where `y` does not give them. A search is only scored by it.
     id: The column that names the rows. Text then refers to a row by its id.
     nominal: Columns of categories or codes, compared as typed even if they look like numbers.
-    text, time, group: Messages, when a row was recorded, and its subject. They are not compared.
+    text: Columns of messages, URLs or descriptions. They are not compared.
+    time: When a row was recorded. It is not compared, and a check holds out the latest rows.
+    group: The subject that rows repeat. It is not compared, and a check holds subjects out whole.
     keep: Columns to use whatever their role. `reduct` and `select` also take them first.
     ignore: Columns to leave out, of reports too.
     case: "merge" or "keep": whether levels such as Yes and yes are one or two.
@@ -75,7 +87,19 @@ STORED_INDEX = Ruling("key", "a stored index", "keep")
 LONG_IDS = Ruling("key", "mostly distinct numbers, too long to be amounts", "keep")
 FILES_LABEL = Ruling("ignored", "the file's own label", "keep")
 FILE_SAYS = Ruling("ignored", "the file says so", "keep")
-_UNASKED = (DISTINCT_TEXT, COUNTER, STORED_INDEX, LONG_IDS, FILES_LABEL, FILE_SAYS)
+SUBJECTS = Ruling("group", "repeated subjects, which a check holds out whole", "nominal")
+REPEATED_ID = Ruling("group", "an id that repeats, so a check holds its rows out together", "keep")
+UNSURE = Ruling("nominal", "its few values may be subjects or categories", "group")
+_UNASKED = (
+    SUBJECTS,
+    REPEATED_ID,
+    DISTINCT_TEXT,
+    COUNTER,
+    STORED_INDEX,
+    LONG_IDS,
+    FILES_LABEL,
+    FILE_SAYS,
+)
 BY_KIND = {
     "number": Ruling("number", "it holds numbers", "nominal"),
     "date": Ruling("date", "it holds dates", "time"),
@@ -102,6 +126,9 @@ class Plan:
     id: Name | None
     is_hidden: bool
     case: Case | None
+    group: Name | None
+    clocks: list[Name]
+    named_nominal: list[Name]
 
     @classmethod
     def of(
@@ -162,7 +189,11 @@ class Plan:
         nominal |= dict.fromkeys(named["nominal"], "named by nominal")
         case = choices.get("case") or (table.options.case if table else None)
         check_choice("case", case, [*get_args(Case), None])
-        return cls(settled, nominal, kept, label, next(iter(named["id"]), None), is_hidden, case)
+        key, group = (next(iter(named[keyword]), None) for keyword in ("id", "group"))
+        clocks = named["time"]
+        return cls(
+            settled, nominal, kept, label, key, is_hidden, case, group, clocks, named["nominal"]
+        )
 
 
 def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[Name, Ruling]]:
@@ -188,7 +219,26 @@ def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[
                 kind == "number" and not table.head.is_array and _counts_rows(survey, place)
             )
             rulings[name] = COUNTER if is_counter else BY_KIND[kind]
+    if plan.group is None and (found := _subjects(survey, plan)):
+        rulings[found[0]] = found[1]
     return survey, {name: rulings[name] for name in table.head.names}
+
+
+def _subjects(survey: Survey, plan: Plan) -> tuple[Name, Ruling] | None:
+    """The id if it repeats, or else the repeated column under a subject-like name that has most."""
+    table, found = survey.table, []
+    if plan.id is not None and plan.id not in plan.kept and lt(*table.count_distinct(plan.id)):
+        return plan.id, REPEATED_ID
+    for place, (name, kind) in enumerate(zip(survey.names, survey.kinds, strict=True)):
+        if not is_named_like_subjects(name) or name in plan.kept or name in plan.named_nominal:
+            continue
+        count, present = table.count_distinct(name)
+        is_whole = survey.extremes.lows[place] % 1 == survey.extremes.highs[place] % 1 == 0
+        if kind != "date" and is_whole and count < present:
+            words = survey.words([place])[place] if count < FEWEST_NAMED else ()
+            if (verdict := are_subjects(name, count, words)) is not False:
+                found.append((count, name, SUBJECTS if verdict else UNSURE._replace(role=kind)))
+    return max(found, key=itemgetter(0))[1:] if found else None
 
 
 def left_out_notices(rulings: Mapping[Name, Ruling]) -> list[str]:
@@ -241,3 +291,15 @@ def _counts_rows(survey: Survey, place: int) -> bool:
         return low in (0, 1) and high - low == rows - 1 and survey.rises(place)
     widest = 2 * rows - 3 if rows >= _FEWEST_COUNTED_WITH_HOLES else rows - 1
     return bool(rows - 1 <= high - low <= widest) and survey.never_repeats(place)
+
+
+def refuse_possible_subjects(
+    rulings: Mapping[Name, Ruling], features: Features, codes: Codes
+) -> None:
+    """Before a check without a group, stop at a column that could as well be one as a category."""
+    for column, values in zip(features.columns, features.values.T, strict=True):
+        ruling = rulings[column.name]
+        if ruling.reason == UNSURE.reason:
+            raise InputError(either_way(column.name, "is named like a subject but has few values"))
+        if ruling == BY_KIND[column.kind]:
+            refuse_pure_levels(column, values, codes)

@@ -106,7 +106,7 @@ class Survey:
         if not all(place in each.unrepeated for each in self.notes if each.height):
             return False
         is_plain = len(self.notes) == 1 or self.rises(place)
-        return is_plain or self.table.count_distinct(self.names[place]) == self.height
+        return is_plain or self.table.count_distinct(self.names[place])[0] == self.height
 
     def has_levels(self, place: int, enough: Callable[[int, int], bool]) -> bool:
         """Whether `enough(levels, cells)`. The levels may be as large as the table."""
@@ -114,7 +114,7 @@ class Survey:
         least, most, present = int(levels.max()), int(levels.sum()), int(cells.sum())
         if enough(least, present) == enough(most, present):
             return enough(least, present)
-        return enough(self.table.count_distinct(self.names[place]), present)
+        return enough(*self.table.count_distinct(self.names[place]))
 
     def words(self, places: list[int]) -> Words:
         """The whole table's levels of these columns, in order of first appearance."""

@@ -64,8 +64,9 @@ class SpreadTable(Parts):
         own = labels if isinstance(labels, np.ndarray) else labels.to_native()
         return [self.runner.share(getattr(own, "iloc", own)[a:b]) for a, b in pairwise([0, *ends])]
 
-    def count_distinct(self, name: Name) -> int:
-        return int(self._frame[name].nunique().compute())
+    def count_distinct(self, name: Name) -> tuple[int, int]:
+        cells = self._frame[name]
+        return int(cells.nunique().compute()), int(cells.count().compute())
 
 
 def _partitions_of(collection: Any) -> list[Any]:

@@ -34,18 +34,26 @@ class Move(IntEnum):
 class Voters(NamedTuple):
     cells: Singles  # columns × padded rows
     codes: Codes
+    units: Codes  # a row hears no vote from its own unit
     weights: Singles
     mismatch: Single  # what unequal levels, or a gap and a value, differ by
     doubt: float  # a vote for no class, which tells when even the nearest rows are far
 
     @classmethod
     def of(
-        cls, matrix: Floats, codes: Codes, weights: Floats, mismatch: float, doubt: float
+        cls,
+        matrix: Floats,
+        codes: Codes,
+        units: Rows,
+        weights: Floats,
+        mismatch: float,
+        doubt: float,
     ) -> "Voters":
         spare = 0, -len(codes) % _PADDING
         cells = np.ascontiguousarray(np.pad(matrix.T.astype(np.float32), [(0, 0), spare]))
-        padded = np.pad(codes, spare), np.pad(weights.astype(np.float32), spare)
-        return cls(cells, *padded, np.float32(mismatch), doubt)
+        numbers = np.pad(codes, spare), np.pad(units.astype(np.int32), spare)
+        shares = np.pad(weights.astype(np.float32), spare)
+        return cls(cells, *numbers, shares, np.float32(mismatch), doubt)
 
 
 @kernel
@@ -61,7 +69,7 @@ def agreement(
     sign, mismatch = np.float32(-1 if move == Move.DROP else 1), voters.mismatch
     for place in range(len(rows)):
         row = rows[place]
-        _start(voters.codes, voters.weights, row, squares, sides)
+        _start(voters.codes, voters.units, voters.weights, row, squares, sides)
         for column in base:
             _extend(squares, voters.cells[column], row, mismatch)
         least = _least(squares)
@@ -79,14 +87,15 @@ def agreement(
 
 
 @reordered
-def _start(codes: Codes, weights: Singles, row: int, squares: Singles, sides: Singles) -> None:
+def _start(
+    codes: Codes, units: Codes, weights: Singles, row: int, squares: Singles, sides: Singles
+) -> None:
     """Squared distances on no columns, and weights that are negative for other classes' rows."""
-    code = codes[row]
+    code, unit = codes[row], units[row]
     for other in range(len(codes)):
-        weight = weights[other]
+        weight = weights[other] if units[other] != unit else np.float32(0)
         squares[other] = np.float32(0) if weight > 0 else _FAR
         sides[other] = weight if codes[other] == code else -weight
-    squares[row], sides[row] = _FAR, 0
 
 
 @reordered

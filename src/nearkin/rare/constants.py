@@ -6,11 +6,10 @@ LINEAR_DEVIATIONS = 3  # a column is near-linear this many median deviations fro
 WIDEST_TAIL = 8.0  # in asinh units, which makes about 3,000 times the central values
 LEAST_SPREAD, LEAST_LOOSENESS = 1e-4, 0.05
 SEED_STRESS, GROUP_STRESS = 0.5, 0.7  # how much a column gains where the rows are unusual
-TRIAL_POOL = 600
 CORE_ROWS = 12  # the first rows found, from which the column weights are learned
 
 # The graph and the walk
-POOLS = (2_000, 4_000, 16_000, 64_000, 256_000)
+POOLS = (600, 2_000, 4_000, 16_000, 64_000, 256_000)  # the first is for the column weights
 RIM_SHARE = 0.1  # the part of a group that may lie in the outer half of its pool
 LINKS = 20
 SCALE_LINK = 7  # a row's own unit of distance is the length of this link
@@ -26,8 +25,13 @@ COPY_LINK, MOST_COPY_LINKS = 0.1, 20
 LEAST_LEAK, LEAST_CLEARANCE = 0.01, 0.01
 SHARE_WEIGHT, SIZE_WEIGHT, REMOTENESS_WEIGHT, CLEARANCE_WEIGHT = 0.6, 0.05, 1.6, 0.2
 MIDDLING_MERIT = 3  # the merit at which isolation is 0.5
+
+# The verdict
 CLEARLY_APART, ORDINARY = 0.65, 0.3
+PROBES, PROBE_POOLS = 48, (200, 600)
+USUAL_QUANTILE, LEAD_OVER_USUAL = 0.85, 0.45  # of the probes' merits; in merit
 
 # Rules
+FEWEST_TO_JUDGE = 10  # distinct members; some rule fits fewer, whatever they are
 CONDITION_COST = 0.01  # the kappa that a condition must add to be worth reading
 DIGIT_COST = 0.002  # the kappa that one digit fewer in a threshold is worth

@@ -41,6 +41,11 @@ class Sweep:
         return float(1 / (1 + np.exp(fitted.MIDDLING_MERIT - self.merits()[size - 1])))
 
 
+def merit_of(isolation: float) -> float:
+    """The inverse of `Sweep.isolation`."""
+    return fitted.MIDDLING_MERIT + float(np.log((isolation + 1e-12) / (1 - isolation + 1e-12)))
+
+
 def _mean_ahead(values: Floats) -> Floats:
     """For each place, the mean of the next values: more of them for later places."""
     starts = np.minimum(np.arange(1, len(values) + 1), len(values) - 1)

@@ -4,6 +4,7 @@ Only a *pool* of the seeds' nearest rows is ever linked into a graph, and the po
 the group reaches its rim. A large pool is thinned, and its other rows follow their nearest node.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,9 +42,11 @@ class _Pool:
 class Diffusion:
     """One query. Building it learns the column weights."""
 
-    def __init__(self, table: Neighbours, query: Query, workers: Workers) -> None:
+    def __init__(
+        self, table: Neighbours, query: Query, workers: Workers, pools: Sequence[int]
+    ) -> None:
         self._table, self._profile, self._workers = table, table.profile, workers
-        self._query = query
+        self._query, self._pools = query, pools[1:]
         seeds = _at_most(query.seeds, _MOST_KNOWN_NODES)
         examples = _at_most(query.examples, _MOST_KNOWN_NODES)
         self._start_rows = np.concatenate([seeds, np.full(len(examples), _NO_ROW)])
@@ -52,7 +55,7 @@ class Diffusion:
 
         workers.begin("Weighing the columns")
         self._weights = self._profile.seed_weights(_at_most(self._starts, _MOST_CORE_ROWS))
-        trial = self._pool(fitted.TRIAL_POOL)
+        trial = self._pool(pools[0])
         if trial:
             core = self._rank(trial)[0][: max(fitted.CORE_ROWS, len(self._starts))]
             core = _at_most(core[~trial.refused[core]], _MOST_CORE_ROWS)
@@ -61,7 +64,7 @@ class Diffusion:
 
     def search(self) -> tuple[Ranked, float]:
         """The rows around the seeds in order, and the isolation of the group."""
-        for pool_size in fitted.POOLS:
+        for pool_size in self._pools:
             pool = self._pool(pool_size)
             if not pool:
                 return Ranked(self.nearby(1), np.ones(1), 1), 0.0
@@ -73,7 +76,7 @@ class Diffusion:
             size = least + int(sweep.merits()[least - 1 : most].argmax())
             if not _outgrown(pool, pool_size, order[:size]):
                 break
-            if pool_size == fitted.POOLS[-1]:
+            if pool_size == self._pools[-1]:
                 self.notices = (
                     f"The search looks at the {pool_size:,} distinct rows nearest to the seeds, "
                     "and the group may go on past them.",
@@ -83,7 +86,7 @@ class Diffusion:
 
     def isolation_of(self, members: Rows) -> float:
         """The isolation of a group of distinct rows that was found in another way."""
-        for pool_size in fitted.POOLS:
+        for pool_size in self._pools:
             pool = self._pool(pool_size)
             if not pool:
                 break

@@ -9,10 +9,12 @@ import numpy as np
 from nearkin.data.columns import Name
 from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.features import Features
-from nearkin.data.metric import Rows, count
+from nearkin.data.metric import Floats, Rows, count
 from nearkin.data.row_references import rows_meant
 from nearkin.errors import InputError
 from nearkin.job import Job, Options, with_options
+from nearkin.kernels.copies import row_hashes
+from nearkin.rare import constants as fitted
 from nearkin.rare.rule import Clause, matching, spell_rule
 from nearkin.rare.rule_search import RuleSearch
 from nearkin.results import TABLE, Result
@@ -30,6 +32,7 @@ class Explanation(Result):
         rule: Conditions joined by `and` and `or`. No comparison holds for a missing value.
         precision: The share of members among the rows for which the rule holds.
         recall: The share of the members for which it holds.
+        is_tentative: Whether the members are so few, copies aside, that the fit shows nothing.
         matches: For each row of the table, whether it holds.
     """
 
@@ -37,6 +40,7 @@ class Explanation(Result):
     rule: str
     precision: float
     recall: float
+    is_tentative: bool
     matches: Any = field(repr=False)
     clauses: list[Clause] = field(repr=False)
     members: Rows = field(repr=False)
@@ -82,6 +86,7 @@ def explain_rows(data: Dataset, members: Rows, nearby: Rows) -> Explanation:
         rule=spell_rule(clauses, data.columns),
         precision=hits / matched,
         recall=hits / len(members),
+        is_tentative=_are_few(seen.values[is_member]),
         matches=data.flags(holds),
         clauses=clauses,
         members=members,
@@ -89,3 +94,7 @@ def explain_rows(data: Dataset, members: Rows, nearby: Rows) -> Explanation:
         data=data,
         evidence=seen,
     )
+
+
+def _are_few(values: Floats) -> bool:
+    return len(np.unique(row_hashes(values))) < fitted.FEWEST_TO_JUDGE

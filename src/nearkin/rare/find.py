@@ -14,6 +14,7 @@ from nearkin.rare.local import neighbours_of
 from nearkin.rare.neighbours import Neighbours
 from nearkin.rare.profile import Profile
 from nearkin.rare.search import FindMethod, Request, search
+from nearkin.rare.yardstick import Yardstick
 
 
 @with_options
@@ -65,8 +66,8 @@ def find(
     request = Request(rows, examples, refused, method, top, settings, notices)
     with job.workers("Scaling") as workers:
         is_ready = isinstance(X, Index) and X.data is job.data
-        neighbours = X.neighbours if is_ready else _prepared(job, workers)
-        return search(neighbours(workers), job.data, request, workers)
+        neighbours, yardstick = X.prepared if is_ready else _prepared(job, workers)
+        return search(neighbours(workers), yardstick, request, workers)
 
 
 @with_options
@@ -81,7 +82,7 @@ class Index(Prepared):
         job = Job.start(X, options)
         self._threads: dict[str, Any] = {"n_jobs": job.n_jobs, "progress": job.progress}
         with job.workers("Scaling") as workers:
-            self.data, self.neighbours = job.data, _prepared(job, workers)
+            self.data, self.prepared = job.data, _prepared(job, workers)
 
     def __len__(self) -> int:
         return self.data.height
@@ -94,5 +95,6 @@ class Index(Prepared):
         return find(self, seeds, method, **(self._threads | options))
 
 
-def _prepared(job: Job, workers: Workers) -> Callable[[Workers], Neighbours]:
-    return neighbours_of(job.data.parts, job.data, Profile.of(job.data, job.seed), workers)
+def _prepared(job: Job, workers: Workers) -> tuple[Callable[[Workers], Neighbours], Yardstick]:
+    data, profile = job.data, Profile.of(job.data, job.seed)
+    return neighbours_of(data.parts, data, profile, workers), Yardstick(data, profile, job.seed)

@@ -19,6 +19,7 @@ class Found(Result):
         ranking: Rows, most alike first, going on well past the members. Non-members are left out.
         scores: One per entry of `ranking`, falling from 1 to 0. They are not probabilities.
         isolation: From 0 to 1, how clearly the group is small and apart. `top` does not change it.
+        is_clearly_apart: Whether `isolation` is high, and well above what other rows here get.
         seeds: The seed rows as given; empty for example rows.
         method: "auto" or "leri".
         core: The rows of the first phase of "leri"; None for "auto".
@@ -29,6 +30,7 @@ class Found(Result):
     ranking: Rows
     scores: Floats
     isolation: float
+    is_clearly_apart: bool
     seeds: Rows
     method: str
     core: Rows | None
@@ -49,9 +51,11 @@ class Found(Result):
 
     @property
     def verdict(self) -> str:
-        """`isolation` in plain words."""
-        if self.isolation >= fitted.CLEARLY_APART:
+        """`isolation` in plain words, judged against what this table's other rows get."""
+        if self.is_clearly_apart:
             return "These rows form a small group that stands clearly apart from the rest."
+        if self.isolation >= fitted.CLEARLY_APART:
+            return "These rows form a small group, but other rows here often form one as distinct."
         if not self.is_ordinary:
             return "These rows stand somewhat apart from the rest, but the group's edge is unsure."
         return (

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.data.columns import Column
 from nearkin.data.dataset import Dataset
 from nearkin.data.features import Extremes
-from nearkin.data.metric import GAP, Floats, Mask, difference, level_markers
+from nearkin.data.metric import GAP, Floats, Mask, Rows, difference, level_markers
 from nearkin.data.sampling import sample_rows
 from nearkin.data.scaling import Scaler, sorted_columns
 from nearkin.data.sentinels import Sentinels
@@ -71,8 +71,7 @@ class Profile:
 
     @classmethod
     def of(cls, data: Dataset, seed: int) -> "Profile":
-        size = min(max(_SAMPLE_CELLS // len(data.columns), _FEWEST_SAMPLED), _MOST_SAMPLED)
-        sample = data.take(sample_rows(data.height, size, seed)).values
+        sample = data.take(profiled_rows(data, seed)).values
         minmax = Scaler.fit(data.columns, data.extremes, sample, "minmax")
         sample = sample[np.unique(first_copies(sample, ALONE))]
         soft = SoftScaler.fit(data.columns, data.extremes, sample)
@@ -103,6 +102,11 @@ class Profile:
         # Dividing by the root of the spread goes halfway from equal ranges to equal variances.
         weights: Floats = (to_others / self.spreads) ** stress / np.sqrt(self.spreads)
         return weights
+
+
+def profiled_rows(data: Dataset, seed: int) -> Rows:
+    size = min(max(_SAMPLE_CELLS // len(data.columns), _FEWEST_SAMPLED), _MOST_SAMPLED)
+    return sample_rows(data.height, size, seed)
 
 
 def _soften(values: Floats, centres: Floats, units: Floats) -> Floats:

@@ -5,14 +5,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows, difference
 from nearkin.errors import InputError
 from nearkin.kernels.workers import Workers
+from nearkin.rare import constants as fitted
 from nearkin.rare.diffusion import Diffusion
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings, leri
 from nearkin.rare.neighbours import Neighbours, Query, Ranked
+from nearkin.rare.yardstick import Yardstick
 
 FindMethod = Literal["auto", "leri"]
 _SHORTEST_RANKING = 1_000
@@ -31,10 +32,9 @@ class Request(NamedTuple):
     notices: tuple[str, ...]
 
 
-def search(table: Neighbours, data: Dataset, request: Request, workers: Workers) -> Found:
-    """Answer a request. `data` is only passed on to the result."""
-    query = _pose(table, request)
-    diffusion, core = Diffusion(table, query, workers), None
+def search(table: Neighbours, yardstick: Yardstick, request: Request, workers: Workers) -> Found:
+    data, query = yardstick.data, _pose(table, request)
+    diffusion, core = Diffusion(table, query, workers, fitted.POOLS), None
     if request.method == "auto":
         ranked, isolation = diffusion.search()
 
@@ -57,6 +57,7 @@ def search(table: Neighbours, data: Dataset, request: Request, workers: Workers)
         ranking=ranking,
         scores=scores,
         isolation=isolation,
+        is_clearly_apart=yardstick.is_cleared_by(isolation, workers),
         seeds=request.seeds,
         method=request.method,
         core=core,

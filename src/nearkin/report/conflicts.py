@@ -16,6 +16,7 @@ from nearkin.report.rows import RowNames, beside_rows, flagged_rows, ids_field
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import Origin, View
 from nearkin.report.wording import PAGE_ROWS, clipped, count_cell, decimal_cell, percent, share_cell
+from nearkin.rough.conflicts import Pairs
 from nearkin.rough.region import Region
 
 _DIFFERENCES_SHOWN = 3
@@ -33,9 +34,15 @@ def summarise_region(region: Region, origin: Origin) -> Summary:
     ]
     count = round(rows * (1 - region.dependency))
     some = f"{count:,} of {rows:,} rows ({percent(count / rows)}) have" if count else "No row has"
+    headline = f"{some} a row of another class within radius {region.radius:g}."
+    if region.data.in_memory and classes > 1:
+        suspects = len(region.conflicts.suspects)
+        lead = f"{suspects:,} labels are" if suspects > 1 else "1 label is"
+        lead = f"{lead} worth checking." if suspects else "No label stands out as wrong."
+        headline = f"{lead} {headline}"
     return Summary(
         origin.title("Conflicts"),
-        f"{some} a row of another class within radius {region.radius:g}.",
+        headline,
         [
             Facts(facts),
             *(_paired(region, origin) if region.data.in_memory else [_by_class(region)]),
@@ -48,7 +55,12 @@ def summarise_region(region: Region, origin: Origin) -> Summary:
 def _paired(region: Region, origin: Origin) -> list[Block]:
     identical, blocks = int(region.conflicts.identical.sum()), list[Block]()
     if len(region.conflicts.rows):
-        blocks += [_overlap(region), _worst(region, origin.shown)]
+        blocks.append(_overlap(region))
+    if suspects := len(region.conflicts.suspects):
+        blocks.insert(0, _worst(region, "Labels worth checking", suspects, origin.shown))
+    elif count := len(region.conflicts.rows):
+        title = "Rows most at odds with their neighbours"
+        blocks.append(_worst(region, title, count, origin.shown))
     if identical:
         blocks = [_identical_warning(identical), *blocks, _identical(region, min(origin.shown, 5))]
     plot = Plot(
@@ -128,9 +140,9 @@ def _overlap(region: Region) -> Grid:
     )
 
 
-def _worst(region: Region, shown: int) -> Grid:
-    conflicts = region.conflicts
-    heading, pairs = _pairs(region, np.arange(min(len(conflicts.rows), max(shown, PAGE_ROWS))))
+def _worst(region: Region, title: str, count: int, shown: int) -> Grid:
+    conflicts = region.conflicts.listed.at(np.arange(min(count, max(shown, PAGE_ROWS))))
+    heading, pairs = _pairs(region, conflicts)
     rows: list[list[Cell]] = [
         [
             *pair,
@@ -141,13 +153,13 @@ def _worst(region: Region, shown: int) -> Grid:
         for place, pair in enumerate(pairs)
     ]
     return Grid(
-        "Rows most at odds with their neighbours",
+        title,
         [heading, "class", "nearest", "its class", "distance", "differ most in", "score"],
         rows,
         "Each stands beside its nearest row of another class, with its own values first. "
-        "The score is the share of its nearest rows' vote that goes to other classes.",
+        "The score, from 0 to 1, is how much the other rows speak against its label.",
         terminal_rows=shown,
-        total=len(conflicts.rows),
+        total=count,
         spare_columns=1,
     )
 
@@ -157,7 +169,7 @@ def _identical(region: Region, shown: int) -> Grid:
     places = np.flatnonzero(conflicts.identical)
     pairs = np.sort([conflicts.rows[places], conflicts.nearest[places]], axis=0)
     _, firsts = np.unique(pairs[0] * len(region.positive) + pairs[1], return_index=True)
-    heading, rows = _pairs(region, places[np.sort(firsts)[:PAGE_ROWS]])
+    heading, rows = _pairs(region, conflicts.at(places[np.sort(firsts)[:PAGE_ROWS]]))
     return Grid(
         "Identical rows with different labels",
         [heading, "class", "same as", "its class"],
@@ -167,10 +179,9 @@ def _identical(region: Region, shown: int) -> Grid:
     )
 
 
-def _pairs(region: Region, places: Rows) -> tuple[str, list[list[Cell]]]:
+def _pairs(region: Region, conflicts: Pairs) -> tuple[str, list[list[Cell]]]:
     """What names a row, and each of these conflicts' two rows with their classes."""
-    target, conflicts = region.target, region.conflicts
-    pairs = np.column_stack([conflicts.rows[places], conflicts.nearest[places]])
+    target, pairs = region.target, np.column_stack([conflicts.rows, conflicts.nearest])
     names = RowNames(region.data, pairs.ravel())
     return names.heading, [
         [cell for row in pair for cell in (names.cell(row), class_name(target, target.codes[row]))]
@@ -208,14 +219,12 @@ def _dependencies(region: Region) -> dict[float, float]:
 def _advice(region: Region, origin: Origin) -> list[Advice]:
     if len(region.target.classes) == 1:
         return [Advice("All rows have the same label. Check that the right column is the label.")]
+    listing = origin.command("conflicts", *origin.settings, output="conflicts.csv")
+    if region.data.in_memory and len(region.conflicts.suspects):
+        text = "Check the suspects' labels against their source. To list them, then every conflict:"
+        return [Advice(text, listing, "region.conflicts.suspects")]
     if region.dependency < 1:
-        return [
-            Advice(
-                "Check these rows' labels against their source. To list every conflict:",
-                origin.command("conflicts", *origin.settings, output="conflicts.csv"),
-                "region.conflicts.rows",
-            )
-        ]
+        return [Advice("To list every conflict:", listing, "region.conflicts.rows")]
     radius = float(f"{2 * region.radius or 0.1:.2g}")
     return [
         Advice(
@@ -238,7 +247,7 @@ def _fields(region: Region, _: Origin) -> dict[str, Any]:
         }
         return fields | counts
     found = region.conflicts
-    ids = ids_field(region.data, rows=found.rows, nearest=found.nearest)
+    ids = ids_field(region.data, rows=found.rows, nearest=found.nearest, suspects=found.suspects)
     return fields | {"conflicts": found} | ids
 
 
@@ -246,7 +255,7 @@ def _rows(region: Region, as_text: bool) -> pl.DataFrame | Iterator[pl.DataFrame
     data, target = region.data, region.target
     if not data.in_memory:
         return flagged_rows(data, region.boundary, as_text)
-    found = region.conflicts
+    found = region.conflicts.listed
     return beside_rows(
         data,
         found.rows,
@@ -257,6 +266,8 @@ def _rows(region: Region, as_text: bool) -> pl.DataFrame | Iterator[pl.DataFrame
         nearest_label=[target.classes[code] for code in target.codes[found.nearest]],
         distance=found.distances,
         identical=found.identical,
+        suspect=np.arange(len(found.rows)) < len(region.conflicts.suspects),
+        boundary=region.boundary[found.rows],
     )
 
 

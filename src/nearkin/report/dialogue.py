@@ -9,9 +9,10 @@ from nearkin.data.metric import Rows
 from nearkin.rare.explain import Explanation, explain
 from nearkin.report.comparison import Line, compare
 from nearkin.report.rows import RowNames
-from nearkin.report.view import Origin
+from nearkin.report.view import Asking, Origin
 from nearkin.report.wording import clipped, series
 from nearkin.review.review import Review
+from nearkin.review.saved import Answer
 from nearkin.tables.names import counted
 
 _LONGEST_TEXT = 300
@@ -34,6 +35,7 @@ class Dialogue:
 
     review: Review
     origin: Origin
+    asking: Asking = "likely"
 
     def name(self, row: int) -> str:
         """Return what a row is called, as `row 12` or `order A-12`."""
@@ -42,7 +44,7 @@ class Dialogue:
     def question(self, row: int | None = None) -> Question | None:
         """Return `row` or the next one to ask about, beside the confirmed rows. None at the end."""
         review, features = self.review, self.review.features
-        rows = review.propose().tolist() if row is None else [row]
+        rows = self._next_rows().tolist() if row is None else [row]
         if not rows:
             return None
         row, seed = rows[0], int(review.seeds[0])
@@ -54,23 +56,53 @@ class Dialogue:
             for own, seeds in [review.data.texts(name, np.array([row, seed]))]
         ]
         notes = []
-        if review.scouts_among(1):
+        if self.asking == "random":
+            notes.append("This row was drawn at random.")
+        elif self.asking == "likely" and review.scouts_among(1):
             notes.append("This is a long shot, in search of other parts of the class.")
         if twins := len(review.twins([row])) - 1:
             notes.append(f"The answer also holds for {counted(twins, 'identical row')}.")
         return Question(row, self.name(row), lines, texts, notes)
+
+    def record(self, row: int, answer: Answer) -> bool:
+        """Record an answer unless someone has dealt with `row`, and say whether it was."""
+        return self.review.answer_once(row, answer, despite_skip=self.asking != "likely")
+
+    def _next_rows(self) -> Rows:
+        if self.asking == "skipped":
+            return self.review.skipped[:1]
+        return self.review.sample() if self.asking == "random" else self.review.propose()
 
     def tally(self) -> str:
         """Return the answers so far, counted."""
         said = list(self.review.answers.values())
         return f"{said.count('yes'):,} yes, {said.count('no'):,} no, {said.count('skip'):,} skipped"
 
-    def stop_signal(self) -> str:
-        """Return the advice to stop, if it is time."""
-        noes = self.review.noes_in_a_row
-        if noes < self.review.patience:
+    def finding(self) -> str:
+        """Return what is known of the members not yet found, if anything is."""
+        review = self.review
+        if bound := review.bound:
+            return (
+                f"A random sample of {bound.sampled:,} of the {bound.rows:,} open rows held "
+                f"{counted(bound.found, 'member')}. With 95% confidence, at most "
+                f"{bound.most_left:,} of the others are members."
+            )
+        if (noes := review.noes_in_a_row) < review.patience:
             return ""
-        return f"The last {noes:,} answers were all no. More answers are unlikely to find more."
+        known = "nothing more lies near the rows found"
+        if len(review.twins(review.confirmed)) == len(review.twins(review.seeds)):
+            known = f"the seed{'s' * (len(review.seeds) > 1)} led nowhere"
+        return f"The last {noes:,} answers were all no: {known}. Members may still lie elsewhere."
+
+    def stop_signal(self) -> str:
+        """Return the finding during the questions, with the ways to go on from a stop."""
+        if not (finding := self.finding()) or self.asking != "likely":
+            return finding * (self.asking == "random" and self.review.bound is not None)
+        skips = "--ask skipped to revisit the skips, " * bool(len(self.review.skipped))
+        return (
+            f"{finding} You can quit, and resume with --add-seed ROW to go on from another "
+            f"member, {skips}or --ask random for a bound on the members left."
+        )
 
     def not_recorded(self, row: int) -> str:
         """Return why an answer about `row` was not taken."""

@@ -41,8 +41,11 @@ def rule_block(explanation: Explanation) -> Paragraph:
         return Paragraph("No short rule sets these rows apart from the rest.", title="Rule")
     note = (
         f"It holds for {percent(explanation.recall)} of the members (recall), and "
-        f"{percent(explanation.precision)} of the rows for which it holds are members (precision)."
+        f"{percent(explanation.precision)} of the rows for which it holds are members (precision). "
+        "Both are measured against these members, who may not be the whole class."
     )
+    if explanation.is_tentative:
+        note = "Some rule fits any handful of rows, so this one may not hold for others like them."
     return Paragraph(explanation.rule, "code", "Rule", note)
 
 

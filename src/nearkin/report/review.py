@@ -1,6 +1,7 @@
 """The views of a review as it stands, and of a review applied to new rows."""
 
 import shlex
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,23 @@ def summarise_review(review: Review, origin: Origin) -> Summary:
     if not review.exhausted:
         resuming = origin.command("review", "save"), "review.propose()"
         advice.insert(0, Advice("There may be more to find. Resume with:", *resuming))
-    elif signal := dialogue.stop_signal():
-        blocks.append(Paragraph(signal))
+    else:
+        advice[:0] = _next_steps(review, origin)
+    if finding := dialogue.finding():
+        blocks.insert(1, Paragraph(finding))
     return Summary(origin.title("Review"), dialogue.headline(), blocks, advice)
+
+
+def _next_steps(review: Review, origin: Origin) -> list[Advice]:
+    resuming = partial(origin.command, "review", "save")
+    seeding = resuming(add_seed="ROW"), "review.add_seeds(rows)"
+    skips = Advice("Revisit the skipped rows:", resuming(ask="skipped"), "review.skipped")
+    sampling = resuming(ask="random"), "review.sample(100)"
+    return [
+        Advice("If you know of another member, go on from it:", *seeding),
+        *[skips] * bool(len(review.skipped)),
+        Advice("For a bound on the members left, answer a random sample:", *sampling),
+    ]
 
 
 def summarise_applied(applied: Applied, origin: Origin) -> Summary:
@@ -73,6 +88,7 @@ def _fields(review: Review, origin: Origin) -> dict[str, Any]:
     return rows | {
         "answers": review.answers,
         "exhausted": review.exhausted,
+        "bound": review.bound,
         "explanation": Dialogue(review, origin).explanation(),
         "label": match_label(review.data, review.members, review.seeds),
         "path": review.path,

@@ -1,6 +1,7 @@
 """The summary of a selection, and of its check on unseen rows."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from nearkin.report.classes import class_plots
 from nearkin.report.json import fields_of
@@ -33,6 +34,8 @@ def summarise_selection(result: Selection, origin: Origin) -> Summary:
         blocks.append(_steps(result))
     if check is not None:
         blocks += _check(check, len(result.data.columns))
+    if (without := result.without_giveaways) and without.steps:
+        blocks.append(replace(_steps(without), title=f"Without {series(result.giveaways, 3)}"))
     blocks += class_plots(result.data, result.columns)
     return Summary(
         origin.title("Selection"),
@@ -47,16 +50,26 @@ def _headline(result: Selection, check: Holdout | None) -> str:
     if not result.columns:
         return "No column helps to predict the class."
     some = f"{len(result.columns):,} of {counted(len(result.data.columns), 'column')}"
-    names = series(result.columns, 5)
-    if check is None:
-        return f"Chose {some} to predict the class: {names}."
-    verb = "predict" + "s" * (len(result.columns) == 1)
+    headline = f"Chose {some}: {series(result.columns, 5)}."
+    if check is not None:
+        against = f", against {percent(check.full_accuracy)} for all" * _beats_guessing(check)
+        headline += (
+            f" Columns chosen this way predict {check.held_out} {_how_well(check)}{against}."
+        )
+    if without := result.without_giveaways:
+        seem = "seems" if len(result.giveaways) == 1 else "seem"
+        rest = f"the choice is {series(without.columns, 5) or 'empty'}"
+        rest += "" if check is None else f", and predicts {_how_well(without.check)}"
+        headline += (
+            f" But {series(result.giveaways, 3)} {seem} to hold the answer; without that, {rest}."
+        )
+    return headline
+
+
+def _how_well(check: Holdout) -> str:
     if not _beats_guessing(check):
-        return f"The best {some} {verb} unseen rows no better than guessing: {names}."
-    return (
-        f"{some} {verb} unseen rows with {percent(check.accuracy)} balanced accuracy, against "
-        f"{percent(check.full_accuracy)} for all: {names}."
-    )
+        return "no better than guessing"
+    return f"with {percent(check.accuracy)} balanced accuracy"
 
 
 def _steps(result: Selection) -> Grid:
@@ -94,7 +107,9 @@ def _check(check: Holdout, total: int) -> list[Block]:
         "which was then predicted by its nearest rows. The standard error is "
         f"{100 * check.standard_error:.1f} points."
     )
-    blocks: list[Block] = [Grid("On unseen rows", ["columns", "balanced accuracy"], rows, note)]
+    blocks: list[Block] = [
+        Grid(f"On {check.held_out}", ["columns", "balanced accuracy"], rows, note)
+    ]
     if not _beats_guessing(check):
         warning = "This is no better than guessing, so these columns may have been chosen by luck."
         blocks.append(Paragraph(warning, "warning"))
@@ -108,6 +123,11 @@ def _beats_guessing(check: Holdout) -> bool:
 def _advice(result: Selection, origin: Origin, check: Holdout | None) -> list[Advice]:
     if not result.columns:
         return []
+    if result.giveaways:
+        ignored = [*cast(list[str], origin.reading.get("ignore", [])), *result.giveaways]
+        command = origin.command("select", *origin.settings, ignore=ignored)
+        text = "If a new row would not have that yet, leave it out:"
+        return [Advice(text, command, f"nearkin.select(X, y, ignore={result.giveaways!r})")]
     if check is None:
         text = "The search has flattered its own score. Test the choice on unseen rows:"
         return [Advice(text, call="nearkin.check_selection(X, y)")]
@@ -119,8 +139,10 @@ def _advice(result: Selection, origin: Origin, check: Holdout | None) -> list[Ad
     return [Advice("Write the table with only these columns:", command)] * _beats_guessing(check)
 
 
-def _fields(result: Selection, _: Origin) -> dict[str, Any]:
-    return fields_of(result) | {"check": result.check if result.columns else None}
+def _fields(result: Selection, origin: Origin) -> dict[str, Any]:
+    without = result.without_giveaways and _fields(result.without_giveaways, origin)
+    check = result.check if result.columns else None
+    return fields_of(result) | {"check": check, "without_giveaways": without}
 
 
 VIEW = View(summarise_selection, _fields, chosen_columns)

@@ -3,9 +3,11 @@
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from nearkin.report.summary import Summary
+
+Asking = Literal["likely", "skipped", "random"]  # which rows a review asks about
 
 
 @dataclass(frozen=True, eq=False)

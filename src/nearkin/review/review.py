@@ -17,6 +17,7 @@ from nearkin.data.row_references import rows_meant, seeds_meant
 from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options, with_options
 from nearkin.review import constants as fitted
+from nearkin.review.audit import Audit, Bound
 from nearkin.review.journal import Journal
 from nearkin.review.learner import Evidence, Twins
 from nearkin.review.questions import likeliest, scouts
@@ -59,6 +60,7 @@ class Review:
         self.path = None if path is None else Path(path)
         self._journal = None if path is None else Journal(path)
         self._ask_twins = ask_twins
+        self._has_sampled = False
         self._scored: tuple[int, Floats] | None = None
         saved = self._journal.header() if self._journal else None
         job = Job.start(X, options, strict=saved is None)
@@ -101,6 +103,25 @@ class Review:
             others = rows[~np.isin(rows, best)]
             return np.append(best, scouts(forest, evidence, values, others, scouting, workers))
 
+    def sample(self, n: int = 1) -> Rows:
+        """Up to `n` rows at random, among those that no answer covers. Answer them in this order.
+
+        Their answers give `bound`.
+        """
+        check_count("n", n, 0)
+        self._has_sampled = True
+        return Audit.of(self._history, self._twins).next_draws(n, self.data.height)
+
+    def add_seeds(self, rows: Any) -> None:
+        """Add known members, to go on from another part of the class."""
+        rows = dict.fromkeys(rows_meant(rows, self.data, "seed").tolist())
+
+        def new_seeds() -> list[Entry]:
+            new = [row for row in rows if row not in self.seeds]
+            return [self._step(row, "yes")._replace(via="seed") for row in new]
+
+        self._add(new_seeds)
+
     def scouts_among(self, n: int) -> int:
         """How many of the next `n` proposals, the last ones, are scouts."""
         said = self._said()
@@ -125,18 +146,20 @@ class Review:
 
         def changes() -> list[Entry]:
             known = {row: step.answer for row, step in self._history.latest().items()}
-            return [self._step(row, said) for row, said in wanted.items() if known.get(row) != said]
+            steps = [self._step(row, said) for row, said in wanted.items()]
+            return self._marked([step for step in steps if known.get(step.row) != step.answer])
 
         self._add(changes)
 
     def skip(self, rows: Any) -> None:
         """Set `rows` aside: they teach nothing and are not proposed again. Answered ones stay."""
-        self._add_new(self._rows(rows), "skip")
+        rows = self._rows(rows)
+        self._add_new(rows, "skip", self._has_sampled and {*rows} == {*self.sample(len(rows))})
 
-    def answer_once(self, row: int, answer: Answer) -> bool:
+    def answer_once(self, row: int, answer: Answer, *, despite_skip: bool = False) -> bool:
         """Record "yes", "no" or "skip", unless someone has dealt with `row`. Say if it was."""
         check_choice("answer", answer, ["yes", "no", "skip"])
-        return self._add_new(self._rows(row), answer)
+        return self._add_new(self._rows(row), answer, despite_skip)
 
     def undo(self, *, at_step: int | None = None) -> int | None:
         """Take back the latest answer or skip and return its row, or None if there is none.
@@ -163,16 +186,25 @@ class Review:
 
     @property
     def seeds(self) -> Rows:
-        return np.array([seed.row for seed in self._history.header.seeds], np.int64)
+        """The first seeds, then those added."""
+        added = [step for step in self._history.standing if step.via == "seed"]
+        return np.array([seed.row for seed in (*self._history.header.seeds, *added)], np.int64)
 
     @property
     def answers(self) -> dict[int, Answer]:
         """By row, "yes", "no" or "skip", oldest first. Seeds are not answers."""
-        answers: dict[int, Any] = {}
-        for step in self._history.standing:
-            answers.pop(step.row, None)
-            answers[step.row] = step.answer
-        return answers
+        answers: Any = {s.row: s.answer for s in self._history.in_order() if s.via != "seed"}
+        return dict(answers)
+
+    @property
+    def skipped(self) -> Rows:
+        """The rows that were skipped and not answered since, oldest first."""
+        return np.array([row for row, said in self.answers.items() if said == "skip"], np.int64)
+
+    @property
+    def bound(self) -> Bound | None:
+        """The most members left, if the latest answers were to `sample`'s rows."""
+        return Audit.of(self._history, self._twins).bound()
 
     @property
     def confirmed(self) -> Rows:
@@ -206,13 +238,14 @@ class Review:
 
     @property
     def patience(self) -> int:
-        """The noes in a row at which to stop: 20, or a quarter of the distinct finds if more."""
+        """The noes in a row at which to stop: more where little is confirmed, or very much."""
         finds = len(np.unique(self._twins.groups[self.confirmed]))
-        return max(fitted.PATIENCE, int(fitted.PATIENCE_PER_FIND * finds))
+        more = fitted.LONE_PATIENCE / (1 + (finds - 1) / fitted.HALVING_FINDS)
+        return int(max(fitted.PATIENCE + more, fitted.PATIENCE_PER_FIND * finds))
 
     @property
     def exhausted(self) -> bool:
-        """Whether more answers are unlikely to find more, or no row is left."""
+        """Whether nothing more lies near the rows found. Members may still lie elsewhere."""
         return self.noes_in_a_row >= self.patience or not len(self._open_rows())
 
     def twins(self, rows: Any) -> Rows:
@@ -221,7 +254,10 @@ class Review:
         return np.flatnonzero(np.isin(groups, groups[self._rows(rows)]))
 
     def _said(self) -> list[bool]:
-        return [answer == "yes" for answer in self.answers.values() if answer != "skip"]
+        """How the search has fared. A no to a random row says nothing about that."""
+        steps = self._history.in_order()
+        said = [s for s in steps if s.answer == "yes" or (s.answer == "no" and not s.via)]
+        return [step.answer == "yes" for step in said]
 
     def _open_rows(self) -> Rows:
         done, (firsts, groups) = list(self._history.latest()), self._twins
@@ -232,12 +268,19 @@ class Review:
     def _step(self, row: int, answer: Answer) -> Entry:
         return Entry(row, answer, None if answer == "skip" else self.features.values[row].copy())
 
-    def _add_new(self, rows: list[int], answer: Answer) -> bool:
+    def _add_new(self, rows: list[int], answer: Answer, despite_skip: bool = False) -> bool:
         def new_steps() -> list[Entry]:
-            done = self._history.latest()
-            return [self._step(row, answer) for row in dict.fromkeys(rows) if row not in done]
+            done = self._history.latest().keys() - (self.skipped.tolist() if despite_skip else ())
+            new = [row for row in dict.fromkeys(rows) if row not in done]
+            return self._marked([self._step(row, answer) for row in new])
 
         return bool(self._add(new_steps))
+
+    def _marked(self, steps: list[Entry]) -> list[Entry]:
+        """Steps count as a sample only if they are the very next draws, with none picked out."""
+        if self._has_sampled and {step.row for step in steps} == {*self.sample(len(steps))}:
+            return [step._replace(via="sample") for step in steps]
+        return steps
 
     def _add(self, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
         if self._journal:
@@ -272,8 +315,10 @@ class Review:
     def _check_resumable(self, wanted: Header) -> None:
         if difference := self._history.header.difference(wanted):
             raise self._changed(difference)
-        if wanted.seeds and {seed.row for seed in wanted.seeds} != set(self.seeds.tolist()):
+        given, first = ({s.row for s in each.seeds} for each in (wanted, self._history.header))
+        if given and not first <= given <= set(self.seeds.tolist()):
             raise InputError(
                 f"{self.path} holds a review from other seeds (rows {self.seeds[:6].tolist()}). "
-                "Leave out the seeds to resume it, or save the new review under another name."
+                "Leave out the seeds to resume it, add to them with --add-seed or add_seeds(), "
+                "or save the new review under another name."
             )

@@ -19,6 +19,7 @@ VERSION = 1
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 200_000
 
 Answer = Literal["yes", "no", "skip"]
+Via = Literal["seed", "sample"]  # how a row came up, if not as a proposal
 
 
 class Entry(NamedTuple):
@@ -27,10 +28,12 @@ class Entry(NamedTuple):
     row: int
     answer: Answer | Literal["undo"]
     values: Floats | None = None
+    via: Via | None = None
 
     def line(self) -> bytes:
         cells = {} if self.values is None else {"values": _cells(self.values)}
-        return _line({"row": self.row, "answer": self.answer, **cells})
+        via = {"via": self.via} if self.via else {}
+        return _line({"row": self.row, "answer": self.answer, **via, **cells})
 
     @classmethod
     def parse(cls, record: Any, width: int, height: int) -> Self:
@@ -39,8 +42,10 @@ class Entry(NamedTuple):
             raise ValueError(f"there is no row {row!r}")
         if answer not in ("yes", "no", "skip", "undo"):
             raise ValueError(f"{answer!r} is not an answer")
-        learned_from = answer in ("yes", "no")
-        return cls(row, answer, _matrix([record["values"]], width)[0] if learned_from else None)
+        if (via := record.get("via")) not in (None, "sample", answer == "yes" and "seed"):
+            raise ValueError(f"a row cannot come via {via!r}")
+        values = _matrix([record["values"]], width)[0] if answer in ("yes", "no") else None
+        return cls(row, answer, values, via)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +129,11 @@ class History:
         else:
             raise ValueError(f"it undoes row {step.row}, which was not the last one answered")
         self.steps += 1
+
+    def in_order(self) -> list[Entry]:
+        """Each row's latest step, oldest first."""
+        latest = {step.row: step for step in self.standing}
+        return [step for step in self.standing if latest[step.row] is step]
 
     def latest(self) -> dict[int, Entry]:
         """By row, the seeds and the answer that counts: a later one corrects an earlier one."""

@@ -1,6 +1,6 @@
-"""Each boundary row beside its nearest row of another class, the most doubtful label first."""
+"""Boundary rows and suspects, each beside its nearest row of another class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from functools import partial
 
 import numpy as np
@@ -15,20 +15,19 @@ from nearkin.kernels.workers import Workers
 from nearkin.results import Result
 from nearkin.rough import constants as fitted
 from nearkin.rough.problem import Problem
+from nearkin.rough.suspects import Doubts
 
 _ROWS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Conflicts(Result):
-    """The boundary rows, by falling score, then rising distance, then position.
+class Pairs(Result):
+    """Rows by falling score, then rising distance, then position.
 
     Attributes:
-        rows: The rows that have a neighbour of another class.
-        nearest: For each, its nearest row of another class.
+        nearest: For each of `rows`, its nearest row of another class.
         distances: To that row, in scaled units.
-        scores: From 0 to 1, the share of the row's 20 nearest rows' vote that goes to other
-            classes. Nearer rows count for more.
+        scores: From 0 to 1, how much speaks against the row's label. They are not probabilities.
         identical: Whether the two rows are the same in every column used.
     """
 
@@ -38,6 +37,23 @@ class Conflicts(Result):
     scores: Floats
     identical: Mask
 
+    def at(self, places: Rows | Mask) -> "Pairs":
+        return Pairs(*(getattr(self, each.name)[places] for each in fields(Pairs)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Conflicts(Pairs):
+    """The `Pairs` of the boundary: `rows` are those that have a neighbour of another class.
+
+    Attributes:
+        suspects: The rows whose labels are worth checking, worst first. The list is as long as
+            the evidence warrants, and its rows need not be on the boundary.
+        listed: The suspects' pairs, and then those of the rest of the boundary.
+    """
+
+    suspects: Rows
+    listed: Pairs = field(repr=False)
+
 
 def find_conflicts(problem: Problem, target: Target, boundary: Mask) -> Conflicts:
     if not problem.job.data.in_memory:
@@ -46,23 +62,40 @@ def find_conflicts(problem: Problem, target: Target, boundary: Mask) -> Conflict
             "On a cluster, .boundary flags the rows that have one."
         )
     matrix, codes, labelled = problem.matrix, target.codes, target.rows
-    with problem.job.workers("Pairing conflicts") as workers:
+    with problem.job.workers("Weighing the labels") as workers:
+        doubts = Doubts.of(matrix, labelled, codes[labelled], problem.job.seed, workers)
+        is_asked = boundary[labelled] | (doubts.against > 0.5)
+        workers.begin("Pairing conflicts")
         # Rows that agree in values and class are looked up once, and vote as one heap.
         keys = first_copies(matrix, workers)[labelled] * len(target.classes) + codes[labelled]
         _, firsts, heap_of, sizes = np.unique(keys, True, True, True)
         heaps, copies = labelled[firsts], np.zeros(len(codes), np.int64)
         copies[heaps] = sizes
-        asked, places = np.unique(heaps[heap_of[boundary[labelled]]], return_inverse=True)
+        asked, places = np.unique(heaps[heap_of[is_asked]], return_inverse=True)
         tree = build_tree(matrix, workers, np.sort(heaps), codes)
         rivals, apart = nearest(tree, matrix[asked], 1, problem.ball.norm, workers, codes[asked])
         workers.begin("Scoring conflicts")
         dissent = partial(_dissent, problem, codes, tree, copies, workers)
         batches = np.array_split(asked, 1 + len(asked) // _ROWS_AT_ONCE)
-        scores = np.concatenate([dissent(b) for b in batches])
-    order = np.lexsort((apart[places, 0], -scores[places]))
-    rows, places = np.flatnonzero(boundary)[order], places[order]
+        near = np.concatenate([dissent(b) for b in batches])[places]
+    far = (np.bincount(heap_of, doubts.against) / sizes)[heap_of[is_asked]]
+    scores = np.round(fitted.NEAR_WEIGHT * near + (1 - fitted.NEAR_WEIGHT) * far, 12)
     distances = apart[places, 0]
-    return Conflicts(rows, rivals[places, 0], distances, scores[places], distances == 0)
+    order = np.lexsort((distances, -scores))
+    pairs = Pairs(labelled[is_asked], rivals[places, 0], distances, scores, distances == 0).at(
+        order
+    )
+    is_suspect = np.zeros(len(order), bool)
+    if (wrong := doubts.wrong_labels(codes[labelled])) is not None:
+        is_suspect[: round(fitted.LISTED_SHARE * wrong)] = True
+        is_suspect |= doubts.is_blatant[is_asked][order]
+        is_suspect &= (pairs.scores >= fitted.LEAST_SUSPECT) & (near[order] > 0.5)
+    rest = np.flatnonzero(boundary[pairs.rows] & ~is_suspect)
+    return Conflicts(
+        **vars(pairs.at(boundary[pairs.rows])),
+        suspects=pairs.rows[is_suspect],
+        listed=pairs.at(np.append(np.flatnonzero(is_suspect), rest)),
+    )
 
 
 def _dissent(

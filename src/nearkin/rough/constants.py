@@ -9,6 +9,15 @@ LARGEST_SCALED_RADIUS = 0.5  # so that a reduct never lets nominal levels mix
 # Conflicts
 VOTERS = 20
 FADING = 0.85  # what a voter counts for, beside the next nearer one
+NEAR_WEIGHT = 0.2  # the nearest rows' part in a score; the forest has the rest
+
+# Suspects
+TREES, SPLIT_ROWS, TRIED_SHARE, TRIED_COLUMNS = 150, 14, 0.4, 24
+FEWEST_LEARNED = 50  # rows of a class, where the forest learns from a sample
+DEEP_SHARE, SURE = 0.3, 0.95  # wrong labels are counted in the surest rows, and all this sure
+MOST_OF_BLIND_RATE = 0.8  # the most dissent there, over that against the commonest class
+LISTED_SHARE = 0.9  # of the wrong labels; the others hide where classes overlap
+LEAST_SUSPECT, BLATANT = 0.7, 0.95
 
 # A reduct's step without gain
 STEP_PROBES, STEP_CELLS, SHORTLIST = 64, 2**16, 16

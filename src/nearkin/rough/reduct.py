@@ -24,6 +24,7 @@ from nearkin.results import TABLE, Result
 from nearkin.rough import constants as fitted
 from nearkin.rough.greedy import backward, forward
 from nearkin.rough.problem import Problem, Settings
+from nearkin.units import units_of
 
 
 class ReductStep(NamedTuple):
@@ -79,31 +80,37 @@ class Reduct(Result):
                 if ledger.falls_short([a for a in problem.varying if names[a] != name], goal)
             ]
 
-    @cached_property
+    @property
     def chance(self) -> float:
         """The mean dependency of `columns` on shuffled labels, computed on first use."""
-        problem, target, rows = self.problem, self.data.classes, self.labelled_rows
-        columns = list(map(self.data.names.index, self.columns))
-        generator, counts = np.random.default_rng(problem.job.seed), []
-        # One permutation of all rows has to be drawn in one place, so the codes are kept narrow.
-        codes = np.asarray(target.codes.astype(np.min_scalar_type(-len(target.classes))))
-        labelled = codes != UNLABELLED
-        with problem.job.workers("Trying shuffled labels") as workers:
-            for _ in range(min(20, math.ceil(20_000 / rows))):  # chance varies more on few rows
-                shuffled = codes.copy()
-                shuffled[labelled] = generator.permutation(codes[labelled])
-                counts.append(
-                    problem.space.count_positive(problem.ball, columns, workers, shuffled)
-                )
-        return float(np.mean(counts)) / rows
+        return self._shuffled[0]
 
     @property
     def beats_chance(self) -> bool:
         """Whether the dependency is clearly above `chance`."""
-        chance, rows = self.chance, self.labelled_rows
+        chance, rows = self._shuffled
         # Rows fall into the boundary in pairs, which doubles a binomial's variance.
         error = math.sqrt(2 * max(chance * (1 - chance), 1 / rows) / rows)
         return self.dependency - chance > fitted.STANDARD_ERRORS_OVER_CHANCE * error
+
+    @cached_property
+    def _shuffled(self) -> tuple[float, int]:
+        """Chance, and how many labels were dealt. A unit's like labels move together."""
+        problem, target = self.problem, self.data.classes
+        columns = list(map(self.data.names.index, self.columns))
+        generator, counts = np.random.default_rng(problem.job.seed), []
+        # One permutation of all rows has to be drawn in one place, so the codes are kept narrow.
+        codes = np.array(target.codes.astype(np.min_scalar_type(-len(target.classes))))
+        labelled = codes != UNLABELLED
+        with problem.job.workers("Trying shuffled labels") as workers:
+            pairs = units_of(self.data)[labelled] * len(target.classes) + codes[labelled]
+            pairs, pair_of = np.unique(pairs, return_inverse=True)
+            for _ in range(
+                min(20, math.ceil(20_000 / self.labelled_rows))
+            ):  # Varies more on few rows.
+                codes[labelled] = generator.permutation(pairs % len(target.classes))[pair_of]
+                counts.append(problem.space.count_positive(problem.ball, columns, workers, codes))
+        return float(np.mean(counts)) / self.labelled_rows, len(pairs)
 
 
 @with_options

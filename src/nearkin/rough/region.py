@@ -47,7 +47,7 @@ class Region(Result):
 
     @cached_property
     def conflicts(self) -> Conflicts:
-        """Each boundary row with its nearest row of another class, computed on first use."""
+        """The suspects, and each boundary row's nearest rival. Computed on first use."""
         return find_conflicts(self.problem, self.target, self.boundary)
 
     def lower(self, label: object) -> Any:

@@ -29,11 +29,13 @@ class RadiusVote:
     ball: Ball
 
     @classmethod
-    def of(cls, problem: Problem, codes: Rows, workers: Workers) -> "RadiusVote":
+    def of(cls, problem: Problem, codes: Rows, is_balanced: bool, workers: Workers) -> "RadiusVote":
         varies = np.array(problem.varying or [0])
         matrix = problem.matrix.take(varies, axis=1)
         firsts, voters = np.unique(first_copies(matrix, workers), return_inverse=True)
-        votes = csr_array((np.ones(len(codes)), (voters, codes)))
+        sizes = np.bincount(codes)
+        weights = (sizes.max() / sizes)[codes] if is_balanced else np.ones(len(codes))
+        votes = csr_array((weights, (voters, codes)))
         return cls(problem.scaler, varies, build_tree(matrix[firsts], workers), votes, problem.ball)
 
     def shares(self, values: Floats, workers: Workers) -> Floats:

@@ -14,3 +14,12 @@ WIDER = 1.5  # candidates are compared at more than the best radius, where luck 
 SECOND_START = 6  # columns
 CLEARLY_BETTER = 0.05  # in merit; a second start that wins by less has more likely overfitted
 NEAR_EQUAL = 0.8  # the share of a column's worth that a stand-in wins back
+COPY_LIKENESS = 0.9995  # a correlation that rounding a rescaled column still leaves
+STAND_IN_LIKENESS = 0.3
+
+# A giveaway's score alone, and the least that its absence costs, between no column's and 1
+GIVEAWAY_SCORE, GIVEAWAY_LEAD = 0.75, 0.2
+
+# The check's votes: the nearest rows, and the power of its class's size that a vote is divided by
+VOTES = ((5, 0.5), (15, 1.0), (45, 1.0), (135, 1.0))
+ERRORS_TO_WIDEN = 2  # standard errors, by which a wider vote must beat the first

@@ -10,8 +10,10 @@ from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.features import Features
 from nearkin.data.metric import Codes, Rows
 from nearkin.data.parts import joined
+from nearkin.data.roles import refuse_possible_subjects
 from nearkin.data.target import UNLABELLED
 from nearkin.errors import InputError
+from nearkin.units import units_of
 
 MOST_ROWS, FEWEST_ROWS = 4000, 1000
 _PAIR_CELLS = 1.2e9  # rows² × columns, which is what one pass over all columns costs
@@ -21,8 +23,10 @@ _ROWS_PER_CLASS = 4
 class Sample(NamedTuple):
     """Labelled rows in table order, with the whole table's notices."""
 
+    rows: Rows
     features: Features
     codes: Codes
+    units: Rows  # which copies, and a subject's rows, share
     notices: tuple[str, ...]
 
 
@@ -32,8 +36,18 @@ def sample_by_class(data: Dataset, seed: int) -> Sample:
     places, parts = _draw(sizes, len(data.columns), seed), np.flatnonzero(data.labelled_sizes)
     counts = np.array(runner.gather(runner.map(partial(_count, len(sizes)), data.codes)))
     before = (counts.cumsum(axis=0) - counts)[parts]
-    _, values, codes = joined(data.ask(partial(_drawn, places), parts, before))
-    return Sample(Features(values, data.columns), codes, data.notices + _notices(sizes, places))
+    drawn: Excerpt = joined(data.ask(partial(_drawn, places), parts, before))
+    features, units = Features(drawn.values, data.columns), units_of(data, drawn)
+    if data.group is None and not data.parts.head.is_array:
+        refuse_possible_subjects(data.rulings, features, drawn.codes)
+    if units_by_class(drawn.codes, units).max() < 2:
+        what = "copies of one row" if data.group is None else f"of one {data.group!r}"
+        raise InputError(f"The rows of each class are all {what}, so nothing predicts new ones.")
+    return Sample(drawn.rows, features, drawn.codes, units, data.notices + _notices(sizes, places))
+
+
+def units_by_class(codes: Codes, units: Rows) -> Rows:
+    return np.bincount(np.unique(units * (codes.max() + 1) + codes) % (codes.max() + 1))
 
 
 def _count(classes: int, codes: Codes) -> Rows:

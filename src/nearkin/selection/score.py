@@ -1,4 +1,4 @@
-"""How well a set of columns predicts: the vote of each row's neighbours, itself left out."""
+"""How well a set of columns predicts: the vote of each row's neighbours, its own unit left out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from nearkin.data.scaling import Scale, Scaler
 from nearkin.kernels.votes import QUANTUM, Move, Voters, agreement
 from nearkin.kernels.workers import Workers
 from nearkin.selection import constants as fitted
+from nearkin.selection.likeness import Likeness
+from nearkin.selection.sample import units_by_class
 
 TIE = 1e-6  # scores closer than this differ only by rounding
 _JUDGED_ROWS, _SCREENING_ROWS = 1500, 300  # all rows vote, but only so many are voted on
@@ -45,8 +47,10 @@ class Scorer:
     A score is the square of the class-balanced mean of √(the own class's part of a row's vote).
     """
 
-    def __init__(self, features: Features, codes: Codes, scale: Scale, workers: Workers) -> None:
-        rows = _voting_rows(codes)
+    def __init__(
+        self, features: Features, codes: Codes, units: Rows, scale: Scale, workers: Workers
+    ) -> None:
+        rows, units = _voting_rows(codes, units)
         features, codes = Features(features.values[rows], features.columns), codes[rows]
         matrix = scaled(features, features.values, scale)
         self.unit = 1.0  # what a radius of 1 is in the scaled columns
@@ -55,10 +59,13 @@ class Scorer:
         sizes = np.bincount(codes)[codes]
         weights = 1 / (sizes + fitted.SMALL_CLASS)
         self.varying: list[int] = np.flatnonzero(features.extremes.varies).tolist()
-        own = (sizes - 1) * weights / (weights.sum() - weights)
+        _, pair_of, alike = np.unique(units * (codes.max() + 1) + codes, False, True, True)
+        others = weights.sum() - np.bincount(units, weights)[units]
+        own = (sizes - alike[pair_of]) * weights / np.maximum(others, 1e-300)
+        self.likeness = Likeness(matrix)
         self.baseline = float(np.average(np.sqrt(own), weights=weights) ** 2)
         self._voters = Voters.of(
-            matrix, codes, weights, 1 / self.unit, fitted.DOUBT * weights.mean()
+            matrix, codes, units, weights, 1 / self.unit, fitted.DOUBT * weights.mean()
         )
         self._workers = workers
         self._all = _judged(codes, weights, _JUDGED_ROWS)
@@ -140,14 +147,15 @@ def scaled(features: Features, values: Floats, scale: Scale) -> Floats:
     return matrix / len(scales)
 
 
-def _voting_rows(codes: Codes) -> Rows:
-    """A row that is alone in its class can never be voted for, and is left out.
+def _voting_rows(codes: Codes, units: Rows) -> tuple[Rows, Rows]:
+    """The rows and their units. A class of one unit can never be voted for, and is left out.
 
     If that would leave nothing to tell apart, it is taken twice: columns then have to isolate it.
     """
-    counts = np.bincount(codes)
-    copies = 0 if np.count_nonzero(counts > 1) > 1 else 2
-    return np.repeat(np.arange(len(codes)), np.where(counts[codes] > 1, 1, copies))
+    has_several = units_by_class(codes, units) > 1
+    copies = 0 if np.count_nonzero(has_several) > 1 else 2
+    rows = np.repeat(np.arange(len(codes)), np.where(has_several[codes], 1, copies))
+    return rows, 2 * units[rows] + (np.diff(rows, prepend=-1) == 0)
 
 
 def _to_unit_range(matrix: Floats, features: Features) -> float:

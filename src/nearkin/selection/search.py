@@ -1,5 +1,7 @@
 """The search for the set of columns with the best score for its size."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from nearkin.data.metric import Floats
@@ -16,16 +18,27 @@ _MOST_STAND_INS = 5
 class Search:
     """Every trail that it returns begins with the `keep` columns."""
 
-    def __init__(self, scorer: Scorer, keep: list[int]) -> None:
+    def __init__(self, scorer: Scorer, keep: list[int], barred: Sequence[int] = ()) -> None:
         self._scorer, self._kept = scorer, scorer.trail([], keep)
-        self._free = _without(scorer.varying, keep)
-        self._together, alone, radius = self._free, self._free, fitted.WIDER * fitted.FIRST_RADIUS
+        self._allowed = _without(scorer.varying, [*keep, *barred])
+        self._free = _without(self._allowed, self._copies(keep))
+        self._together, alone, radius = (
+            self._free.copy(),
+            self._free,
+            fitted.WIDER * fitted.FIRST_RADIUS,
+        )
         while len(left := self._together) > _POOL:
             scores = scorer.roughly(keep + left, left, Move.DROP, radius)
             self._together = _top(left, -scores, max(_POOL, len(left) // 2))
         if len(alone) > _POOL:
             alone = _top(alone, scorer.roughly(keep, alone, Move.ADD, radius), _POOL)
         self._pool = sorted({*self._together, *alone})
+        for column in self._pool.copy():  # Of a column and its copies, the leftmost stands for all.
+            if column in self._pool and (copies := self._copies([column])):
+                first = min(other for other in (column, *copies) if other in self._free)
+                for columns in self._pool, self._together:
+                    if {column, *copies} & set(columns):
+                        columns[:] = sorted({first, *_without(columns, [column, *copies])})
 
     def choose(self) -> Trail:
         """The columns that are worth their price, best first."""
@@ -50,30 +63,45 @@ class Search:
 
     def resized(self, trail: Trail, size: int) -> Trail:
         """The first `size` columns, going on past the stopping point if need be."""
-        size = min(size, len(self._kept) + len(self._free))
         while len(trail) < size:
-            trail = self._with_best(trail, self._free, max(1, len(trail) // _FEW * 2))
+            if not (left := _without(self._free, trail.columns + self._copies(trail.columns))):
+                break
+            trail = self._with_best(trail, left, max(1, len(trail) // _FEW * 2))
         return trail.head(size)
 
     def stand_ins(self, trail: Trail) -> list[list[int]]:
-        """For each column, the others that win back nearly all that is lost without it."""
+        """For each column, its copies, and like columns that win back nearly all it is worth."""
         scorer, chosen = self._scorer, trail.columns
-        others = _without(self._pool, chosen)
-        if not others or not chosen:
-            return [[] for _ in chosen]
+        if not chosen:
+            return []
         radius = fitted.WIDER * trail.radii[-1]
-        [whole] = scorer.adding(chosen[:-1], chosen[-1:], radius)
-        found = []
+        [whole], found = scorer.adding(chosen[:-1], chosen[-1:], radius), []
         for column, without in zip(chosen, scorer.dropping(chosen, chosen, radius), strict=True):
-            scores = scorer.adding(_without(chosen, [column]), others, radius)
-            needed = whole - (1 - fitted.NEAR_EQUAL) * max(whole - without, 0)
-            ranked = _ranked(scores)[:_MOST_STAND_INS] if whole > without + TIE else []
-            found.append([others[place] for place in ranked if scores[place] >= needed])
+            # Once the score is near its top, any column would win back the little that is lost.
+            is_like = scorer.likeness.to(column) >= fitted.STAND_IN_LIKENESS
+            like = [a for a in self._copies([column]) if a in self._allowed]
+            others = [a for a in _without(self._pool, chosen + like) if is_like[a]]
+            if others and whole > without + TIE:
+                scores = scorer.adding(_without(chosen, [column]), others, radius)
+                needed = whole - (1 - fitted.NEAR_EQUAL) * (whole - without)
+                like += [others[place] for place in _ranked(scores) if scores[place] >= needed]
+            found.append(like[:_MOST_STAND_INS])
         return found
+
+    def strong_alone(self, least: float) -> list[int]:
+        """The columns, with their copies, that reach a score by themselves."""
+        if not self._pool:
+            return []
+        scores, strong = self._scorer.adding([], self._pool, fitted.FIRST_RADIUS), []
+        for column in (self._pool[place] for place in _ranked(scores)):
+            if self._scorer.trail([], [column]).scores[0] < least:
+                break
+            strong.append(column)
+        return sorted({*strong, *self._copies(strong)}.intersection(self._allowed))
 
     def _grown(self, trail: Trail) -> Trail:
         """Add the best column again and again, until a few in a row have not paid."""
-        most = len(self._kept) + min(len(self._free), _MOST_CHOSEN)
+        most = len(self._kept) + min(len(self._pool), _MOST_CHOSEN)
         while len(trail) < min(most, len(self._worthwhile(trail)) + fitted.PATIENCE):
             trail = self._with_best(trail, self._pool)
         return self._worthwhile(trail)
@@ -83,6 +111,7 @@ class Search:
         radius = fitted.WIDER * (trail.radii[-1] if trail else fitted.FIRST_RADIUS)
         scores = self._scorer.adding(trail.columns, candidates, radius)
         added = [candidates[place] for place in _ranked(scores)[:count]]
+        added = [a for n, a in enumerate(added) if a not in self._copies(added[:n])]
         near = trail.radii[-1] if len(trail) > 2 else None  # after that the radius moves slowly
         return trail + self._scorer.trail(trail.columns, added, near)
 
@@ -104,6 +133,9 @@ class Search:
         """The best beginning of a trail: the kept columns, or one column, at least."""
         least = max(len(self._kept), 1)
         return trail.head(least + best(self._merits(trail)[least - 1 :])) if trail else trail
+
+    def _copies(self, columns: list[int]) -> list[int]:
+        return [other for column in columns for other in self._scorer.likeness.copies(column)]
 
     def _added(self, trail: Trail) -> list[int]:
         return trail.columns[len(self._kept) :]

@@ -1,7 +1,7 @@
 """Few columns that predict the label on rows not yet seen."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Unpack
 
@@ -43,6 +43,9 @@ class Selection(Result):
         baseline: The score without any column.
         radius: The width of the neighbourhood that suits `columns` best, in scaled units.
         kept: The columns that `keep` asked for.
+        giveaways: Columns that seem to hold the answer: each alone predicts nearly as well as can
+            be, and all the others together do far worse. They may have been recorded afterwards.
+        without_giveaways: If there are any, the selection from the other columns.
         notices: What was left out or sampled.
     """
 
@@ -52,6 +55,8 @@ class Selection(Result):
     baseline: float
     radius: float
     kept: list[Name]
+    giveaways: list[Name]
+    without_giveaways: "Selection | None"
     notices: tuple[str, ...]
     data: Dataset = field(repr=False, metadata=TABLE)
     checker: Callable[[], Holdout] = field(repr=False, metadata=TABLE)
@@ -85,13 +90,33 @@ def select(
     [3, 8]
     """
     job, sample = _sampled(X, y, n_columns, options)
-    data, names = job.data, job.data.names
     with job.workers("Choosing columns") as workers:
-        scorer = Scorer(sample.features, sample.codes, scale, workers)
-        search = Search(scorer, data.kept)
-        worthwhile = search.choose()
-        trail = worthwhile if n_columns is None else search.resized(worthwhile, n_columns)
-        stand_ins = search.stand_ins(worthwhile.head(len(trail)))
+        scorer = Scorer(sample.features, sample.codes, sample.units, scale, workers)
+        search, room = Search(scorer, job.data.kept), 1 - scorer.baseline
+        selection = _chosen(job, sample, scorer, search, n_columns, scale, ())
+        strong = search.strong_alone(scorer.baseline + fitted.GIVEAWAY_SCORE * room)
+        if not 0 < len(strong) < len(scorer.varying):
+            return selection
+        search = Search(scorer, job.data.kept, strong)
+        without = _chosen(job, sample, scorer, search, n_columns, scale, strong)
+    if selection.score - without.score < fitted.GIVEAWAY_LEAD * room:
+        return selection
+    giveaways = [job.data.names[column] for column in strong]
+    return replace(selection, giveaways=giveaways, without_giveaways=without)
+
+
+def _chosen(
+    job: Job,
+    sample: Sample,
+    scorer: Scorer,
+    search: Search,
+    n_columns: int | None,
+    scale: Scale,
+    barred: Sequence[int],
+) -> Selection:
+    data, names, worthwhile = job.data, job.data.names, search.choose()
+    trail = worthwhile if n_columns is None else search.resized(worthwhile, n_columns)
+    stand_ins = search.stand_ins(worthwhile.head(len(trail)))
     stand_ins += [[]] * (len(trail) - len(stand_ins))
     scores, chosen = [scorer.baseline, *trail.scores], set(trail.columns)
     steps = [
@@ -109,9 +134,11 @@ def select(
         baseline=scorer.baseline,
         radius=float(trail.radii[-1] if trail else fitted.RADII[0]) * scorer.unit,
         kept=[names[column] for column in data.kept],
+        giveaways=[],
+        without_giveaways=None,
         notices=sample.notices + _lone_rows(data.classes) + _shortfall(trail, n_columns),
         data=data,
-        checker=partial(check_on, job, sample, n_columns, scale),
+        checker=partial(check_on, job, sample, n_columns, scale, barred),
     )
 
 
@@ -126,9 +153,10 @@ def check_selection(
 ) -> Holdout:
     """Measure how well the columns that `select` picks predict unseen rows, beside all columns.
 
-    A fifth of each class is held out, and scaling and selection are done anew without it. Further
-    fifths take their turn until 750 rows, or all, have been tested. The parameters are those of
-    `select`, and `random_state` also deals the rows into fifths.
+    A fifth of each class is held out, and scaling and selection are done anew without it. Copies
+    and a `group`'s rows go together. Further fifths take their turn until 750 such units have been
+    tested and the standard error is 0.015 or less. With `time`, the latest fifth is held out. The
+    parameters are those of `select`, and `random_state` also deals the rows into fifths.
     """
     return check_on(*_sampled(X, y, n_columns, options), n_columns, scale)
 
@@ -152,4 +180,5 @@ def _shortfall(trail: Trail, n_columns: int | None) -> tuple[str, ...]:
         return ()
     if not trail:
         return ("Every column is constant, so none was chosen.",)
-    return (f"Chose {len(trail):,} of the {n_columns:,} columns asked for: no other one varies.",)
+    why = "the others are constant or copies"
+    return (f"Chose {len(trail):,} of the {n_columns:,} columns asked for: {why}.",)

@@ -94,7 +94,7 @@ class Pages:
             return Response(path.read_bytes(), headers=headers, media_type="text/csv")
 
     def _answer(self, row: int, answer: str) -> Response:
-        if self._review.answer_once(row, cast(Answer, answer)):
+        if self._dialogue.record(row, cast(Answer, answer)):
             return self._question(f"Saved: {answer} for {self._dialogue.name(row)}.")
         return self._question(self._dialogue.not_recorded(row))
 

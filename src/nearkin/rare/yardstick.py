@@ -1,0 +1,49 @@
+"""How far apart a group must stand in this table, where ordinary rows may form groups too."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nearkin.data.dataset import Dataset
+from nearkin.kernels.workers import ALONE, Workers
+from nearkin.rare import constants as fitted
+from nearkin.rare.cut import merit_of
+from nearkin.rare.diffusion import Diffusion
+from nearkin.rare.local import DistinctRows, LocalNeighbours
+from nearkin.rare.neighbours import Query
+from nearkin.rare.profile import Profile, profiled_rows
+
+
+@dataclass(eq=False)
+class Yardstick:
+    """Searches from random rows of a sample, made once and only if a verdict turns on them."""
+
+    data: Dataset
+    profile: Profile
+    seed: int
+    _usual_merit: float | None = None
+
+    def is_cleared_by(self, isolation: float, workers: Workers) -> bool:
+        if isolation < fitted.CLEARLY_APART:
+            return False
+        if self._usual_merit is None:
+            self._usual_merit = self._measure(workers)
+        return merit_of(isolation) > self._usual_merit + fitted.LEAD_OVER_USUAL
+
+    def _measure(self, workers: Workers) -> float:
+        values = self.data.take(profiled_rows(self.data, self.seed)).values
+        distinct = DistinctRows(values, replace(self.profile, rows=len(values)), workers)
+        table = LocalNeighbours(distinct, ALONE)
+        rng = np.random.default_rng(self.seed)
+        probes = table.firsts(rng.integers(len(values), size=fitted.PROBES))
+
+        def merit(probe: int) -> float:
+            query = Query(np.array([probe]), values[:0], probes[:0])
+            return merit_of(Diffusion(table, query, ALONE, fitted.PROBE_POOLS).search()[1])
+
+        runs = workers.run(
+            lambda start, stop: list(map(merit, probes[start:stop])),
+            len(probes),
+            "Comparing with other rows",
+        )
+        return float(np.quantile(np.concatenate(runs), fitted.USUAL_QUANTILE))

@@ -1,0 +1,102 @@
+"""How doubtful each label is by the rest of the table, and how many labels seem to be wrong."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.data.metric import Codes, Floats, Mask, Rows
+from nearkin.kernels.workers import Workers
+from nearkin.rough import constants as fitted
+
+_MOST_LEARNED, _MOST_ROWS_BY_CLASSES = 10_000, 500_000  # each node holds a share for every class
+_FLOAT32 = 1e30  # the trees' own type, with room for their sums
+
+
+class Doubts(NamedTuple):
+    """What a forest that has not seen a row makes of its label.
+
+    Attributes:
+        against: The likeliest other class's votes, as a share of those and the own class's.
+        sure: The votes for the likeliest class.
+        is_blatant: Whether the label is all but ruled out, even if classes were equally common.
+    """
+
+    against: Floats
+    sure: Floats
+    is_blatant: Mask
+
+    @classmethod
+    def of(cls, matrix: Floats, rows: Rows, codes: Codes, seed: int, workers: Workers) -> "Doubts":
+        """For `rows` of the matrix, whose classes are `codes`."""
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        def cells(places: Rows) -> Floats:
+            return np.clip(matrix[rows[places]], -_FLOAT32, _FLOAT32)
+
+        codes = np.unique(codes, return_inverse=True)[1].astype(np.int32)
+        width = matrix.shape[1]
+        learned = _learned(codes, seed)
+        if not codes.any() or not width or codes.max() >= len(learned) / 2:
+            return cls(np.zeros(len(rows)), np.ones(len(rows)), np.zeros(len(rows), bool))
+        most_tried = max(fitted.TRIED_COLUMNS, math.isqrt(width))
+        forest = ExtraTreesClassifier(
+            fitted.TREES,
+            min_samples_split=min(fitted.SPLIT_ROWS, 2 + len(learned) // 10),
+            max_features=min(math.ceil(fitted.TRIED_SHARE * width), most_tried),
+            bootstrap=True,
+            oob_score=True,
+            n_jobs=workers.count,
+            random_state=seed % 2**32,
+        ).fit(cells(learned), codes[learned])
+        forest.n_jobs, sizes = 1, np.bincount(codes[learned])
+
+        def judge(start: int, stop: int) -> Floats:
+            some = others[start:stop]
+            return _judged(forest.predict_proba(cells(some)), codes[some], sizes)
+
+        others, facts = np.delete(np.arange(len(rows)), learned), np.empty((len(rows), 3))
+        facts[learned] = _judged(forest.oob_decision_function_, codes[learned], sizes)
+        step = max(1, _MOST_ROWS_BY_CLASSES // max(len(sizes), 25))
+        blocks = workers.run(
+            lambda a, b: [judge(n * step, (n + 1) * step) for n in range(a, b)],
+            -(-len(others) // step),
+        )
+        facts[others] = np.vstack([facts[:0], *(each for block in blocks for each in block)])
+        return cls(facts[:, 0], facts[:, 1], facts[:, 2] >= fitted.BLATANT)
+
+    def wrong_labels(self, codes: Codes) -> float | None:
+        """About how many there are, or None if the columns say too little about the labels.
+
+        Classes overlap only at their edges, but wrong labels are as common where the forest is
+        surest. So their rate there is taken for the whole table.
+        """
+        deep = self.sure >= min(fitted.SURE, np.quantile(self.sure, 1 - fitted.DEEP_SHARE))
+        rate = float(np.mean(self.against[deep] > 0.5))
+        blind = 1 - np.bincount(codes).max() / len(codes)
+        error = math.sqrt(blind * (1 - blind) / deep.sum())
+        if rate + 2 * error > fitted.MOST_OF_BLIND_RATE * blind:
+            return None
+        return rate * len(codes)
+
+
+def _learned(codes: Codes, seed: int) -> Rows:
+    """A random sample, with more rows of the classes that it would miss."""
+    sizes, order = np.bincount(codes), np.random.default_rng(seed).permutation(len(codes))
+    most = max(1, min(_MOST_LEARNED, _MOST_ROWS_BY_CLASSES // len(sizes)))
+    quotas = np.maximum(sizes * most / len(codes), min(fitted.FEWEST_LEARNED, most // len(sizes)))
+    order = order[np.argsort(codes[order], kind="stable")]
+    ranks = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.sort(order[ranks < quotas[codes[order]]])
+
+
+def _judged(votes: Floats, codes: Codes, sizes: Rows) -> Floats:
+    """Rows × (the share against, the top vote, the share against among equally common classes)."""
+
+    def against(votes: Floats) -> Floats:
+        is_own = np.arange(len(sizes)) == codes[:, None]
+        rival = np.where(is_own, 0, votes).max(axis=1)
+        share: Floats = rival / np.maximum(rival + votes[is_own], 1e-300)
+        return share
+
+    return np.column_stack([against(votes), votes.max(axis=1), against(votes / sizes)])
