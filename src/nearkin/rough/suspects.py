@@ -77,7 +77,10 @@ class Doubts(NamedTuple):
         error = math.sqrt(blind * (1 - blind) / deep.sum())
         if rate + 2 * error > fitted.MOST_OF_BLIND_RATE * blind:
             return None
-        return rate * len(codes)
+        # Where labels are merely hard, dissent goes on falling as the forest grows surer.
+        deepest = self.against[self.sure >= np.quantile(self.sure, 1 - fitted.DEEPEST_SHARE)] > 0.5
+        ceiling = deepest.mean() + fitted.LEEWAY * math.sqrt(rate * (1 - rate) / len(deepest))
+        return min(rate, float(ceiling)) * len(codes)
 
 
 def _learned(codes: Codes, seed: int) -> Rows:
