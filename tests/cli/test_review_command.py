@@ -64,13 +64,13 @@ def test_starting_again_resumes_where_one_sitting_would_be(review):
 def test_it_says_when_to_stop_and_writes_the_members(review):
     review("", "--seed", "T0-3")
     with SAVED.open("a") as file:
-        for row, line in enumerate(pl.read_csv("week.csv", infer_schema=False)[:110].rows()):
+        for row, line in enumerate(pl.read_csv("week.csv", infer_schema=False)[:100].rows()):
             values = [float(line[1]), int(line[2]), ["007", "010", "020"].index(line[3])]
             step = {"row": row, "answer": "yes" if row < 10 else "no", "values": values}
             print(json.dumps(step), file=file) if row != 3 else None
     assert "were all no" not in review("").err
     run = review("n", "--output", "members.csv", "--json")
-    assert "The last 101 answers were all no: nothing more lies near the rows found." in run.err
+    assert "The last 91 answers were all no: nothing more lies near the rows found." in run.err
     assert run.json["exhausted"]
     assert "long shot" in " ".join(run.err.split())
     members = pl.read_csv("members.csv", infer_schema=False)

@@ -101,3 +101,11 @@ def test_the_report_and_the_rows_lead_with_the_suspects():
     assert list(frame["row"][: len(found.suspects)]) == found.suspects.tolist()
     assert sorted(np.array(frame["row"])[np.array(frame["boundary"])]) == sorted(found.rows)
     assert sum(frame["suspect"]) == len(found.suspects)
+
+
+def test_wrong_labels_are_found_where_they_outnumber_a_rare_class():
+    X, y = np.random.default_rng(0).normal(size=(3000, 4)), np.arange(3000) < 210
+    X[:60] += 5
+    found = positive_region(X, y).conflicts.suspects
+    assert len(found) > 100
+    assert set(found) <= set(range(60, 210))

@@ -35,7 +35,8 @@ class Yardstick:
         distinct = DistinctRows(values, replace(self.profile, rows=len(values)), workers)
         table = LocalNeighbours(distinct, ALONE)
         rng = np.random.default_rng(self.seed)
-        probes = table.firsts(rng.integers(len(values), size=fitted.PROBES))
+        drawn = table.firsts(rng.integers(len(values), size=fitted.PROBES))
+        probes, places = np.unique(drawn, return_inverse=True)
 
         def merit(probe: int) -> float:
             query = Query(np.array([probe]), values[:0], probes[:0])
@@ -45,5 +46,6 @@ class Yardstick:
             lambda start, stop: list(map(merit, probes[start:stop])),
             len(probes),
             "Comparing with other rows",
+            at_once=True,
         )
-        return float(np.quantile(np.concatenate(runs), fitted.USUAL_QUANTILE))
+        return float(np.quantile(np.concatenate(runs)[places], fitted.USUAL_QUANTILE))

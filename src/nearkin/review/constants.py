@@ -6,5 +6,5 @@ BACKGROUND_PER_TREE = 40
 MEMBER_SCORE = 0.5
 RECENT, DRY_SHARE = 10, 0.15  # scouts set out once under this share of recent answers are yes
 LEAST_PLAUSIBILITY, PLAUSIBILITY_POWER = 0.001, 0.3  # how a scout's score counts
-PATIENCE, PATIENCE_PER_FIND = 80, 0.25
+PATIENCE, PATIENCE_PER_FIND = 70, 0.25
 LONE_PATIENCE, HALVING_FINDS = 60, 5  # more noes for a lone seed; the finds that halve them

@@ -16,7 +16,7 @@ TREES, SPLIT_ROWS, TRIED_SHARE, TRIED_COLUMNS = 150, 14, 0.4, 24
 FEWEST_LEARNED = 50  # rows of a class, where the forest learns from a sample
 DEEP_SHARE, SURE = 0.3, 0.95  # wrong labels are counted in the surest rows, and all this sure
 DEEPEST_SHARE, LEEWAY = 0.1, 0.5  # the rate in these, plus so many standard errors, caps it
-MOST_OF_BLIND_RATE = 0.8  # the most dissent there, over that against the commonest class
+ERRORS_OVER_GUESSING = 3  # standard errors; a forest that does worse names no suspect
 LISTED_SHARE = 0.9  # of the wrong labels; the others hide where classes overlap
 LEAST_SUSPECT, BLATANT = 0.7, 0.95
 

@@ -71,16 +71,21 @@ class Doubts(NamedTuple):
         Classes overlap only at their edges, but wrong labels are as common where the forest is
         surest. So their rate there is taken for the whole table.
         """
+        if not self._beats_guessing(codes):
+            return None
         deep = self.sure >= min(fitted.SURE, np.quantile(self.sure, 1 - fitted.DEEP_SHARE))
         rate = float(np.mean(self.against[deep] > 0.5))
-        blind = 1 - np.bincount(codes).max() / len(codes)
-        error = math.sqrt(blind * (1 - blind) / deep.sum())
-        if rate + 2 * error > fitted.MOST_OF_BLIND_RATE * blind:
-            return None
         # Where labels are merely hard, dissent goes on falling as the forest grows surer.
         deepest = self.against[self.sure >= np.quantile(self.sure, 1 - fitted.DEEPEST_SHARE)] > 0.5
         ceiling = deepest.mean() + fitted.LEEWAY * math.sqrt(rate * (1 - rate) / len(deepest))
         return min(rate, float(ceiling)) * len(codes)
+
+    def _beats_guessing(self, codes: Codes) -> bool:
+        """Any guess, however it favours a class, gives recalls that add up to 1."""
+        _, classes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+        recalls = np.bincount(classes, self.against < 0.5) / sizes
+        error = math.sqrt(np.sum(recalls * (1 - recalls) / sizes))
+        return bool(recalls.sum() - 1 > fitted.ERRORS_OVER_GUESSING * error)
 
 
 def _learned(codes: Codes, seed: int) -> Rows:
