@@ -11,6 +11,7 @@ from nearkin.report.comparison import Line, compare
 from nearkin.report.rows import RowNames
 from nearkin.report.view import Asking, Origin
 from nearkin.report.wording import clipped, series
+from nearkin.review.audit import Bound
 from nearkin.review.review import Review
 from nearkin.review.saved import Answer
 from nearkin.tables.names import counted
@@ -82,11 +83,7 @@ class Dialogue:
         """Return what is known of the members not yet found, if anything is."""
         review = self.review
         if bound := review.bound:
-            return (
-                f"A random sample of {bound.sampled:,} of the {bound.rows:,} open rows held "
-                f"{counted(bound.found, 'member')}. With 95% confidence, at most "
-                f"{bound.most_left:,} of the others are members."
-            )
+            return _bound_in_words(bound)
         if (noes := review.noes_in_a_row) < review.patience:
             return ""
         known = "nothing more lies near the rows found"
@@ -96,8 +93,10 @@ class Dialogue:
 
     def stop_signal(self) -> str:
         """Return the finding during the questions, with the ways to go on from a stop."""
-        if not (finding := self.finding()) or self.asking != "likely":
-            return finding * (self.asking == "random" and self.review.bound is not None)
+        if self.asking == "random":
+            return _bound_in_words(bound) if (bound := self.review.bound) else ""
+        if self.asking == "skipped" or not (finding := self.finding()):
+            return ""
         skips = "--ask skipped to revisit the skips, " * bool(len(self.review.skipped))
         return (
             f"{finding} You can quit, and resume with --add-seed ROW to go on from another "
@@ -137,6 +136,14 @@ class Dialogue:
     def explanation(self) -> Explanation:
         """Return the rule for the members as they stand."""
         return explain(self.review.data, self.review.members)
+
+
+def _bound_in_words(bound: Bound) -> str:
+    return (
+        f"A random sample of {bound.sampled:,} of the {bound.rows:,} open rows held "
+        f"{counted(bound.found, 'member')}. With 95% confidence, at most "
+        f"{bound.most_left:,} of the others are members."
+    )
 
 
 def _text(cell: object) -> str:

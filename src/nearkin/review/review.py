@@ -117,8 +117,8 @@ class Review:
         rows = dict.fromkeys(rows_meant(rows, self.data, "seed").tolist())
 
         def new_seeds() -> list[Entry]:
-            new = [row for row in rows if row not in self.seeds]
-            return [self._step(row, "yes")._replace(via="seed") for row in new]
+            known = set(self.seeds.tolist())
+            return [self._step(row, "yes")._replace(via="seed") for row in rows if row not in known]
 
         self._add(new_seeds)
 
@@ -154,7 +154,7 @@ class Review:
     def skip(self, rows: Any) -> None:
         """Set `rows` aside: they teach nothing and are not proposed again. Answered ones stay."""
         rows = self._rows(rows)
-        self._add_new(rows, "skip", self._has_sampled and {*rows} == {*self.sample(len(rows))})
+        self._add_new(rows, "skip", despite_skip=self._are_next_draws(rows))
 
     def answer_once(self, row: int, answer: Answer, *, despite_skip: bool = False) -> bool:
         """Record "yes", "no" or "skip", unless someone has dealt with `row`. Say if it was."""
@@ -276,9 +276,12 @@ class Review:
 
         return bool(self._add(new_steps))
 
+    def _are_next_draws(self, rows: list[int]) -> bool:
+        return self._has_sampled and {*rows} == {*self.sample(len(rows))}
+
     def _marked(self, steps: list[Entry]) -> list[Entry]:
         """Steps count as a sample only if they are the very next draws, with none picked out."""
-        if self._has_sampled and {step.row for step in steps} == {*self.sample(len(steps))}:
+        if self._are_next_draws([step.row for step in steps]):
             return [step._replace(via="sample") for step in steps]
         return steps
 

@@ -105,9 +105,8 @@ class Reduct(Result):
         with problem.job.workers("Trying shuffled labels") as workers:
             pairs = units_of(self.data)[labelled] * len(target.classes) + codes[labelled]
             pairs, pair_of = np.unique(pairs, return_inverse=True)
-            for _ in range(
-                min(20, math.ceil(20_000 / self.labelled_rows))
-            ):  # Varies more on few rows.
+            shuffles = min(20, math.ceil(20_000 / self.labelled_rows))  # few rows vary more
+            for _ in range(shuffles):
                 codes[labelled] = generator.permutation(pairs % len(target.classes))[pair_of]
                 counts.append(problem.space.count_positive(problem.ball, columns, workers, codes))
         return float(np.mean(counts)) / self.labelled_rows, len(pairs)

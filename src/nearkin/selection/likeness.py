@@ -21,19 +21,22 @@ class Likeness:
         self._matrix = matrix[np.random.default_rng(0).permutation(len(matrix))[:_MOST_ROWS]]
         self._is_number = self._matrix < APART
         self._apart = difference(self._matrix, np.roll(self._matrix, 1, axis=0))
-        self.to = cache(self._to)
+        self.to, self._by_pairs = cache(self._to), cache(self._correlate_pairs)
 
     def copies(self, column: int) -> list[int]:
         """The columns that say the same as this one, gaps included, in other units at most."""
-        by_pairs = _correlations(self._apart, column, np.ones(self._apart.shape, bool))
+        by_pairs = self._by_pairs(column)
         alike = (self.to(column) > fitted.COPY_LIKENESS) & (by_pairs > fitted.COPY_LIKENESS**2)
         return [int(other) for other in np.flatnonzero(alike) if other != column]
 
     def _to(self, column: int) -> Floats:
         both = self._is_number & self._is_number[:, [column]]
-        by_pairs = _correlations(self._apart, column, np.ones(both.shape, bool))
+        by_pairs = self._by_pairs(column)
         by_values = _correlations(self._matrix, column, both)
         return np.where(both.sum(axis=0) > 2, np.abs(by_values), np.sqrt(by_pairs.clip(0)))
+
+    def _correlate_pairs(self, column: int) -> Floats:
+        return _correlations(self._apart, column, np.ones(self._apart.shape, bool))
 
 
 def _correlations(matrix: Floats, column: int, counted: np.ndarray) -> Floats:
