@@ -55,10 +55,10 @@ def measure(features: pl.DataFrame, truth: np.ndarray) -> dict[str, float]:
         scores["recall"].append(len(review.confirmed) / truth.sum())
         scores["answers"].append(len(review.answers) / truth.sum())
         scores["members"].append(f1(review.members, truth))
-        matches = nearkin.explain(features, review.members).matches
+        matches = nearkin.explain(features, review.members).matches()
         scores["rule"].append(f1(np.flatnonzero(matches), truth))
     told = nearkin.explain(features, truth)
-    scores["rule:class"].append(f1(np.flatnonzero(told.matches), truth))
+    scores["rule:class"].append(f1(np.flatnonzero(told.matches()), truth))
     scores["conditions"].append(len(re.split(" and | or ", told.rule)))
     scores["apply"].append(applied_f1(features, truth))
     return {key: float(np.mean(values)) for key, values in scores.items()}

@@ -36,7 +36,7 @@ def describe(X: Any, y: Any = None, **options: Unpack[Options]) -> Description:
     >>> describe({"n": [1, 2, 3], "kg": [70, 62, 81], "ill": list("yny")}, "ill").roles
     {'n': 'key', 'kg': 'number', 'ill': 'label'}
     """
-    data = Job.start(X, options, y, strict=False).data
+    data = Job.start(X, options, y, for_search=True, strict=False).data
     return Description(
         roles={name: ruling.role for name, ruling in data.rulings.items()},
         reasons={name: ruling.reason for name, ruling in data.rulings.items()},

@@ -52,7 +52,7 @@ def test_named_roles(file):
     )
 
 
-@pytest.mark.parametrize(("keyword", "role"), [("text",) * 2, ("time", "clock"), ("group",) * 2])
+@pytest.mark.parametrize(("keyword", "role"), [("time", "clock"), ("group",) * 2])
 def test_columns_that_are_not_compared_until_kept(file, keyword, role):
     assert describe(file(), **{keyword: "size"}).roles["size"] == role
     assert describe(file(), **{keyword: "size"}, keep="size").roles["size"] == "number"

@@ -5,7 +5,7 @@ from random_tables import cases, gather
 from nearkin.data.metric import difference
 from nearkin.data.scaling import Scaler
 from nearkin.kernels.copies import first_copies
-from nearkin.kernels.weighted import distances, few_nearest, many_nearest, tile
+from nearkin.kernels.weighted import distances, few_nearest, smallest, tile
 from nearkin.kernels.workers import Workers
 
 
@@ -24,7 +24,7 @@ def test_weighted_look_ups_match_the_oracle(case):
     with Workers(2) as workers:
         apart = distances(tiles, matrix, weights, workers)
         rows, lengths = few_nearest(tiles, matrix, weights, k, workers)
-        many, _ = many_nearest(tiles, matrix[-1], weights, 50, workers)
+        many, _ = smallest(distances(tiles, matrix[-1:], weights, workers)[0], 50)
     assert np.allclose(apart, np.sqrt((case.apart**2 * weights).sum(axis=2)))
     # Two totals may differ, and yet have the same root.
     totals = (difference(matrix[:, None], matrix) ** 2 * weights).cumsum(axis=2)[:, :, -1]

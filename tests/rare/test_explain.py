@@ -69,7 +69,7 @@ def test_the_figures_are_those_of_the_rule_as_printed(seed):
     members = score >= np.quantile(score, rng.choice([0.5, 0.9, 1]))
     told = explain(frame, members)
     picked = read_rule(told.rule, frame)
-    assert (picked == told.matches).all()
+    assert (picked == told.matches()).all()
     assert told.precision == members[picked].mean()
     assert told.recall == picked[members].mean()
     assert told.rule.isprintable()
@@ -113,7 +113,7 @@ def test_a_threshold_means_the_same_in_float32():
     for cut in (5, 10, 15):
         told = explain(x, range(cut))
         *_, test, value = told.rule.split()
-        assert (COMPARE[test](x[:, 0], np.float32(value)) == told.matches).all()
+        assert (COMPARE[test](x[:, 0], np.float32(value)) == told.matches()).all()
         assert told.precision == told.recall == 1
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from nearkin.kernels.workers import Workers
+from nearkin.rare.gauge import Gauge
 from nearkin.rare.graph import Graph
 
 
@@ -9,7 +10,7 @@ from nearkin.rare.graph import Graph
 def graph(request):
     points = np.random.default_rng(0).normal(size=(request.param, 3))
     with Workers(1) as workers:
-        return Graph.of(points, np.ones(3), workers)
+        return Graph.of(points, np.ones(len(points)), Gauge(np.ones(3), {}, 1.0, workers))
 
 
 def adjacency(graph):

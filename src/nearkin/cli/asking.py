@@ -5,9 +5,10 @@ import sys
 from rich.console import Console
 
 from nearkin.errors import InputError
+from nearkin.report.comparison import Line
 from nearkin.report.dialogue import Dialogue, Question
 from nearkin.report.explanation import rule_block
-from nearkin.report.summary import Grid
+from nearkin.report.summary import Cell, Grid
 from nearkin.report.terminal import console, plain, show_blocks
 from nearkin.report.wording import clipped
 from nearkin.review.saved import Answer
@@ -23,7 +24,9 @@ def ask(dialogue: Dialogue, show: int) -> None:
     screen = console(stderr=True)
     seed = dialogue.question(int(dialogue.review.seeds[0]))
     assert seed is not None
-    rows = [[line.column, line.value, line.typical] for line in (*seed.lines[:show], *seed.texts)]
+    rows: list[list[Cell]] = [
+        [line.column, line.value, line.typical] for line in _lines(seed, show)
+    ]
     show_blocks([Grid(f"The seed is {seed.name}", ["column", "seed", "typical"], rows)], screen)
     try:
         while _ask_once(dialogue, show, screen):
@@ -50,7 +53,7 @@ def _ask_once(dialogue: Dialogue, show: int, screen: Console) -> bool:
                 screen.print(plain(dialogue.not_undone(step)))
             return True
         if word == "rule":
-            show_blocks([rule_block(dialogue.explanation())], screen)
+            show_blocks([rule_block(review.explanation)], screen)
         elif question is None:
             break
         elif word == "all":
@@ -62,21 +65,31 @@ def _ask_once(dialogue: Dialogue, show: int, screen: Console) -> bool:
     return False
 
 
+def _lines(question: Question, show: int) -> list[Line]:
+    lines = [line._replace(column=clipped(line.column, 40)) for line in question.lines[:show]]
+    return lines + [
+        line._replace(column=f"{clipped(line.column, 40)} (not compared)")
+        for line in question.not_compared
+    ]
+
+
 def _show_question(dialogue: Dialogue, question: Question, show: int, screen: Console) -> None:
     several = len(dialogue.review.confirmed) > 1
     header = ["column", "this row", "", "seed", *["confirmed"] * several, "typical"]
-    rows = [
+    rows: list[list[Cell]] = [
         [
-            clipped(line.column, 40),
+            line.column,
             line.value,
             "*" * line.unlike,
             line.seed,
             *[line.confirmed] * several,
             line.typical,
         ]
-        for line in (*question.lines[:show], *question.texts)
+        for line in _lines(question, show)
     ]
     notes = ["* is outside what the confirmed rows hold."] * any(row[2] for row in rows)
+    if any(len(line.value.pieces) + len(line.seed.pieces) > 2 for line in question.lines[:show]):
+        notes.append("Underlined words tell the confirmed rows from others.")
     if hidden := question.lines[show:]:
         starred = sum(line.unlike for line in hidden)
         among = f", {starred:,} with a *" if starred else ""

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
-from nearkin.cli.options import OUTPUTS, ROLES, TableOptions, output_option, reading_option
+from nearkin.cli.options import OUTPUTS, ROLES, ReportOption, TableOptions, reading_option
 from nearkin.errors import InputError
 from nearkin.report import terminal
 from nearkin.report.json import json_line
@@ -20,6 +20,10 @@ from nearkin.tables import write
 @dataclass(frozen=True)
 class Command(TableOptions):
     """A subclass's fields are its flags, and its docstring is its help."""
+
+    def __post_init__(self) -> None:
+        if self.as_json and getattr(self, "as_sql", False):
+            raise InputError("Give either --json, which holds the SQL too, or --sql.")
 
     def run(self) -> None:
         raise NotImplementedError
@@ -77,7 +81,10 @@ class Command(TableOptions):
             read = result.data.parts.head.table.notices[0]
             told = replace(summary, notices=(read, *summary.notices))
             write.write_text(page(told, shlex.join(["nearkin", *sys.argv[1:]])), report)
-        if self.as_json:
+        if view.sql and getattr(self, "as_sql", False):
+            terminal.notify([summary.headline])
+            terminal.print_code(view.sql(result))
+        elif self.as_json:
             print(json_line(view.fields(result, self.origin())), flush=True)
         else:
             terminal.show(summary)
@@ -88,7 +95,7 @@ class Command(TableOptions):
 class SpreadCommand(Command):
     """A command that also writes a report, and runs on a cluster."""
 
-    report: Annotated[Path | None, output_option("Write a page of HTML that works offline.")] = None
+    report: ReportOption = None
     scheduler: Annotated[
         str | None,
         reading_option(

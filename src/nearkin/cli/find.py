@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from nearkin.cli.command import SpreadCommand
-from nearkin.cli.options import Several, ShowOption, option
+from nearkin.cli.options import Several, ShowOption, SqlOption, option
 from nearkin.errors import InputError
 from nearkin.tables.options import ReadOptions
 
@@ -36,6 +36,7 @@ class FindCommand(SpreadCommand):
     max_shifts: Annotated[int, _leri("How often a probe may move.")] = 10
     expansion: Annotated[float, _leri("The distance limit over the core's spread.", "M")] = 2.0
     show: ShowOption = 10
+    as_sql: SqlOption = False
 
     def run(self) -> None:
         from nearkin.rare.find import find

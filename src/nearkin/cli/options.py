@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 from nearkin.tables.options import Case, DateOrder, DecimalMark, Format, ReadOptions
 
 ROLES = ("label", "id", "ignore", "nominal", "keep", "text", "time", "group")
-OUTPUTS = ("as_json", "output", "report", "show")
+OUTPUTS = ("as_json", "output", "report", "show", "as_sql")
 
 
 def option(text: str, metavar: str | None, *flags: str, **details: Any) -> Any:
@@ -31,6 +31,10 @@ def reading_option(text: str, metavar: str | None = None, *flags: str) -> Any:
 
 
 ShowOption = Annotated[int, output_option("How many rows to list.", metavar="N", min=0)]
+SqlOption = Annotated[
+    bool, output_option("Print only the rule, as a WHERE clause.", "--sql", metavar="")
+]
+ReportOption = Annotated[Path | None, output_option("Write a page of HTML that works offline.")]
 Several = list[str] | None
 
 
@@ -44,7 +48,7 @@ class TableOptions:
     keep: Annotated[
         Several, _column("Use these whatever their role. reduct and select take them first.")
     ] = None
-    text: Annotated[Several, _column("Messages or URLs: not compared.")] = None
+    text: Annotated[Several, _column("Messages or URLs: a search goes by their words.")] = None
     time: Annotated[Several, _column("Rows' times. A check holds out the latest.")] = None
     group: Annotated[
         str | None, _column("Repeated subjects. A check holds them out whole.", "COLUMN")
@@ -52,7 +56,7 @@ class TableOptions:
     case: Annotated[Case | None, reading_option("Whether Yes and yes are one level or two.")] = None
     format: Annotated[
         Format | None,
-        reading_option("csv, parquet, excel, arff, keel, orange, mat, libsvm or npy.", "NAME"),
+        reading_option(", ".join(get_args(Format)) + ".", "NAME"),
     ] = None
     encoding: Annotated[str | None, reading_option("If not UTF-8: cp1252, utf-16, ...", "NAME")] = (
         None

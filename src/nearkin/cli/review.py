@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from nearkin.cli.command import Command
-from nearkin.cli.options import Several, ShowOption, option, output_option
+from nearkin.cli.options import ReportOption, Several, ShowOption, SqlOption, option, output_option
 from nearkin.errors import InputError
 from nearkin.report import terminal
 from nearkin.report.view import Asking
@@ -34,6 +34,7 @@ class ReviewCommand(Command):
     port: Annotated[int, option("For --web; 0 takes a free one.", "N", min=0, max=65535)] = 0
     browse: Annotated[bool, option("Whether --web opens a browser.", "", "--open/--no-open")] = True
     show: Annotated[int, output_option("Columns to show of a row.", metavar="N", min=1)] = 12
+    as_sql: SqlOption = False
 
     def run(self) -> None:
         from nearkin.cli.asking import ask
@@ -78,6 +79,8 @@ class ApplyCommand(Command):
         field(kw_only=True)
     )
     show: ShowOption = 10
+    report: ReportOption = None
+    as_sql: SqlOption = False
 
     def run(self) -> None:
         from nearkin.report.review import APPLIED_VIEW

@@ -1,6 +1,6 @@
 """A column that rows are compared on: how its cells became floats, and the way back."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Literal, NamedTuple
@@ -10,13 +10,16 @@ import numpy as np
 from nearkin.data.metric import Floats
 
 Name = Hashable
-Kind = Literal["number", "date", "nominal"]
+Kind = Literal["number", "date", "nominal", "text"]
+Unit = Literal["time", "duration"]
 _ROUNDING = 1e-13  # a few hundred units in the last place
 _ROUNDING_32 = 5e-7  # a few, for float32
 
 
 class Column(NamedTuple):
     """Numbers stand as they are, dates as seconds since 1970, levels as their place in `levels`.
+
+    The levels of a text are its patterns (see `data.words`).
 
     It holds all that is needed to read new rows as the first ones were read.
 
@@ -27,10 +30,12 @@ class Column(NamedTuple):
         spelling: The decimal mark or the order of dates in its file.
         origin: What was taken from numbers that are too long for floats.
         constant: The one value of a column that varied only by rounding.
+        unit: For numbers that are seconds, whether they are times of day or durations.
+        phrase: The words that a "phrase" column looks for in its text. It is 1 where they are.
     """
 
     name: Name
-    kind: Kind = "number"
+    kind: Kind | Literal["phrase"] = "number"
     levels: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     as_typed: bool = False
@@ -38,29 +43,64 @@ class Column(NamedTuple):
     spelling: str | None = None
     origin: int = 0
     constant: float | None = None
+    unit: Unit | None = None
+    phrase: str = ""
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether values are only equal or unequal, and have no order."""
+        return self.kind in ("nominal", "text", "phrase")
+
+    @property
+    def is_temporal(self) -> bool:
+        return self.kind == "date" or self.unit is not None
 
     def show(self, value: float) -> str:
         """A value in the table's own units, in a few digits."""
         if np.isnan(value):
             return "missing"
-        if self.kind != "number" or self.origin:
+        if self.kind != "number" or self.origin or self.unit:
             return self.spell(value)
         return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
 
     def spell(self, value: float) -> str:
         """A value that is no gap, with every digit."""
-        if self.kind == "nominal":
+        if self.has_levels:
             return self.levels[int(value)] if value < len(self.levels) else "(new level)"
+        if self.unit:
+            return _on_the_clock(value)
         if self.kind == "date":
-            seconds, fraction = divmod(round(Decimal(float(value)) * 10**6), 10**6)
+            seconds, fraction = _in_seconds(value)
             moment = str(np.datetime64(seconds, "s")).replace("T", " ")
             return f"{moment}.{fraction:06}" if fraction else moment.removesuffix(" 00:00:00")
         return spell(self.origin + Decimal(spell(value)) if self.origin else value)
+
+    def patterns(self, values: Floats) -> list[str]:
+        """A text column's values as patterns. A gap has no words."""
+        return ["" if value != value else self.levels[int(value)] for value in values.tolist()]
 
     def steadied(self, values: Floats) -> Floats:
         """`values`, with those that differ from `constant` only by rounding set to it."""
         constant = self.constant or 0.0
         return np.where(np.abs(values - constant) <= _ROUNDING_32 * abs(constant), constant, values)
+
+
+def text_places(columns: Sequence[Column]) -> list[int]:
+    return [place for place, column in enumerate(columns) if column.kind == "text"]
+
+
+def _in_seconds(value: float) -> tuple[int, int]:
+    """Whole seconds, and microseconds."""
+    return divmod(round(Decimal(float(value)) * 10**6), 10**6)
+
+
+def _on_the_clock(value: float) -> str:
+    """Seconds as 06:55:46. A duration's hours go on past 24."""
+    seconds, fraction = _in_seconds(abs(value))
+    text = (
+        f"{'-' if value < 0 else ''}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    )
+    return f"{text}.{fraction:06}".rstrip("0") if fraction else text
 
 
 def rounded_constants(lows: Floats, highs: Floats) -> dict[int, float]:

@@ -9,10 +9,11 @@ import numpy as np
 
 from nearkin.data.cells import Cells
 from nearkin.data.columns import Column, Name
+from nearkin.data.encoding import strings_of
 from nearkin.data.features import Extremes, Features
-from nearkin.data.metric import Codes, Floats, Mask, Rows
+from nearkin.data.metric import Codes, Floats, Mask, Rows, level_places
 from nearkin.data.parts import Future, Parts, Task, joined
-from nearkin.data.roles import Ruling
+from nearkin.data.roles import Role, Ruling
 from nearkin.data.sampling import places_of, sample_rows
 from nearkin.data.target import UNLABELLED, Target
 
@@ -42,6 +43,7 @@ class Dataset:
     Attributes:
         parts: The cells, in memory or on a cluster.
         choices: The roles that the caller named.
+        for_search: Whether it was read for a search, which compares text and no clock.
         rulings: Every column's role, with the reason.
         columns: The columns that rows are compared on.
         kept: The places in `columns` of those that `keep` named.
@@ -54,6 +56,7 @@ class Dataset:
 
     parts: Parts
     choices: Mapping[str, Any]
+    for_search: bool
     rulings: dict[Name, Ruling]
     columns: tuple[Column, ...]
     kept: list[int]
@@ -84,6 +87,9 @@ class Dataset:
     @property
     def names(self) -> list[Name]:
         return [column.name for column in self.columns]
+
+    def with_roles(self, *roles: Role) -> list[Name]:
+        return [name for name, ruling in self.rulings.items() if ruling.role in roles]
 
     @property
     def classes(self) -> Target:
@@ -132,15 +138,23 @@ class Dataset:
             return self.extremes
         return Extremes.joined(self.ask(_labelled_extremes, np.flatnonzero(self.labelled_sizes)))
 
-    def flags(self, test: Callable[[Floats], Mask]) -> Any:
-        """Whether each row's values pass a test."""
-        runner = self.parts.runner
-        return runner.array(runner.map(test, self.values), self.sizes, np.bool_)
+    def level_counts(self, place: int) -> Rows:
+        """How many rows have a gap in a column, and then how many have each of its levels."""
+        runner, size = self.parts.runner, len(self.columns[place].levels) + 1
+        counts = runner.map(partial(_level_counts, place, size), self.values)
+        total: Rows = np.sum(runner.thin(sum, counts, 8 * size), axis=0)
+        return total
 
     def search(self, test: Callable[[Floats], Mask], most: int) -> tuple[int, Rows]:
         """How many rows' values pass a test, and about `most` of those rows, from all over."""
-        task = partial(_passing, test, -(-most // len(self.sizes)))
-        counts, rows = zip(*self.ask(task, np.flatnonzero(self.sizes)), strict=True)
+        return self.flagged(self.parts.runner.map(test, self.values), most)
+
+    def flagged(self, masks: list[Future], most: int) -> tuple[int, Rows]:
+        """The same for the rows that each part's mask flags."""
+        runner, task = self.parts.runner, partial(_flagged, -(-most // len(self.sizes)))
+        counts, rows = zip(
+            *runner.gather(runner.map(task, masks, self.starts.tolist())), strict=True
+        )
         return sum(counts), np.concatenate(rows)
 
     def read_at(self, pick: Callable[[Cells], Any], names: Sequence[Name], rows: Rows) -> list[Any]:
@@ -169,6 +183,20 @@ class Dataset:
     def texts(self, name: Name, rows: Rows) -> list[str | None]:
         """A column's cells in these rows, as trimmed text."""
         return list(self.cells_at(partial(Cells.texts, name=name), [name], rows).to_series())
+
+    def strings(self, name: Name, rows: Rows) -> list[str | None]:
+        """A text column's cells in these rows, as a search and a rule read them."""
+        rising, order = np.unique(rows, return_inverse=True)
+        places = places_of(rising, self.sizes)
+        parts = [part for part, some in enumerate(places) if len(some)]
+        task, wanted = partial(_strings, name), [places[part] for part in parts]
+        found = (
+            self.parts.runner.gather(self.parts.read(task, [name], wanted, only=parts))
+            if parts
+            else []
+        )
+        strings = [cell for some in found for cell in some]
+        return [strings[place] for place in order.tolist()]
 
     def ids(self, rows: Rows) -> list[str | None]:
         return self.texts(self.id, rows)
@@ -212,13 +240,21 @@ def _labelled_extremes(excerpt: Excerpt) -> Extremes:
     return Extremes.of(excerpt.labelled().values)
 
 
-def _passing(test: Callable[[Floats], Mask], most: int, excerpt: Excerpt) -> tuple[int, Rows]:
-    rows = excerpt.rows[test(excerpt.values)]
+def _level_counts(place: int, size: int, values: Floats) -> Rows:
+    return np.bincount(level_places(values[:, place]), minlength=size)
+
+
+def _flagged(most: int, mask: Mask, start: int) -> tuple[int, Rows]:
+    rows = start + np.flatnonzero(mask)
     return len(rows), rows[:: max(1, -(-len(rows) // most))]
 
 
 def _at(pick: Callable[[Cells], Any], cells: Cells, places: Rows) -> Any:
     return pick(cells)[places]
+
+
+def _strings(name: Name, cells: Cells, places: Rows) -> list[str | None]:
+    return strings_of(cells, name, places)
 
 
 def _with_ids(name: Name, ids: Sequence[str], cells: Cells, start: int) -> list[tuple[str, int]]:

@@ -1,6 +1,6 @@
 """One column's cells as numbers or as levels. Gaps become NaN, or the code -1."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from numbers import Real
@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.data.cells import Cells, Vector
-from nearkin.data.columns import Kind, Name, is_gap, spell
+from nearkin.data.columns import Column, Kind, Name, Unit, is_gap, spell
 from nearkin.data.metric import Floats, Rows
+from nearkin.data.words import patterns_of
 from nearkin.errors import InputError
 from nearkin.tables.names import tidy
 from nearkin.tables.table import LONG_DIGITS
@@ -65,6 +66,20 @@ def vector_numbers(vector: Vector, name: Name) -> tuple[Kind, Floats] | None:
     return ("number", vector.astype(np.float64, copy=False)) if vector.dtype.kind in "fiu" else None
 
 
+def unit_of(cells: Cells, name: Name) -> Unit | None:
+    """Whether a column's numbers are times of day or durations, going by its type."""
+    vector = cells.column(name)
+    if isinstance(vector, np.ndarray):
+        is_objects = vector.dtype.kind == "O" and any(
+            isinstance(c, timedelta) for c in vector[:100]
+        )
+        return "duration" if is_objects or vector.dtype.kind == "m" else None
+    import narwhals as nw
+
+    dtype = vector.dtype
+    return "time" if dtype == nw.Time else "duration" if dtype == nw.Duration else None
+
+
 def exact_numbers(cells: Cells, name: Name) -> np.ndarray | None:
     """The cells of a number column, gaps aside, if they have more digits than its floats."""
     vector = cells.typed(name) if cells.table and cells.table.stored_as_text else None
@@ -110,6 +125,38 @@ def levels_of(cells: Cells, name: Name, known: Collection[str] = ()) -> Levels:
     place = {text: number for number, text in enumerate(sorted(value_of))}
     renumbered = [NO_LEVEL if is_gap(v) else place[t] for t, v in zip(texts, values, strict=True)]
     return Levels(list(place), [value_of[t] for t in place], renumber(codes, renumbered), as_typed)
+
+
+def strings_of(cells: Cells, name: Name, places: Rows | None = None) -> list[str | None]:
+    """A column's cells, or those at `places`, as text."""
+    return vector_strings(cells.column(name) if places is None else cells.column(name)[places])
+
+
+def vector_strings(vector: Vector) -> list[str | None]:
+    items = _listed(vector) if isinstance(vector, np.ndarray) else vector.to_list()
+    return [cell if type(cell) is str else _string(cell) for cell in items]
+
+
+def _string(cell: object) -> str | None:
+    if isinstance(cell, timedelta):
+        return Column("", unit="duration").spell(cell.total_seconds())
+    return None if is_gap(cell) else spell(cell)
+
+
+def _listed(array: np.ndarray) -> list[Any]:
+    if array.dtype.kind in "Mm" and "ns" in array.dtype.name:  # or they would list as integers
+        array = array.astype(array.dtype.name.replace("ns", "us"))
+    return list(array.tolist())
+
+
+def levels_of_text(strings: Sequence[str | None]) -> Levels:
+    """The patterns of a text column's cells."""
+    is_present = np.array([cell is not None for cell in strings], bool)
+    patterns = patterns_of([cell for cell in strings if cell is not None])
+    place = {pattern: number for number, pattern in enumerate(sorted(set(patterns)))}
+    codes = np.full(len(strings), NO_LEVEL)
+    codes[is_present] = list(map(place.__getitem__, patterns))
+    return Levels(list(place), list(place), codes, True)
 
 
 def count_distinct(cells: Cells, name: Name) -> tuple[int, int]:
@@ -161,9 +208,7 @@ def _factorise_array(array: np.ndarray) -> tuple[list[Any], Rows]:
         seen = np.bincount(codes) > 0
         return np.flatnonzero(seen).astype(array.dtype).tolist(), renumber(codes, seen.cumsum() - 1)
     distinct, codes = np.unique(array, return_inverse=True)
-    if array.dtype.kind in "Mm" and "ns" in array.dtype.name:  # or they would list as integers
-        distinct = distinct.astype(array.dtype.name.replace("ns", "us"))
-    return distinct.tolist(), codes
+    return _listed(distinct), codes
 
 
 def _as_array(series: Any, name: Name) -> np.ndarray:

@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from nearkin.data.cells import Cells, vector_of
 from nearkin.data.columns import Column, Name, spell
-from nearkin.data.encoding import counted_from, levels_of, numbers_of, vector_numbers
+from nearkin.data.encoding import (
+    counted_from,
+    levels_of,
+    levels_of_text,
+    numbers_of,
+    strings_of,
+    vector_numbers,
+)
 from nearkin.data.features import Features, side_by_side
 from nearkin.data.metric import Floats, Rows
 from nearkin.data.spellings import folded
@@ -33,12 +41,16 @@ def names_for(known: Sequence[Column], names: Sequence[Name]) -> list[Name | Non
 
 def align(cells: Cells, known: Sequence[Column], merge: bool = False) -> Features:
     """The rows' values under `known` columns, whose levels go on with those not seen before."""
-    columns, vectors = [], []
+    columns, vectors, strings = [], [], lru_cache(1)(partial(strings_of, cells))
     for column, name in zip(known, names_for(known, cells.names), strict=True):
         if name is None:
             raise InputError(f"The new rows lack the column {column.name!r}.")
         if column.kind == "nominal":
             column, vector = _levels(cells, name, column, merge or column.merged)
+        elif column.kind == "text":
+            column, vector = with_patterns(column, strings(name))
+        elif column.kind == "phrase":
+            vector = phrase_flags(strings(name), column.phrase)
         else:
             vector = _numbers(cells, name, column)
         columns.append(column)
@@ -48,6 +60,18 @@ def align(cells: Cells, known: Sequence[Column], merge: bool = False) -> Feature
         row, place = divmod(int(np.isinf(values).argmax()), len(columns))
         raise InputError(infinity_message(row, columns[place].name))
     return Features(values, tuple(columns))
+
+
+def with_patterns(known: Column, strings: Sequence[str | None]) -> tuple[Column, Floats]:
+    """A text column whose levels go on with the patterns of these cells, and their values."""
+    levels, place = levels_of_text(strings), {level: n for n, level in enumerate(known.levels)}
+    codes = [place.setdefault(pattern, len(place)) for pattern in levels.texts]
+    return known._replace(levels=tuple(place)), levels.recoded(codes)
+
+
+def phrase_flags(strings: Sequence[str | None], phrase: str) -> Floats:
+    """1 for a cell that contains the phrase as it is typed, 0 for any other, and NaN for a gap."""
+    return np.array([np.nan if text is None else phrase in text for text in strings], np.float64)
 
 
 def levels_in(cells: Cells, name: Name) -> tuple[list[str], Rows]:
@@ -102,11 +126,21 @@ def _from_text(cells: Cells, name: Name, known: Column) -> Any:
     flags = {"false": "0", "true": "1"}
     words = [None if text in known.missing else flags.get(text, text) for text in texts]
     try:
-        parsed = np.array(words, np.float64 if known.kind == "number" else "M8[us]")
+        if known.kind == "number":
+            parsed = np.array([word and _number(word, known) for word in words], np.float64)
+        else:
+            parsed = np.array(words, "M8[us]")
     except ValueError:
         return None
     found = vector_numbers(parsed, name)
     return found and (found[0], levels.recoded(found[1]))
+
+
+def _number(word: str, known: Column) -> float:
+    if known.unit and ":" in word:
+        hours, minutes, seconds = map(float, f"{word}:0".split(":")[:3])
+        return 3600 * hours + 60 * minutes + seconds
+    return int(word, 16) if word.lower().startswith("0x") else float(word)
 
 
 def _levels(cells: Cells, name: Name, known: Column, merge: bool) -> tuple[Column, Floats]:

@@ -61,6 +61,16 @@ def count(mask: Mask) -> int:
     return int(np.count_nonzero(mask))
 
 
+def level_places(codes: Floats) -> Rows:
+    """Places in a list that begins with the gap, and goes on with a column's levels."""
+    return np.nan_to_num(codes + 1).astype(np.int64)
+
+
+def marker_places(markers: Floats) -> Rows:
+    """The same, from a column of the matrix."""
+    return np.rint(markers / GAP - 1).astype(np.int64)
+
+
 def level_markers(codes: Floats) -> Floats:
     return (codes + 2) * GAP
 

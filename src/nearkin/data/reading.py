@@ -3,17 +3,18 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from operator import itemgetter
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from nearkin.data.cells import Cells
-from nearkin.data.columns import Column, Name, rounded_constants
+from nearkin.data.columns import Column, Kind, Name, rounded_constants
 from nearkin.data.dataset import Dataset, Prepared
+from nearkin.data.encoding import unit_of
 from nearkin.data.features import Extremes
 from nearkin.data.known import align, infinity_message
 from nearkin.data.parts import Parts
-from nearkin.data.roles import Plan, Ruling, decide, left_out_notices
+from nearkin.data.roles import Plan, Ruling, decide, unasked_notices
 from nearkin.data.spellings import Spellings
 from nearkin.data.survey import LABEL, LabelSource, Survey
 from nearkin.data.target import Labels, Target, check_classes
@@ -26,6 +27,7 @@ def read_dataset(
     y: Any = None,
     *,
     needs_label: bool = False,
+    for_search: bool = False,
     known: Sequence[Column] = (),
     strict: bool = True,
 ) -> Dataset:
@@ -36,6 +38,7 @@ def read_dataset(
         choices: The `Choices` of roles that the caller names.
         y: The labels: an array, a series or a column of `X`.
         needs_label: Whether the job needs classes.
+        for_search: Whether the job looks for rows like others, and so reads the table as a log.
         known: The columns of an earlier table. Just these are used, and read as they were then.
         strict: Whether to stop at a doubt. If not, it becomes a notice.
     """
@@ -43,13 +46,16 @@ def read_dataset(
     if isinstance(ready := X.data if isinstance(X, Prepared) else X, Dataset):
         if any(np.size(refs) for key, refs in choices.items() if key != "keep"):
             raise InputError("Name the columns' roles when the Index is built, not afterwards.")
-        if not (choices or needs_label or known or y is not None):
+        if (
+            not (choices or needs_label or known or y is not None)
+            and for_search == ready.for_search
+        ):
             return ready
         X, choices = ready.parts, {**ready.choices, **choices}
     table = X if isinstance(X, Parts) else Parts(Cells.of(X))
     if np.isscalar(y) or (isinstance(y, tuple) and y in table.head.names):
         choices, y = {**choices, "label": y}, None
-    plan = Plan.of(table.head, choices, y is not None, needs_label, known)
+    plan = Plan.of(table.head, choices, y is not None, needs_label, for_search, known)
     labels = LabelSource(plan.label, None) if y is None else LabelSource(None, table.split(y))
     survey, rulings = decide(table, plan, labels)
 
@@ -59,8 +65,8 @@ def read_dataset(
     if needs_label:
         numbers = {notes.label_numbers for notes in survey.notes if notes.levels[LABEL][0]}
         check_classes(len(classes), {""} if plan.label in plan.nominal else numbers, survey.height)
-    notices = [*([] if known else left_out_notices(rulings)), *spellings.notices]
-    doubts = [*_doubts(survey, plan), *spellings.doubts]
+    notices = [*([] if known else unasked_notices(rulings)), *spellings.notices]
+    doubts = [*_doubts(survey), *spellings.doubts]
     if not (surveyed or known):
         doubts.append(" ".join(["No columns are left to compare rows on.", *notices]))
     if doubts and strict:
@@ -91,6 +97,7 @@ def read_dataset(
     return Dataset(
         parts=table,
         choices=choices,
+        for_search=for_search,
         rulings=rulings,
         columns=columns,
         kept=[names.index(name) for name in plan.kept if name in names],
@@ -111,29 +118,33 @@ def _columns(
     survey: Survey, rulings: dict[Name, Ruling], spellings: Spellings
 ) -> dict[int, Column]:
     """The columns that are compared, by their place in the survey."""
-    names, table = survey.names, survey.table.head.table
-    places = [place for place, name in enumerate(names) if rulings[name].is_compared]
-    words = survey.words([place for place in places if survey.kinds[place] == "nominal"])
+    names, head, table = survey.names, survey.table.head, survey.table.head.table
+    places = [place for place, name in enumerate(names) if rulings[name].role in get_args(Kind)]
+    words = survey.words([place for place in places if survey.kinds[place] in ("nominal", "text")])
     constants, columns = rounded_constants(*survey.extremes[:2]), {}
     missing, spelled = (table.options.missing_words, table.spellings) if table else ((), {})
     for place in places:
         name, kind, origin = names[place], survey.kinds[place], survey.origins.get(place, 0)
-        if kind == "nominal":
+        if kind == "text":
+            columns[place] = Column(name, kind, tuple(sorted(words[place])))
+        elif kind == "nominal":
             levels = tuple(sorted(spellings.settled(name, words[place])))
             as_typed = any(place in notes.as_typed for notes in survey.notes)
             columns[place] = Column(
                 name, kind, levels, missing, as_typed, spellings.case == "merge"
             )
         else:
-            spelling = spelled.get(str(name))
-            columns[place] = Column(name, kind, (), missing, spelling=spelling, origin=origin)
+            spelling, unit = spelled.get(str(name)), unit_of(head, name)
+            columns[place] = Column(
+                name, kind, (), missing, spelling=spelling, origin=origin, unit=unit
+            )
             if place in constants and kind == "number":
                 columns[place] = columns[place]._replace(constant=constants[place])
     return columns
 
 
-def _doubts(survey: Survey, plan: Plan) -> list[str]:
-    table, used = survey.table.head.table, set(survey.names).difference(plan.nominal)
+def _doubts(survey: Survey) -> list[str]:
+    table, used = survey.table.head.table, set(survey.names).difference(survey.given)
     doubts = [doubt for name, doubt in (table.doubts if table else {}).items() if name in used]
     infinity = survey.infinity()
     return [*doubts, *([infinity_message(*infinity)] if infinity else [])]

@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter, lt
-from typing import Any, Literal, NamedTuple, TypedDict, get_args
+from typing import Any, Literal, NamedTuple, TypedDict, cast, get_args
 
 import numpy as np
 
 from nearkin.data.cells import Cells
-from nearkin.data.columns import Column, Name
+from nearkin.data.clocks import clocks_among
+from nearkin.data.columns import Column, Kind, Name
 from nearkin.data.features import Features
+from nearkin.data.glimpse import glimpses_of
 from nearkin.data.known import names_for
+from nearkin.data.messages import is_text
 from nearkin.data.metric import Codes
 from nearkin.data.parts import Parts
+from nearkin.data.passing import are_ephemeral_ports, come_in_bursts, is_named_like_passing_ids
 from nearkin.data.references import ColumnRefs, columns_meant
 from nearkin.data.subjects import (
     FEWEST_NAMED,
@@ -45,7 +49,7 @@ class Choices(TypedDict, total=False):
     label: The column of classes, where `y` does not give them. A search is only scored by it.
     id: The column that names the rows. Text then refers to a row by its id.
     nominal: Columns of categories or codes, compared as typed even if they look like numbers.
-    text: Columns of messages, URLs or descriptions. They are not compared.
+    text: Columns of messages, URLs or descriptions. A search compares them by their words.
     time: When a row was recorded. It is not compared, and a check holds out the latest rows.
     group: The subject that rows repeat. It is not compared, and a check holds subjects out whole.
     keep: Columns to use whatever their role. `reduct` and `select` also take them first.
@@ -72,13 +76,9 @@ class Ruling(NamedTuple):
     change: str
 
     @property
-    def is_compared(self) -> bool:
-        return self.role in BY_KIND
-
-    @property
-    def is_shown(self) -> bool:
-        """Whether a review shows the column, although it does not compare it."""
-        return self.role in ("text", "clock", "group") or self == DISTINCT_TEXT
+    def is_for_logs(self) -> bool:
+        """Whether only a search gives this role."""
+        return self.role == "text" or self in (CLOCK, PASSING_IDS, PORTS)
 
 
 DISTINCT_TEXT = Ruling("key", "mostly distinct text", "nominal")
@@ -90,7 +90,15 @@ FILE_SAYS = Ruling("ignored", "the file says so", "keep")
 SUBJECTS = Ruling("group", "repeated subjects, which a check holds out whole", "nominal")
 REPEATED_ID = Ruling("group", "an id that repeats, so a check holds its rows out together", "keep")
 UNSURE = Ruling("nominal", "its few values may be subjects or categories", "group")
+TEXT = Ruling("text", "its cells are made of words", "nominal")
+CLOCK = Ruling("clock", "the time at which a row was recorded", "keep")
+PASSING_IDS = Ruling("key", "ids of processes or requests, which do not recur", "keep")
+PORTS = Ruling("key", "ephemeral ports", "keep")
+NOT_LEARNED = Ruling("ignored", "not learned from", "")
 _UNASKED = (
+    CLOCK,
+    PASSING_IDS,
+    PORTS,
     SUBJECTS,
     REPEATED_ID,
     DISTINCT_TEXT,
@@ -100,7 +108,7 @@ _UNASKED = (
     FILES_LABEL,
     FILE_SAYS,
 )
-BY_KIND = {
+BY_KIND: dict[str, Ruling] = {
     "number": Ruling("number", "it holds numbers", "nominal"),
     "date": Ruling("date", "it holds dates", "time"),
     "nominal": Ruling("nominal", "it holds words or codes that repeat", "ignore"),
@@ -117,6 +125,7 @@ class Plan:
         settled: The columns whose role no cell can change.
         nominal: The columns to compare as typed, with the reason.
         is_hidden: Whether the label is also ignored.
+        is_known: Whether an earlier table has settled which columns are compared.
     """
 
     settled: dict[Name, Ruling]
@@ -129,6 +138,8 @@ class Plan:
     group: Name | None
     clocks: list[Name]
     named_nominal: list[Name]
+    for_search: bool
+    is_known: bool
 
     @classmethod
     def of(
@@ -137,6 +148,7 @@ class Plan:
         choices: Mapping[str, Any],
         has_y: bool,
         needs_label: bool,
+        for_search: bool,
         known: Sequence[Column],
     ) -> "Plan":
         """With `has_y`, the labels come from outside the table."""
@@ -168,7 +180,8 @@ class Plan:
         settled = {name: why for name, why in settled.items() if name not in named["nominal"]}
         for keyword, role in _NAMED.items():
             settled |= dict.fromkeys(named[keyword], Ruling(role, f"named by {keyword}", "keep"))
-        settled = {name: why for name, why in settled.items() if name not in kept}
+        texts = named["text"] if for_search else []
+        settled = {name: why for name, why in settled.items() if name not in kept or name in texts}
         settled |= dict.fromkeys(ignored, Ruling("ignored", "named by ignore", ""))
         is_hidden = label in ignored
         if is_hidden and not needs_label:
@@ -180,9 +193,9 @@ class Plan:
             learned = dict(zip(names_for(known, head.names), known, strict=True))
             if clash := [name for name in ignored if name in learned]:
                 raise InputError(f"Cannot ignore {listed(clash)}: it was learned from.")
-            settled = dict.fromkeys(head.names, Ruling("ignored", "not learned from", "")) | settled
             settled |= {
-                name: Ruling(c.kind, "as it was learned", "") for name, c in learned.items()
+                name: Ruling(cast(Kind, c.kind), "as it was learned", "")
+                for name, c in learned.items()
             }
 
         nominal: dict[Name, str] = dict.fromkeys(table.nominal if table else (), "the file says so")
@@ -192,20 +205,41 @@ class Plan:
         key, group = (next(iter(named[keyword]), None) for keyword in ("id", "group"))
         clocks = named["time"]
         return cls(
-            settled, nominal, kept, label, key, is_hidden, case, group, clocks, named["nominal"]
+            settled,
+            nominal,
+            kept,
+            label,
+            key,
+            is_hidden,
+            case,
+            group,
+            clocks,
+            named["nominal"],
+            for_search,
+            bool(known),
         )
 
 
 def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[Name, Ruling]]:
     """Every column's role, and the survey of those that only their cells could settle."""
-    names = [name for name in table.head.names if name not in plan.settled]
-    survey = Survey.of(table, names, plan.nominal, labels, {})
+    rulings = plan.settled | (_as_a_log(table, plan) if plan.for_search else {})
+    if plan.is_known:
+        rulings = dict.fromkeys(table.head.names, NOT_LEARNED) | rulings
+    is_read = plan.for_search and not plan.is_known
+    texts = [name for name, why in rulings.items() if why.role == "text" and is_read]
+    names = [name for name in table.head.names if name not in rulings or name in texts]
+    given: dict[Name, Kind] = dict.fromkeys(plan.nominal, "nominal")
+    given |= dict.fromkeys(texts, "text")
+    survey = Survey.of(table, names, given, labels, {})
     if not survey.height:
         raise InputError("The table has no rows.")
     if long := [name for name in survey.mostly_long() if name not in plan.kept]:
-        survey = Survey.of(table, names, {*plan.nominal, *long}, labels, survey.origins)
-    rulings, is_key = dict(plan.settled), partial(_is_key, survey.height)
+        given |= dict.fromkeys(long, "nominal")
+        survey = Survey.of(table, names, given, labels, survey.origins)
+    is_key = partial(_is_key, survey.height)
     for place, (name, kind) in enumerate(zip(names, survey.kinds, strict=True)):
+        if kind == "text":
+            continue
         if name in plan.nominal:
             rulings[name] = Ruling("nominal", plan.nominal[name], "ignore")
         elif name in plan.kept:
@@ -224,6 +258,25 @@ def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[
     return survey, {name: rulings[name] for name in table.head.names}
 
 
+def _as_a_log(table: Parts, plan: Plan) -> dict[Name, Ruling]:
+    """What a search takes otherwise than a labelled job: text, clocks, and ids that pass."""
+    head, said = table.head, {*plan.settled, *plan.nominal}
+    if head.is_array and head.native.dtype.kind in "fiub":
+        return {}
+    glimpses = glimpses_of(table, [name for name in head.names if name not in said])
+    clocks, rulings = clocks_among(glimpses), {}
+    for name, seen in glimpses.items():
+        if name in clocks:
+            rulings[name] = CLOCK
+        elif is_named_like_passing_ids(seen) or ((clocks or plan.clocks) and come_in_bursts(seen)):
+            rulings[name] = PASSING_IDS
+        elif are_ephemeral_ports(seen):
+            rulings[name] = PORTS
+        elif is_text(seen):
+            rulings[name] = TEXT
+    return {name: why for name, why in rulings.items() if why is TEXT or name not in plan.kept}
+
+
 def _subjects(survey: Survey, plan: Plan) -> tuple[Name, Ruling] | None:
     """The id if it repeats, or else the repeated column under a subject-like name that has most."""
     table, found = survey.table, []
@@ -234,24 +287,30 @@ def _subjects(survey: Survey, plan: Plan) -> tuple[Name, Ruling] | None:
             continue
         count, present = table.count_distinct(name)
         is_whole = survey.extremes.lows[place] % 1 == survey.extremes.highs[place] % 1 == 0
-        if kind != "date" and is_whole and count < present:
+        if kind in ("number", "nominal") and is_whole and count < present:
             words = survey.words([place])[place] if count < FEWEST_NAMED else ()
             if (verdict := are_subjects(name, count, words)) is not False:
                 found.append((count, name, SUBJECTS if verdict else UNSURE._replace(role=kind)))
     return max(found, key=itemgetter(0))[1:] if found else None
 
 
-def left_out_notices(rulings: Mapping[Name, Ruling]) -> list[str]:
-    """A sentence for each reason by which columns were left out unasked, with the way back."""
+def unasked_notices(rulings: Mapping[Name, Ruling]) -> list[str]:
+    """A sentence for each reason by which columns got their role unasked, with the way back."""
     unasked: dict[Ruling, list[Name]] = {}
     for name, ruling in rulings.items():
-        if not ruling.is_compared and ruling in _UNASKED:
+        if ruling in _UNASKED:
             unasked.setdefault(ruling, []).append(name)
-    return [
+    notices = [
         f"Left out {listed(names)} ({why.reason}); --{why.change} or {why.change}= brings "
         f"{'it' if len(names) == 1 else 'one'} back."
         for why, names in unasked.items()
     ]
+    if texts := [name for name, ruling in rulings.items() if ruling == TEXT]:
+        notices.append(
+            f"Took {listed(texts)} as text, which is compared by its words; --nominal or nominal= "
+            "compares whole cells."
+        )
+    return notices
 
 
 def _named(head: Cells, choices: Mapping[str, Any]) -> dict[str, list[Name]]:

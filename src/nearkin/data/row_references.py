@@ -8,8 +8,9 @@ import numpy as np
 
 from nearkin.data.cells import Cells, check_order, index_of
 from nearkin.data.dataset import Dataset
+from nearkin.data.features import Features
 from nearkin.data.known import align
-from nearkin.data.metric import Floats, Rows
+from nearkin.data.metric import Rows
 from nearkin.data.references import as_mask
 from nearkin.errors import InputError
 from nearkin.tables.names import counted, listed, quoted, tidy
@@ -42,18 +43,18 @@ def rows_meant(given: Any, data: Dataset, what: str, from_results: bool = False)
     return np.array(rows, np.int64)
 
 
-def seeds_meant(given: Any, data: Dataset) -> tuple[Rows, Floats, tuple[str, ...]]:
+def seeds_meant(given: Any, data: Dataset) -> tuple[Rows, Features, tuple[str, ...]]:
     """Either rows of the table without repeats, or the values of examples; and notices."""
     if (cells := _examples(given, data)) is None:
         rows = np.array(list(dict.fromkeys(rows_meant(given, data, "seed"))), np.int64)
-        return rows, np.empty((0, len(data.columns))), ()
+        return rows, Features(np.empty((0, len(data.columns))), data.columns), ()
     examples = align(cells, data.columns)
     notices = tuple(
         f"The example has {listed(new)} in {quoted(known.name)}, which no row of the table has."
         for known, column in zip(data.columns, examples.columns, strict=True)
-        if (new := column.levels[len(known.levels) :])
+        if known.kind == "nominal" and (new := column.levels[len(known.levels) :])
     )
-    return np.empty(0, np.int64), examples.values, notices
+    return np.empty(0, np.int64), examples, notices
 
 
 def _examples(given: Any, data: Dataset) -> Cells | None:

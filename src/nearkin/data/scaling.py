@@ -50,7 +50,7 @@ class Scaler:
         "auto" sets sentinels aside, and so does any scale with `sentinels`.
         """
         check_choice("scale", scale, ["auto", "minmax", "rank", None])
-        numeric = np.array([column.kind != "nominal" for column in columns])
+        numeric = np.array([not column.has_levels for column in columns])
         lows, highs, _ = extremes
         with np.errstate(over="ignore"):
             too_large = np.isinf(highs - lows) if scale else np.fmax(-lows, highs) > LARGEST_NUMBER
@@ -78,7 +78,7 @@ class Scaler:
     def transform(self, values: Floats, out: Floats | None = None) -> Floats:
         """The matrix: numbers scaled, and markers for levels and gaps (see `data.metric`)."""
         matrix = np.empty(values.shape) if out is None else out
-        nominal = [a for a, column in enumerate(self.columns) if column.kind == "nominal"]
+        nominal = [a for a, column in enumerate(self.columns) if column.has_levels]
         # NumPy is slow on short rows, so offsets and spans are repeated to the size of a block.
         step = max(1, min(len(values), _CELLS_AT_ONCE // len(self.columns)))
         offsets, spans = np.tile(self.offsets, (step, 1)), np.tile(self.spans, (step, 1))

@@ -1,7 +1,7 @@
 """A pass over a table's parts, for the facts that roles are decided on."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -12,7 +12,15 @@ import numpy as np
 
 from nearkin.data.cells import Cells
 from nearkin.data.columns import Kind, Name
-from nearkin.data.encoding import LONG, counted_from, exact_numbers, levels_of, numbers_of
+from nearkin.data.encoding import (
+    LONG,
+    counted_from,
+    exact_numbers,
+    levels_of,
+    levels_of_text,
+    numbers_of,
+    strings_of,
+)
 from nearkin.data.features import Extremes, side_by_side
 from nearkin.data.metric import Codes, Floats, Mask, count
 from nearkin.data.parts import Future, Parts
@@ -51,10 +59,14 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """What the parts together say of the columns `names`, some of them counted from `origins`."""
+    """What the parts together say of the columns `names`, some of them counted from `origins`.
+
+    `given` has the columns that are read as "nominal" or as "text", whatever their cells.
+    """
 
     table: Parts
     names: list[Name]
+    given: Mapping[Name, Kind]
     parts: list[Future]
     notes: list[Notes]
     kinds: list[Kind]
@@ -67,11 +79,11 @@ class Survey:
         cls,
         table: Parts,
         names: list[Name],
-        nominal: Collection[Name],
+        given: Mapping[Name, Kind],
         labels: "LabelSource",
         origins: dict[int, int],
     ) -> "Survey":
-        task = partial(_read_part, names, nominal, origins, table.in_memory)
+        task = partial(_read_part, names, given, origins, table.in_memory)
         parts = labels.beside(table, task, names)
         notes: list[Notes] = table.runner.gather(table.runner.map(attrgetter("notes"), parts))
         kinds: list[Kind] = ["number"] * len(names)
@@ -79,14 +91,22 @@ class Survey:
             telling = [each for each in notes if not np.isnan(each.extremes.lows[place])]
             found = {_kind(each, place) for each in telling or notes}
             if len(found) > 1 and telling:  # As in one part, cells of several kinds are levels.
-                return cls.of(table, names, {*nominal, names[place]}, labels, origins)
-            kinds[place] = min(found)
+                return cls.of(table, names, {names[place]: "nominal", **given}, labels, origins)
+            kinds[place] = given.get(names[place], min(found))
         lows, highs, _ = extremes = Extremes.joined(each.extremes for each in notes)
         long = {p for each in notes for p in each.long if highs[p] - lows[p] < LONG}
         if long and not origins:
-            return cls.of(table, names, nominal, labels, {p: int(lows[p]) for p in long})
+            return cls.of(table, names, given, labels, {p: int(lows[p]) for p in long})
         return cls(
-            table, names, parts, notes, kinds, origins, extremes, sum(n.height for n in notes)
+            table,
+            names,
+            given,
+            parts,
+            notes,
+            kinds,
+            origins,
+            extremes,
+            sum(n.height for n in notes),
         )
 
     def mostly_long(self) -> list[Name]:
@@ -157,7 +177,7 @@ def _with_labels(task: Callable[..., Any], name: Name | None, cells: Cells, y: A
 
 def _read_part(
     names: list[Name],
-    nominal: Collection[Name],
+    given: Mapping[Name, Kind],
     origins: dict[int, int],
     keep_values: bool,
     cells: Cells,
@@ -165,18 +185,19 @@ def _read_part(
 ) -> Part:
     words: Words = {LABEL: labels.sizes} if labels else {}
     dates, as_typed, long = set(), set(), {}
-    if cells.is_array and cells.native.dtype.kind in "fiub" and not nominal:
+    if cells.is_array and cells.native.dtype.kind in "fiub" and not given:
         array = cells.native
         array = array if len(names) == array.shape[1] else array[:, np.array(names, np.int64)]
         values = np.array(array, np.float64, order="C", copy=bool(origins) or None)
     else:
         vectors = []
         for place, name in enumerate(names):
-            if name not in nominal and (numbers := numbers_of(cells, name)):
+            if name not in given and (numbers := numbers_of(cells, name)):
                 dates |= {place} if numbers[0] == "date" else set()
                 vectors.append(numbers[1])
                 continue
-            levels = levels_of(cells, name)
+            is_text = given.get(name) == "text"
+            levels = levels_of_text(strings_of(cells, name)) if is_text else levels_of(cells, name)
             words[place] = Counter(dict(zip(levels.texts, levels.counts(), strict=True)))
             as_typed |= {place} if levels.as_typed else set()
             vectors.append(levels.recoded(np.arange(len(levels.texts))))

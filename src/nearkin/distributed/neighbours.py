@@ -4,8 +4,9 @@ Each piece of the table has its own index. A row that is among the nearest in th
 in its piece, so asking the same test of all the pieces' answers gives the whole table's answer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
+from dataclasses import replace
 from operator import methodcaller
 from typing import Any, NamedTuple
 
@@ -40,7 +41,8 @@ class SpreadNeighbours:
         self, table: SpreadTable, data: Dataset, profile: Profile, workers: Workers
     ) -> None:
         self.profile, self._cluster, self._width = profile, table.runner, len(data.columns)
-        pieces, self._shared_profile = table.runner.pieces(data), table.runner.share(profile)
+        pieces = table.runner.pieces(data)
+        self._shared_profile = table.runner.share(replace(profile, texts={}, term_weights={}))
         self._starts = [int(data.starts[part]) + start for part, start, _ in pieces]
         self._indexes = data.map(_index, pieces, profile=self._shared_profile)
         self._workers, self._has_trees = workers, False
@@ -70,8 +72,12 @@ class SpreadNeighbours:
         places, copies = np.append(repeated[places], single), np.append(copies, rows[single])
         return copies[np.argsort(places, kind="stable")]
 
-    def closest(self, points: Floats, weights: Floats, k: int) -> Rows:
-        rows, lists = self._ask(methodcaller("closest", points, weights, k), len(points) * k)
+    def closest(
+        self, points: Floats, weights: Floats, to_bags: Mapping[int, Floats], k: int
+    ) -> Rows:
+        rows, lists = self._ask(
+            methodcaller("closest", points, weights, to_bags, k), len(points) * k
+        )
         closest: Rows = rows[lists]
         return closest
 

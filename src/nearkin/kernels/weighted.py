@@ -61,13 +61,6 @@ def distances(tiles: Tiles, points: Floats, weights: Floats, workers: Workers) -
     return np.sqrt(totals, out=totals)
 
 
-def many_nearest(
-    tiles: Tiles, point: Floats, weights: Floats, k: int, workers: Workers
-) -> tuple[Rows, Floats]:
-    """One point's `k` nearest rows and their distances, for a large `k`; ties to the lowest."""
-    return smallest(distances(tiles, point[None], weights, workers)[0], k)
-
-
 def smallest(values: Floats, k: int) -> tuple[Rows, Floats]:
     """The positions of the `k` smallest values, ties to the lowest, and those values."""
     k = min(k, len(values))

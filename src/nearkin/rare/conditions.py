@@ -15,13 +15,14 @@ from nearkin.rare.rule import IS_MISSING, IS_PRESENT, Condition
 _SAMPLE_ROWS = 3000
 _SAMPLE_CELLS = 150_000
 _REPEATS_FOR_EQUALITY = 5
+_MICROSECONDS = (3600 * 10**6, 60 * 10**6, 10**6, 10**3, 1)
 _DATE_UNITS = ("Y", "M", "D", "h", "m", "s", "ms", "us")
 
 
 def best_conditions(features: Features, members: Rows, others: Rows, count: int) -> list[Condition]:
     """The conditions, one per column, that best keep `members` and shed `others`.
 
-    They are ranked on a sample by the gain of FOIL (Quinlan, 1990).
+    They are ranked on a sample. Of a text, they only ask whether it is missing.
     """
     size = int(np.clip(_SAMPLE_CELLS // len(features.columns), 300, _SAMPLE_ROWS))
     inside = members[sample_rows(len(members), size // 3)]
@@ -43,9 +44,10 @@ def best_conditions(features: Features, members: Rows, others: Rows, count: int)
     present = np.array([(is_member & ~is_gap).sum(axis=1), (~is_gap).sum(axis=1)])[:, position]
 
     gap = np.isinf(value)
-    level = np.array([column.kind == "nominal" for column in features.columns])[position] & ~gap
-    ordered = ~level & ~gap
-    common_integer = (equal[0] >= _REPEATS_FOR_EQUALITY) & (value == np.round(value))
+    sorts = [(c.has_levels, c.kind == "text", c.is_temporal) for c in features.columns]
+    has_levels, is_text, is_temporal = np.array(sorts)[position].T
+    level, ordered = has_levels & ~is_text & ~gap, ~has_levels & ~gap
+    common_integer = (equal[0] >= _REPEATS_FOR_EQUALITY) & (value == np.round(value)) & ~is_temporal
     choices = {  # in the order preferred on a tie
         IS_MISSING: (equal, gap),
         IS_PRESENT: (present, gap),
@@ -57,9 +59,8 @@ def best_conditions(features: Features, members: Rows, others: Rows, count: int)
     gains = np.zeros((len(choices), len(value)))
     for gain, ((kept, total), allowed) in zip(gains, choices.values(), strict=True):
         usable = np.flatnonzero(allowed & (kept > 0))
-        hits = kept[usable] / len(inside) * len(members)
-        misses = (total - kept)[usable] / len(outside) * len(others)
-        gain[usable] = hits * np.log(hits / (hits + misses) * (1 + len(others) / len(members)))
+        shares = kept[usable] / len(inside), (total - kept)[usable] / len(outside)
+        gain[usable] = foil_gain(*shares, len(members), len(others))
 
     best, operators = gains.max(axis=0), list(choices)
     found: list[Condition] = []
@@ -68,6 +69,13 @@ def best_conditions(features: Features, members: Rows, others: Rows, count: int)
         found.append(Condition(int(position[entry]), operator, float(value[entry])))
         best[position == position[entry]] = 0
     return found
+
+
+def foil_gain(of_members: Floats, of_others: Floats, members: int, others: int) -> Floats:
+    """The gain of FOIL (Quinlan, 1990), for conditions that keep these shares of the rows."""
+    hits, misses = of_members * members, of_others * others
+    gain: Floats = hits * np.log(hits / (hits + misses) * (1 + others / members))
+    return gain
 
 
 def best_threshold(
@@ -90,13 +98,16 @@ def best_threshold(
             len(cells) - cells.searchsorted(cuts, "right" if operator == strict else "left")
             for cells in (members, others)
         )
-        return quality(hits, misses)
+        # Rounding must not shed the last member, which the other conditions are tuned on.
+        return np.where(hits, quality(hits, misses), -np.inf)
 
     lowest_kept = members[score(members, loose).argmax()]
     shed = others[: others.searchsorted(lowest_kept)]
     highest_shed = shed[-1] if len(shed) else lowest_kept
     middle = lowest_kept / 2 + highest_shed / 2
-    near = _round_dates if column.kind == "date" else _round_numbers
+    near = (
+        _round_dates if column.kind == "date" else _round_times if column.unit else _round_numbers
+    )
     options = [pair for end in (middle, lowest_kept, highest_shed) for pair in near(sign * end)]
     cuts, digits = np.array(options).T
     cuts *= sign
@@ -108,6 +119,8 @@ def best_threshold(
     merit = (
         np.array([score(cuts, strict), score(cuts, loose)]) - fitted.DIGIT_COST * digits - doubtful
     )
+    if column.is_temporal:  # Only >= and < mean the same for a day, its midnight and their text.
+        merit[int(sign < 0)] = -np.inf
     is_loose, best = divmod(int(np.lexsort((off_centre, -merit.ravel()))[0]), len(cuts))
     return Condition(condition.position, loose if is_loose else strict, float(sign * cuts[best]))
 
@@ -119,6 +132,16 @@ def _round_numbers(number: float) -> list[tuple[float, int]]:
         (float(Context(digits, rounding).plus(exact)), digits)
         for digits in range(1, len(exact.as_tuple().digits) + 1)
         for rounding in (ROUND_FLOOR, ROUND_CEILING)
+    ]
+
+
+def _round_times(seconds: float) -> list[tuple[float, int]]:
+    """The whole hours, minutes and so on around a time, finer ones costing more."""
+    exact = round(seconds * 1e6)
+    return [
+        ((exact // unit + step) * unit / 1e6, digits)
+        for digits, unit in enumerate(_MICROSECONDS)
+        for step in (0, 1)
     ]
 
 

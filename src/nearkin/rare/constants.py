@@ -8,6 +8,12 @@ LEAST_SPREAD, LEAST_LOOSENESS = 1e-4, 0.05
 SEED_STRESS, GROUP_STRESS = 0.5, 0.7  # how much a column gains where the rows are unusual
 CORE_ROWS = 12  # the first rows found, from which the column weights are learned
 
+# Text
+TEXT_STRESSES = (32.0, 0.25)  # for a class that its words mark, and for one that they do not
+HALF_TRUSTED_USES = 10  # a word in this many rows counts for half
+# Copies of a message are its nearest rows. With this many, its unit of distance is the least.
+HEAP_COPIES, LEAST_UNIT, TEXT_COPY_LINK = 4, 0.15, 2.0
+
 # The graph and the walk
 POOLS = (600, 2_000, 4_000, 16_000, 64_000, 256_000)  # the first is for the column weights
 RIM_SHARE = 0.1  # the part of a group that may lie in the outer half of its pool

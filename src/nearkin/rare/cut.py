@@ -15,6 +15,7 @@ class Sweep:
     leaks: Floats  # the strength of the links that leave this row and those before it
     degrees: Floats
     copies: Floats
+    copy_link: float  # the strength of the link between two copies
     table_rows: int
     to_seeds: Floats  # to the nearest seed
     to_table: Floats  # the root mean square distance to the table's rows
@@ -22,7 +23,7 @@ class Sweep:
     def merits(self) -> Floats:
         """How good a group the first 1, 2, ... rows make."""
         sizes = np.arange(1, len(self.leaks) + 1)
-        among_copies = fitted.COPY_LINK * np.clip(self.copies - 1, 0, fitted.MOST_COPY_LINKS)
+        among_copies = self.copy_link * np.clip(self.copies - 1, 0, fitted.MOST_COPY_LINKS)
         conductance = self.leaks / np.cumsum(self.degrees + among_copies)
         share = np.cumsum(self.copies) / max(self.table_rows, fitted.FEWEST_ROWS)
         remoteness = np.cumsum(np.log(self.to_table)) / sizes

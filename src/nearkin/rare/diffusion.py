@@ -6,16 +6,17 @@ the group reaches its rim. A large pool is thinned, and its other rows follow th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
 from nearkin.data.metric import Floats, Mask, Rows
-from nearkin.kernels.weighted import distances, few_nearest, tile
 from nearkin.kernels.workers import Workers
 from nearkin.rare import constants as fitted
 from nearkin.rare.cut import Sweep
 from nearkin.rare.graph import Graph
 from nearkin.rare.neighbours import Neighbours, Query, Ranked
+from nearkin.rare.profile import Profile
 
 _MOST_NODES = 4_000
 _MOST_KNOWN_NODES = 1_000
@@ -43,9 +44,15 @@ class Diffusion:
     """One query. Building it learns the column weights."""
 
     def __init__(
-        self, table: Neighbours, query: Query, workers: Workers, pools: Sequence[int]
+        self,
+        table: Neighbours,
+        profile: Profile,
+        query: Query,
+        workers: Workers,
+        pools: Sequence[int],
+        text_stress: float = 1.0,
     ) -> None:
-        self._table, self._profile, self._workers = table, table.profile, workers
+        self._table, self._profile = table, profile
         self._query, self._pools = query, pools[1:]
         seeds = _at_most(query.seeds, _MOST_KNOWN_NODES)
         examples = _at_most(query.examples, _MOST_KNOWN_NODES)
@@ -54,12 +61,18 @@ class Diffusion:
         self.notices: tuple[str, ...] = ()
 
         workers.begin("Weighing the columns")
-        self._weights = self._profile.seed_weights(_at_most(self._starts, _MOST_CORE_ROWS))
+        weights = profile.seed_weights(_at_most(self._starts, _MOST_CORE_ROWS))
+        self._gauge = profile.gauge(weights, text_stress, workers)
         trial = self._pool(pools[0])
         if trial:
-            core = self._rank(trial)[0][: max(fitted.CORE_ROWS, len(self._starts))]
+            order, enough = self._rank(trial)[0], fitted.CORE_ROWS
+            if profile.texts:  # Copies count, since a few patterns may be a whole log.
+                enough = int(trial.copies[order].cumsum().searchsorted(enough)) + 1
+            core = order[: max(enough, len(self._starts))]
             core = _at_most(core[~trial.refused[core]], _MOST_CORE_ROWS)
-            self._weights = self._profile.group_weights(trial.points[core])
+            self._gauge = profile.gauge(
+                profile.group_weights(trial.points[core]), text_stress, workers
+            )
         workers.begin("Following the group")
 
     def search(self) -> tuple[Ranked, float]:
@@ -100,15 +113,16 @@ class Diffusion:
 
     def nearby(self, count: int) -> Rows:
         """`count` distinct rows: each seed's nearest, then each one's next, and so on."""
-        lists = self._table.closest(self._anchors(), self._weights, count)
+        anchors, gauge = self._anchors(), self._gauge
+        lists = self._table.closest(anchors, gauge.plain_weights, gauge.to_bags(anchors), count)
         in_turn = lists.T.ravel()
         return in_turn[np.sort(np.unique(in_turn, return_index=True)[1])[:count]]
 
     def _anchors(self) -> Floats:
         """A few seeds that lie far apart, and so stand for all."""
-        tiles, chosen = tile(self._starts), [0]
+        chosen = [0]
         while len(chosen) < min(_MOST_ANCHORS, len(self._starts)):
-            apart = distances(tiles, self._starts[chosen], self._weights, self._workers)
+            apart = self._gauge.between(self._starts[chosen], self._starts)
             chosen.append(int(apart.min(axis=0).argmax()))
         return self._starts[chosen]
 
@@ -136,7 +150,7 @@ class Diffusion:
             refused=np.isin(rows, self._query.non_members),
             outer=np.append(np.zeros(known, bool), places >= size // 2),
             thinned=step > 1,
-            graph=Graph.of(points, self._weights, self._workers),
+            graph=Graph.of(points, copies, self._gauge),
         )
 
     def _rank(self, pool: _Pool) -> tuple[Rows, Floats]:
@@ -151,15 +165,15 @@ class Diffusion:
         return np.argsort(-scores, kind="stable"), scores
 
     def _sweep(self, pool: _Pool, order: Rows) -> Sweep:
-        points, weights, workers = pool.points[order], self._weights, self._workers
-        unit = self._profile.typical_distance(weights)
-        to_table = distances(tile(points), self._profile.background, weights, workers) / unit
+        points, gauge, unit = pool.points[order], self._gauge, self._gauge.typical
+        to_table = gauge.between(self._profile.background, points) / unit
         return Sweep(
             leaks=pool.graph.leaks(order),
             degrees=pool.graph.degrees[order],
             copies=pool.copies[order],
+            copy_link=fitted.TEXT_COPY_LINK if gauge.texts else fitted.COPY_LINK,
             table_rows=self._profile.rows,
-            to_seeds=few_nearest(tile(self._starts), points, weights, 1, workers)[1][:, 0] / unit,
+            to_seeds=gauge.nearest(points, self._starts, 1)[1][:, 0] / unit,
             to_table=np.sqrt((to_table**2).mean(axis=0)) + 1e-9,
         )
 
@@ -168,8 +182,7 @@ class Diffusion:
         rows, places = pool.rows[order], np.arange(len(order))
         if pool.thinned:
             rest = pool.nearby[~np.isin(pool.nearby, rows)]
-            nodes, points = tile(pool.points[order]), self._points(rest)
-            hosts = few_nearest(nodes, points, self._weights, 1, self._workers)[0][:, 0]
+            hosts = self._gauge.nearest(self._points(rest), pool.points[order], 1)[0][:, 0]
             places = np.append(places, hosts)
             by_place = np.argsort(places, kind="stable")
             rows, places = np.append(rows, rest)[by_place], places[by_place]
@@ -178,6 +191,18 @@ class Diffusion:
 
     def _points(self, rows: Rows) -> Floats:
         return self._profile.soft.transform(self._table.values(rows))
+
+
+def best_search(
+    table: Neighbours, profile: Profile, query: Query, workers: Workers, pools: Sequence[int]
+) -> tuple[Diffusion, Ranked, float]:
+    """A class may be marked by its words or in spite of them, so beside text both are tried."""
+    is_mixed = 0 < len(profile.texts) < len(profile.spreads)
+    searches = []
+    for stress in fitted.TEXT_STRESSES[: 1 + is_mixed]:
+        diffusion = Diffusion(table, profile, query, workers, pools, stress)
+        searches.append((diffusion, *diffusion.search()))
+    return max(searches, key=itemgetter(2))
 
 
 def _outgrown(pool: _Pool, size: int, group: Rows) -> bool:

@@ -1,22 +1,23 @@
 """A short rule, in the table's own units, that sets some rows apart from the rest."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from nearkin.data.columns import Name
-from nearkin.data.dataset import Dataset, Excerpt
+from nearkin.data.cells import Cells
+from nearkin.data.columns import Name, text_places
+from nearkin.data.dataset import Dataset, Excerpt, Prepared
 from nearkin.data.features import Features
-from nearkin.data.metric import Floats, Rows, count
+from nearkin.data.metric import Rows, count
 from nearkin.data.row_references import rows_meant
 from nearkin.errors import InputError
 from nearkin.job import Job, Options, with_options
 from nearkin.kernels.copies import row_hashes
 from nearkin.rare import constants as fitted
-from nearkin.rare.rule import Clause, matching, spell_rule
-from nearkin.rare.rule_search import RuleSearch
+from nearkin.rare.rule import Rule
+from nearkin.rare.rule_search import learn_rule
+from nearkin.rare.sql import where_clause
 from nearkin.results import TABLE, Result
 
 _ROUNDS = 3
@@ -33,7 +34,7 @@ class Explanation(Result):
         precision: The share of members among the rows for which the rule holds.
         recall: The share of the members for which it holds.
         is_tentative: Whether the members are so few, copies aside, that the fit shows nothing.
-        matches: For each row of the table, whether it holds.
+        sql: What follows WHERE, to select the same rows in DuckDB or SQLite.
     """
 
     columns: list[Name]
@@ -41,12 +42,21 @@ class Explanation(Result):
     precision: float
     recall: float
     is_tentative: bool
-    matches: Any = field(repr=False)
-    clauses: list[Clause] = field(repr=False)
+    sql: str
+    conditions: Rule = field(repr=False)
+    flags: Any = field(repr=False)
     members: Rows = field(repr=False)
     notices: tuple[str, ...] = field(repr=False)
     data: Dataset = field(repr=False, metadata=TABLE)
     evidence: Excerpt = field(repr=False, metadata=TABLE)  # the rows that the rule was learned from
+
+    def matches(self, X: Any = None) -> Any:
+        """Whether the rule holds for each row of `X`, or else of the table that it explains."""
+        if X is None:
+            return self.flags
+        if isinstance(X, Prepared):
+            return self.conditions.mask(X.data.parts.head)
+        return self.conditions.mask(Cells.of(X))
 
 
 @with_options
@@ -61,7 +71,7 @@ def explain(X: Any, members: Any, **options: Unpack[Options]) -> Explanation:
         >>> explain([[3.1, 7], [2.9, 8], [3.0, 140], [3.2, 260]], [2, 3]).rule
         'column 1 > 70'
     """
-    data = Job.start(X, options).data
+    data = Job.start(X, options, for_search=True).data
     rows = rows_meant(members, data, "member", from_results=True)
     if not len(rows):
         raise InputError("There are no members to explain: give at least one row.")
@@ -73,22 +83,25 @@ def explain_rows(data: Dataset, members: Rows, nearby: Rows) -> Explanation:
     members, seen = np.unique(members), data.evidence(np.union1d(members, nearby))
     for rounds_left in reversed(range(_ROUNDS)):
         is_member = np.isin(seen.rows, members)
-        clauses = RuleSearch(Features(seen.values, data.columns), is_member).run()
-        holds = partial(matching, clauses)
-        matched, strays = data.search(holds, _STRAYS_PER_ROUND)
-        if not rounds_left or matched == count(holds(seen.values)):
+        texts = {
+            place: data.strings(data.names[place], seen.rows) for place in text_places(data.columns)
+        }
+        rule, holds = learn_rule(Features(seen.values, data.columns), texts, is_member)
+        masks = data.parts.read(rule.mask, rule.names_in(data.parts))
+        matched, strays = data.flagged(masks, _STRAYS_PER_ROUND)
+        if not rounds_left or matched == count(holds):
             break
         seen = data.evidence(np.union1d(seen.rows, strays))
-    hits = count(holds(seen.values[is_member]))
-    positions = dict.fromkeys(condition.position for clause in clauses for condition in clause)
+    hits = count(holds[is_member])
     return Explanation(
-        columns=[data.columns[position].name for position in positions],
-        rule=spell_rule(clauses, data.columns),
+        columns=rule.names,
+        rule=rule.text,
         precision=hits / matched,
         recall=hits / len(members),
-        is_tentative=_are_few(seen.values[is_member]),
-        matches=data.flags(holds),
-        clauses=clauses,
+        is_tentative=_are_few(data, seen.at(is_member)),
+        sql=where_clause(rule, data.parts),
+        conditions=rule,
+        flags=data.parts.runner.array(masks, data.sizes, np.bool_),
         members=members,
         notices=data.notices,
         data=data,
@@ -96,5 +109,7 @@ def explain_rows(data: Dataset, members: Rows, nearby: Rows) -> Explanation:
     )
 
 
-def _are_few(values: Floats) -> bool:
-    return len(np.unique(row_hashes(values))) < fitted.FEWEST_TO_JUDGE
+def _are_few(data: Dataset, members: Excerpt) -> bool:
+    """Rows are no copies if their text differs as typed, or if they came at other times."""
+    cells = [data.strings(name, members.rows) for name in data.with_roles("text", "clock")]
+    return len(set(zip(row_hashes(members.values), *cells, strict=True))) < fitted.FEWEST_TO_JUDGE

@@ -58,9 +58,9 @@ def find(
         raise InputError("k, screenings, max_shifts and expansion belong to method 'leri'.")
     if top is not None:
         check_count("top", top, 1)
-    job = Job.start(X, options)
+    job = Job.start(X, options, for_search=True)
     rows, examples, notices = seeds_meant(seeds, job.data)
-    if not len(rows) + len(examples):
+    if not len(rows) + len(examples.values):
         raise InputError("Give at least one seed: a row's position, or an example row.")
     refused = rows_meant(non_members, job.data, "non-member")
     request = Request(rows, examples, refused, method, top, settings, notices)
@@ -79,7 +79,7 @@ class Index(Prepared):
     """
 
     def __init__(self, X: Any, **options: Unpack[Options]) -> None:
-        job = Job.start(X, options)
+        job = Job.start(X, options, for_search=True)
         self._threads: dict[str, Any] = {"n_jobs": job.n_jobs, "progress": job.progress}
         with job.workers("Scaling") as workers:
             self.data, self.prepared = job.data, _prepared(job, workers)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from nearkin.data.columns import Column
 from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows
 from nearkin.rare import constants as fitted
@@ -37,6 +38,7 @@ class Found(Result):
     notices: tuple[str, ...]
     non_members: Rows = field(repr=False)
     examples: Floats = field(repr=False)
+    columns: tuple[Column, ...] = field(repr=False, metadata=TABLE)  # with the examples' levels
     data: Dataset = field(repr=False, metadata=TABLE)
 
     @cached_property

@@ -6,9 +6,8 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from nearkin.data.metric import Floats, Mask, Rows
-from nearkin.kernels.weighted import few_nearest, tile
-from nearkin.kernels.workers import Workers
 from nearkin.rare import constants as fitted
+from nearkin.rare.gauge import Gauge
 
 _WEAKEST = 1e-6
 _TOLERANCE = 1e-6
@@ -23,15 +22,21 @@ class Graph:
     strengths: Floats
 
     @classmethod
-    def of(cls, points: Floats, weights: Floats, workers: Workers) -> "Graph":
+    def of(cls, points: Floats, copies: Floats, gauge: Gauge) -> "Graph":
         """Link each of two or more points to its nearest, with self-tuning Gaussian strengths."""
         nodes = np.arange(len(points))
         k = min(fitted.LINKS, len(points) - 1)
         # Far rows first would have every later row displace one in the lists, so shuffle.
         order = np.random.default_rng(0).permutation(nodes)
-        ends, lengths = few_nearest(tile(points[order]), points, weights, k + 1, workers)
+        ends, lengths = gauge.nearest(points, points[order], k + 1)
         ends, lengths = order[ends[:, 1:]], lengths[:, 1:]
         units = lengths[:, min(fitted.SCALE_LINK, (k + 1) // 2) - 1] + 1e-12
+        if gauge.texts:
+            few = (
+                np.cumsum(np.column_stack([copies - 1, copies[ends]]), axis=1) < fitted.HEAP_COPIES
+            )
+            reach = np.pad(lengths, [(0, 0), (1, 0)])[nodes, few.sum(axis=1).clip(max=k)]
+            units = np.minimum(units, np.maximum(reach, fitted.LEAST_UNIT * gauge.typical))
         strengths = np.exp(-(lengths**2) / (units[:, None] * units[ends])) + _WEAKEST
         # A mutual link is listed at both of its ends.
         mutual = (ends.astype(np.int32)[ends] == nodes[:, None, None].astype(np.int32)).any(axis=2)

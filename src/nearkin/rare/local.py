@@ -1,18 +1,18 @@
 """`Neighbours` for a table in memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial, singledispatch
 
 import numpy as np
 
 from nearkin.data.dataset import Dataset
-from nearkin.data.metric import Floats, Norm, Rows
+from nearkin.data.metric import Floats, Norm, Rows, level_places
 from nearkin.data.parts import Parts
 from nearkin.kernels.copies import first_copies
 from nearkin.kernels.nearest import nearest
 from nearkin.kernels.tree import Tree, build_tree
-from nearkin.kernels.weighted import many_nearest, smallest, tile_blocks
+from nearkin.kernels.weighted import distances, smallest, tile_blocks
 from nearkin.kernels.workers import Workers
 from nearkin.rare.neighbours import Neighbours
 from nearkin.rare.profile import Profile
@@ -79,10 +79,17 @@ class LocalNeighbours:
         places = by_row[np.searchsorted(rows[by_row], firsts[copies])]
         return copies[np.argsort(places, kind="stable")]
 
-    def closest(self, points: Floats, weights: Floats, k: int) -> Rows:
-        tiles = self.table.tiles
-        lists = [many_nearest(tiles, point, weights, k, self.workers)[0] for point in points]
-        return self.table.rows[np.array(lists)]
+    def closest(
+        self, points: Floats, weights: Floats, to_bags: Mapping[int, Floats], k: int
+    ) -> Rows:
+        rows, lists = self.table.rows, []
+        bags = {place: level_places(self.table.values[rows, place]) for place in to_bags}
+        for number, point in enumerate(points):
+            [lengths] = distances(self.table.tiles, point[None], weights, self.workers)
+            if to_bags:
+                lengths = lengths**2 + sum(to_bags[place][number, bags[place]] for place in bags)
+            lists.append(smallest(lengths, k)[0])
+        return rows[np.array(lists)]
 
     def nearest(self, points: Floats, k: int) -> tuple[Rows, Floats]:
         tree, k = self.table.tree(self.workers), min(k, len(self.table.rows))

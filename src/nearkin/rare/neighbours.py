@@ -4,6 +4,7 @@ Identical rows count as one *distinct row*, which goes by the lowest position am
 Look-ups return distinct rows, nearest first with ties to the lowest, and at most all of them.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from nearkin.data.metric import Floats, Rows
@@ -26,8 +27,13 @@ class Neighbours(Protocol):
     def copies(self, rows: Rows) -> Rows:
         """The copies of the first distinct row in rising order, then of the second, and so on."""
 
-    def closest(self, points: Floats, weights: Floats, k: int) -> Rows:
-        """Points × k rows, under `profile.soft` and column weights. Few points, and a large k."""
+    def closest(
+        self, points: Floats, weights: Floats, to_bags: Mapping[int, Floats], k: int
+    ) -> Rows:
+        """Points × k rows, under `profile.soft` and column weights. Few points, and a large k.
+
+        Text adds to the squared distances what `Gauge.to_bags` gives.
+        """
 
     def nearest(self, points: Floats, k: int) -> tuple[Rows, Floats]:
         """Points × k rows and their distances, under `profile.minmax`. Many points, a small k."""

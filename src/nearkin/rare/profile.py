@@ -1,11 +1,13 @@
 """What a search knows of the table as a whole: a scaling, and some rows to compare a group with."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import vstack
 
-from nearkin.data.columns import Column
+from nearkin.data.bags import term_weights, terms_of, weighted
+from nearkin.data.columns import Column, text_places
 from nearkin.data.dataset import Dataset
 from nearkin.data.features import Extremes
 from nearkin.data.metric import GAP, Floats, Mask, Rows, difference, level_markers
@@ -13,8 +15,9 @@ from nearkin.data.sampling import sample_rows
 from nearkin.data.scaling import Scaler, sorted_columns
 from nearkin.data.sentinels import Sentinels
 from nearkin.kernels.copies import first_copies
-from nearkin.kernels.workers import ALONE
+from nearkin.kernels.workers import ALONE, Workers
 from nearkin.rare import constants as fitted
+from nearkin.rare.gauge import Gauge, Texts, text_squares
 
 _SAMPLE_CELLS = 1_000_000
 _FEWEST_SAMPLED, _MOST_SAMPLED = 1_000, 20_000
@@ -34,7 +37,7 @@ class SoftScaler:
 
     @classmethod
     def fit(cls, columns: Sequence[Column], extremes: Extremes, sample: Floats) -> "SoftScaler":
-        nominal = np.array([column.kind == "nominal" for column in columns])
+        nominal = np.array([column.has_levels for column in columns])
         ordered = sorted_columns(sample)
         sentinels, (lows, highs, _) = Sentinels.set_aside(ordered, extremes, ~nominal)
         bottoms, centres, tops = _quantiles(ordered, [0.01, 0.5, 0.99], np.nan_to_num(lows))
@@ -61,13 +64,15 @@ class SoftScaler:
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """A function of the row count, the columns' extremes and a seeded sample, and nothing else."""
+    """A function of the row count, the columns' extremes, the texts' counts and a seeded sample."""
 
     rows: int
     soft: SoftScaler  # for method="auto"
     minmax: Scaler  # for method="leri"
     background: Floats  # distinct rows in random order, soft-scaled
     spreads: Floats  # per column, the mean squared difference between two background rows
+    texts: Texts
+    term_weights: Mapping[int, Floats]
 
     @classmethod
     def of(cls, data: Dataset, seed: int) -> "Profile":
@@ -79,29 +84,57 @@ class Profile:
         background = soft.transform(sample[chosen])
         pairs = [difference(background, np.roll(background, by, axis=0)) for by in range(1, 9)]
         spreads = np.mean([(apart**2).mean(axis=0) for apart in pairs], axis=0)
-        return cls(data.height, soft, minmax, background, spreads + fitted.LEAST_SPREAD)
+        texts, weights = {}, {}
+        for place in text_places(data.columns):
+            terms = terms_of(data.columns[place].levels)
+            weights[place] = term_weights(terms, data.level_counts(place), fitted.HALF_TRUSTED_USES)
+            texts[place], cells = weighted(terms, weights[place]), background[:, place]
+            spreads[place] = text_squares(texts[place], cells, cells).mean()
+        spreads += fitted.LEAST_SPREAD
+        return cls(data.height, soft, minmax, background, spreads, texts, weights)
+
+    def with_levels(self, columns: Sequence[Column]) -> "Profile":
+        """The same, with bags for the further patterns that examples have brought."""
+        texts = dict(self.texts)
+        for place, bags in self.texts.items():
+            if new := columns[place].levels[bags.shape[0] - 1 :]:
+                more = weighted(terms_of(new), self.term_weights[place])
+                texts[place] = vstack([bags, more[1:]], "csr")
+        return replace(self, texts=texts)
 
     def seed_weights(self, seeds: Floats) -> Floats:
         """Column weights that stress the columns in which these scaled rows are unusual."""
         return self._weights(
-            _mean_squares(seeds, self.background) + fitted.LEAST_SPREAD, fitted.SEED_STRESS
+            self._mean_squares(seeds, self.background) + fitted.LEAST_SPREAD, fitted.SEED_STRESS
         )
 
     def group_weights(self, group: Floats) -> Floats:
         """Column weights that stress the columns in which these rows are unusual and agree."""
-        to_others = _mean_squares(group, self.background) + fitted.LEAST_SPREAD
-        looseness = _mean_squares(group, group) / to_others + fitted.LEAST_LOOSENESS
+        to_others = self._mean_squares(group, self.background) + fitted.LEAST_SPREAD
+        looseness = self._mean_squares(group, group) / to_others + fitted.LEAST_LOOSENESS
         weights: Floats = self._weights(to_others, fitted.GROUP_STRESS) / np.sqrt(looseness)
         return weights
 
-    def typical_distance(self, weights: Floats) -> float:
-        """The root mean square distance between two of the table's rows."""
-        return float(np.sqrt((weights * (self.spreads - fitted.LEAST_SPREAD)).sum())) or 1.0
+    def gauge(self, weights: Floats, text_stress: float, workers: Workers) -> Gauge:
+        """Distances under these weights, with those of text multiplied by `text_stress`."""
+        weights = weights.copy()
+        weights[list(self.texts)] *= text_stress
+        typical = float(np.sqrt((weights * (self.spreads - fitted.LEAST_SPREAD)).sum())) or 1.0
+        return Gauge(weights, self.texts, typical, workers)
 
     def _weights(self, to_others: Floats, stress: float) -> Floats:
         # Dividing by the root of the spread goes halfway from equal ranges to equal variances.
         weights: Floats = (to_others / self.spreads) ** stress / np.sqrt(self.spreads)
         return weights
+
+    def _mean_squares(self, rows: Floats, others: Floats) -> Floats:
+        """Per column, the mean squared difference between one of `rows` and one of `others`."""
+        means: Floats = np.mean(
+            [(difference(others, row) ** 2).mean(axis=0) for row in rows], axis=0
+        )
+        for place, bags in self.texts.items():
+            means[place] = text_squares(bags, rows[:, place], others[:, place]).mean()
+        return means
 
 
 def profiled_rows(data: Dataset, seed: int) -> Rows:
@@ -121,9 +154,3 @@ def _quantiles(ordered: Floats, levels: list[float], otherwise: Floats) -> Float
     present = np.count_nonzero(ordered == ordered, axis=1)
     places = np.rint(np.outer(levels, present - 1)).astype(np.int64)
     return np.where(present, ordered[np.arange(len(ordered)), places], otherwise)
-
-
-def _mean_squares(rows: Floats, others: Floats) -> Floats:
-    """Per column, the mean squared difference between one of `rows` and one of `others`."""
-    means: Floats = np.mean([(difference(others, row) ** 2).mean(axis=0) for row in rows], axis=0)
-    return means

@@ -1,19 +1,38 @@
 """The search for a rule of a few conditions that holds for the members and for few other rows."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from nearkin.data.columns import Column
 from nearkin.data.features import Features
 from nearkin.data.metric import Floats, Mask
 from nearkin.rare import constants as fitted
 from nearkin.rare.conditions import best_conditions, best_threshold
-from nearkin.rare.rule import Clause, Condition
+from nearkin.rare.phrases import telling_phrases
+from nearkin.rare.rule import Clause, Condition, Rule, matching
 
 MOST_CONDITIONS = 6
 _LONGEST_CLAUSE = 4
 _OPENINGS = 3  # first conditions tried for each clause
 _BOUNDS = (">", ">=", "<", "<=")
+
+
+def learn_rule(
+    features: Features, texts: Mapping[int, Sequence[str | None]], is_member: Mask
+) -> tuple[Rule, Mask]:
+    """A rule, and the rows for which it holds. `texts` has each text column's cells, by place."""
+    phrases = {
+        Column(features.columns[place].name, "phrase", phrase=phrase): flags
+        for place, strings in texts.items()
+        for phrase, flags in telling_phrases(strings, is_member).items()
+    }
+    if phrases:  # They come first, and so win ties.
+        values = np.column_stack([*phrases.values(), features.values])
+        features = Features(values, (*phrases, *features.columns))
+    clauses = RuleSearch(features, is_member).run()
+    return Rule.of(clauses, features.columns), matching(clauses, features.values)
 
 
 class RuleSearch:
@@ -65,14 +84,15 @@ class RuleSearch:
                 members, others = cells[rows & self._is_member], cells[rows & ~self._is_member]
                 column = self._features.columns[condition.position]
                 tuned = best_threshold(condition, column, members, others, self._kappa)
-                # Rounding must not shed the last member, which the other conditions are tuned on.
-                if tuned.holds(members).any():
-                    clause = (*before, tuned, *after)
+                clause = (*before, tuned, *after)
         return clause
 
     def _plainest(self, condition: Condition) -> Condition:
         """`flag = 0` in place of `flag < 1`, where both select the same rows."""
-        if condition.operator in _BOUNDS:
+        if (
+            condition.operator in _BOUNDS
+            and not self._features.columns[condition.position].is_temporal
+        ):
             cells = self._column(condition.position)
             passed = cells[condition.holds(cells)]
             if passed.min() == passed.max() and passed[0] in (0, 1):

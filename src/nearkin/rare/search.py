@@ -5,11 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from nearkin.data.features import Features
 from nearkin.data.metric import Floats, Rows, difference
 from nearkin.errors import InputError
 from nearkin.kernels.workers import Workers
 from nearkin.rare import constants as fitted
-from nearkin.rare.diffusion import Diffusion
+from nearkin.rare.diffusion import Diffusion, best_search
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings, leri
 from nearkin.rare.neighbours import Neighbours, Query, Ranked
@@ -24,7 +25,7 @@ class Request(NamedTuple):
     """The checked arguments of `find`."""
 
     seeds: Rows
-    examples: Floats
+    examples: Features
     non_members: Rows
     method: FindMethod
     top: int | None
@@ -34,14 +35,16 @@ class Request(NamedTuple):
 
 def search(table: Neighbours, yardstick: Yardstick, request: Request, workers: Workers) -> Found:
     data, query = yardstick.data, _pose(table, request)
-    diffusion, core = Diffusion(table, query, workers, fitted.POOLS), None
+    profile = table.profile.with_levels(request.examples.columns)
+    core = None
     if request.method == "auto":
-        ranked, isolation = diffusion.search()
+        diffusion, ranked, isolation = best_search(table, profile, query, workers, fitted.POOLS)
 
         def further(count: int) -> tuple[Rows, Floats]:
             rows = diffusion.nearby(count)
             return rows, np.zeros(len(rows))
     else:
+        diffusion = Diffusion(table, profile, query, workers, fitted.POOLS)
         members, core_size = leri(table, query, request.settings, workers)
         ranked = Ranked(members, np.ones(len(members)), len(members))
         core, isolation = table.copies(members[:core_size]), diffusion.isolation_of(members)
@@ -63,18 +66,19 @@ def search(table: Neighbours, yardstick: Yardstick, request: Request, workers: W
         core=core,
         notices=data.notices + request.notices + diffusion.notices,
         non_members=request.non_members,
-        examples=request.examples,
+        examples=request.examples.values,
+        columns=request.examples.columns,
         data=data,
     )
 
 
 def _pose(table: Neighbours, request: Request) -> Query:
     """In terms of distinct rows. An example that the table holds after all becomes a seed."""
-    seeds, examples = table.firsts(request.seeds), request.examples
+    seeds, examples = table.firsts(request.seeds), request.examples.values
     if len(examples):
         soft = table.profile.soft
         points = soft.transform(examples)
-        twins = table.closest(points, np.ones(points.shape[1]), 1)[:, 0]
+        twins = table.closest(points, np.ones(points.shape[1]), {}, 1)[:, 0]
         held = ~difference(soft.transform(table.values(twins)), points).any(axis=1)
         seeds, examples = twins[held], examples[~held]
     non_members = table.firsts(request.non_members)

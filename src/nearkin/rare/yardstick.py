@@ -8,7 +8,7 @@ from nearkin.data.dataset import Dataset
 from nearkin.kernels.workers import ALONE, Workers
 from nearkin.rare import constants as fitted
 from nearkin.rare.cut import merit_of
-from nearkin.rare.diffusion import Diffusion
+from nearkin.rare.diffusion import best_search
 from nearkin.rare.local import DistinctRows, LocalNeighbours
 from nearkin.rare.neighbours import Query
 from nearkin.rare.profile import Profile, profiled_rows
@@ -40,7 +40,7 @@ class Yardstick:
 
         def merit(probe: int) -> float:
             query = Query(np.array([probe]), values[:0], probes[:0])
-            return merit_of(Diffusion(table, query, ALONE, fitted.PROBE_POOLS).search()[1])
+            return merit_of(best_search(table, table.profile, query, ALONE, fitted.PROBE_POOLS)[2])
 
         runs = workers.run(
             lambda start, stop: list(map(merit, probes[start:stop])),

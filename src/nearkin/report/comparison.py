@@ -1,45 +1,69 @@
 """One row beside the confirmed rows and the table, column by column."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.data.columns import Column
-from nearkin.data.features import Features
+from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows
 from nearkin.data.sampling import sample_rows
-from nearkin.report.summary import text_of
-from nearkin.report.wording import series, value_cell
+from nearkin.data.words import telling_words, words_in
+from nearkin.report.rows import as_typed
+from nearkin.report.summary import Marked, text_of
+from nearkin.report.wording import clipped, series, value_cell
 
 _SAMPLE_ROWS = 2000
+_LONGEST_TEXT, _WORDS_LISTED = 300, 4
 
 
 class Line(NamedTuple):
     """One column of the row in question. It is `unlike` if outside what confirmed rows hold."""
 
     column: str
-    value: str
-    seed: str
+    value: Marked
+    seed: Marked
     confirmed: str = ""
     typical: str = ""
     unlike: bool = False
 
 
-def compare(features: Features, row: int, confirmed: Rows) -> list[Line]:
+def compare(data: Dataset, row: int, confirmed: Rows) -> list[Line]:
     """Return a line per column, the telling ones first. The first of `confirmed` is the seed."""
-    values = features.values
+    values, pair = data.features.values, np.array([row, confirmed[0]])
     known, sample = values[confirmed], values[sample_rows(len(values), _SAMPLE_ROWS)]
     lines = []
-    for place in telling_columns(features.columns, known, sample):
-        column, value, cells = features.columns[place], values[row, place], known[:, place]
-        own, seed, typical = (
-            text_of(value_cell(column, cell))
-            for cell in (value, cells[0], _typical(column, sample[:, place]))
-        )
-        unlike = _is_outside(column, value, cells)
-        lines.append(Line(str(column.name), own, seed, _extent(column, cells), typical, unlike))
+    for place in telling_columns(data.columns, known, sample):
+        column, cells = data.columns[place], known[:, place]
+        typical = text_of(value_cell(column, _typical(column, sample[:, place])))
+        if column.kind == "text":
+            words = telling_words(column.patterns(cells), column.patterns(sample[:, place]))
+            own, seed = (_marked(text, words) for text in as_typed(data, column.name, pair))
+            extent = series(words, _WORDS_LISTED)
+        else:
+            own, seed = (Marked([text_of(value_cell(column, v))]) for v in values[pair, place])
+            extent = _extent(column, cells)
+        unlike = _is_outside(column, values[row, place], cells)
+        lines.append(Line(str(column.name), own, seed, extent, typical, unlike))
     return lines
+
+
+def not_compared(data: Dataset, row: int, seed: int) -> list[Line]:
+    """Return a line for each column that has no say, apart from the id that names the rows."""
+    return [
+        Line(str(name), _marked(own, ()), _marked(seeds, ()))
+        for name in data.with_roles("clock", "group", "key")
+        if name != data.id
+        for own, seeds in [as_typed(data, name, np.array([row, seed]))]
+    ]
+
+
+def _marked(text: str, telling: Collection[str]) -> Marked:
+    text = clipped(text, _LONGEST_TEXT)
+    ends = [end for w in words_in(text) if w.word in telling for end in (w.start, w.stop)]
+    return Marked([text[start:stop] for start, stop in pairwise([0, *ends, len(text)])])
 
 
 def telling_columns(columns: Sequence[Column], confirmed: Floats, sample: Floats) -> list[int]:
@@ -54,7 +78,7 @@ def telling_columns(columns: Sequence[Column], confirmed: Floats, sample: Floats
         )
         excess = inside - overall
         # The Cramér–von Mises distance, and for levels one that is the same on a rare flag.
-        if column.kind == "nominal":
+        if column.has_levels:
             distances.append(excess @ excess / 8)
         else:
             distances.append(overall @ (excess.cumsum() - excess / 2) ** 2)
@@ -63,7 +87,7 @@ def telling_columns(columns: Sequence[Column], confirmed: Floats, sample: Floats
 
 def _extent(column: Column, cells: Floats) -> str:
     distinct, counts = np.unique(cells, return_counts=True)
-    if column.kind == "nominal":
+    if column.has_levels:
         return series([column.show(v) for v in distinct[np.argsort(-counts, kind="stable")]], 3)
     present = distinct[~np.isnan(distinct)]
     ends = " to ".join(dict.fromkeys(map(column.show, [*present[:1], *present[-1:]])))
@@ -74,7 +98,7 @@ def _typical(column: Column, cells: Floats) -> float:
     present = np.sort(cells[~np.isnan(cells)])
     if 2 * len(present) < len(cells):
         return np.nan
-    if column.kind == "nominal":
+    if column.has_levels:
         return float(np.bincount(present.astype(np.int64)).argmax())
     return float(present[len(present) // 2])
 
@@ -82,6 +106,6 @@ def _typical(column: Column, cells: Floats) -> float:
 def _is_outside(column: Column, value: float, known: Floats) -> bool:
     if np.isnan(value):
         return not np.isnan(known).any()
-    if column.kind == "nominal":
+    if column.has_levels:
         return value not in known
     return not ((known <= value).any() and (known >= value).any())

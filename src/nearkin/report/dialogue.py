@@ -3,30 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from nearkin.data.metric import Rows
-from nearkin.rare.explain import Explanation, explain
-from nearkin.report.comparison import Line, compare
+from nearkin.report.comparison import Line, compare, not_compared
 from nearkin.report.rows import RowNames
 from nearkin.report.view import Asking, Origin
-from nearkin.report.wording import clipped, series
+from nearkin.report.wording import series
 from nearkin.review.audit import Bound
 from nearkin.review.review import Review
 from nearkin.review.saved import Answer
 from nearkin.tables.names import counted
 
-_LONGEST_TEXT = 300
-
 
 @dataclass(frozen=True)
 class Question:
-    """A row to be judged, its telling columns first, then `texts` that the search leaves out."""
+    """A row to be judged, its telling columns first, and those that are `not_compared`."""
 
     row: int
     name: str
     lines: Sequence[Line]
-    texts: Sequence[Line]
+    not_compared: Sequence[Line]
     notes: Sequence[str]
 
 
@@ -44,26 +39,24 @@ class Dialogue:
 
     def question(self, row: int | None = None) -> Question | None:
         """Return `row` or the next one to ask about, beside the confirmed rows. None at the end."""
-        review, features = self.review, self.review.features
+        review = self.review
         rows = self._next_rows().tolist() if row is None else [row]
         if not rows:
             return None
         row, seed = rows[0], int(review.seeds[0])
-        lines = compare(features, row, review.confirmed)
-        texts = [
-            Line(str(name), _text(own), _text(seeds))
-            for name, ruling in review.data.rulings.items()
-            if ruling.is_shown
-            for own, seeds in [review.data.texts(name, np.array([row, seed]))]
-        ]
+        lines, aside = (
+            compare(review.data, row, review.confirmed),
+            not_compared(review.data, row, seed),
+        )
         notes = []
         if self.asking == "random":
             notes.append("This row was drawn at random.")
         elif self.asking == "likely" and review.scouts_among(1):
             notes.append("This is a long shot, in search of other parts of the class.")
         if twins := len(review.twins([row])) - 1:
-            notes.append(f"The answer also holds for {counted(twins, 'identical row')}.")
-        return Question(row, self.name(row), lines, texts, notes)
+            but = ", apart from the columns not compared" * bool(aside)
+            notes.append(f"The answer also holds for {counted(twins, 'identical row')}{but}.")
+        return Question(row, self.name(row), lines, aside, notes)
 
     def record(self, row: int, answer: Answer) -> bool:
         """Record an answer unless someone has dealt with `row`, and say whether it was."""
@@ -133,10 +126,6 @@ class Dialogue:
         table = counted(self.review.data.height, "row")
         return f"{counted(len(members), 'member')} in {table}: {series(parts)}."
 
-    def explanation(self) -> Explanation:
-        """Return the rule for the members as they stand."""
-        return explain(self.review.data, self.review.members)
-
 
 def _bound_in_words(bound: Bound) -> str:
     return (
@@ -144,7 +133,3 @@ def _bound_in_words(bound: Bound) -> str:
         f"{counted(bound.found, 'member')}. With 95% confidence, at most "
         f"{bound.most_left:,} of the others are members."
     )
-
-
-def _text(cell: object) -> str:
-    return "missing" if cell is None else clipped(str(cell), _LONGEST_TEXT)

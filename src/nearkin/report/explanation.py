@@ -88,5 +88,5 @@ def against_the_rest(features: Features, positions: list[int], groups: list[Grou
 VIEW = View(
     summarise_explanation,
     lambda explanation, _: fields_of(explanation),
-    lambda explanation, as_text: flagged_rows(explanation.data, explanation.matches, as_text),
+    lambda explanation, as_text: flagged_rows(explanation.data, explanation.matches(), as_text),
 )

@@ -1,16 +1,16 @@
 """The summary of a search for a rare class."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from nearkin.data.dataset import Dataset
+from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.features import Features
-from nearkin.data.metric import Floats, Rows
+from nearkin.data.metric import Rows
 from nearkin.data.target import UNLABELLED
 from nearkin.rare.found import Found
 from nearkin.report.classes import class_name
@@ -28,7 +28,7 @@ from nearkin.report.plots.columns import scatter
 from nearkin.report.plots.groups import Group, sample_note
 from nearkin.report.plots.marks import SEED
 from nearkin.report.plots.projection import projection
-from nearkin.report.rows import RowNames, beside_rows, ids_field
+from nearkin.report.rows import RowNames, beside_rows, ids_field, row_cells
 from nearkin.report.summary import Advice, Block, Cell, Grid, Paragraph, Plot, Summary, text_of
 from nearkin.report.view import Origin, View
 from nearkin.report.wording import (
@@ -128,58 +128,64 @@ def _headline(found: Found) -> str:
     return f"{some} ({percent(count / rows)}) {verb} like {seeds}."
 
 
-def _listed(found: Found, rows: Rows) -> Iterator[tuple[int, Floats, list[str]]]:
-    """Some rows of the ranking, each with its values and, if there is one, its label."""
-    target, seen = found.data.target, found.explanation.evidence
-    for row, values, code in zip(*seen.at(places_seen(found.explanation, rows)), strict=True):
-        yield row, values, [class_name(target, code)] if target else []
+def _seen(found: Found, rows: Rows) -> Excerpt:
+    return found.explanation.evidence.at(places_seen(found.explanation, rows))
 
 
 def _seeds(found: Found) -> list[Paragraph]:
     """The first seeds as the file has them, so that a wrong row is seen at once."""
-    rows = found.seeds[:_SEEDS_SPELLED_OUT]
-    names = RowNames(found.data, rows)
+    data, seeds = found.data, _seen(found, found.seeds[:_SEEDS_SPELLED_OUT])
+    names, cells = RowNames(data, seeds.rows), row_cells(data, range(len(data.columns)), seeds)
     named = [
-        (names.phrase(row) + "".join(f" ({each})" for each in label), values)
-        for row, values, label in _listed(found, rows)
+        (
+            names.phrase(row) + (f" ({class_name(data.target, code)})" if data.target else ""),
+            {name: column[place] for name, column in cells.items()},
+        )
+        for place, (row, code) in enumerate(zip(seeds.rows, seeds.codes, strict=True))
     ]
-    named += [("example", values) for values in found.examples[:_SEEDS_SPELLED_OUT]]
+    named += [
+        (
+            "example",
+            {str(c.name): value_cell(c, v) for c, v in zip(found.columns, values, strict=True)},
+        )
+        for values in found.examples[:_SEEDS_SPELLED_OUT]
+    ]
     given = len(found.seeds) + len(found.examples)
     title = "Seed" if given == 1 else f"Seeds ({given:,})"
     return [
-        Paragraph(f"{name}: {_spelled_out(found.data, values)}", "code", title * (place == 0))
-        for place, (name, values) in enumerate(named)
+        Paragraph(f"{name}: {_spelled_out(row)}", "code", title * (place == 0))
+        for place, (name, row) in enumerate(named)
     ]
 
 
-def _spelled_out(data: Dataset, values: Floats) -> str:
+def _spelled_out(row: dict[str, Cell]) -> str:
     cells: list[str] = []
-    for column, value in zip(data.columns, values, strict=True):
-        if sum(map(len, cells)) > _SEED_CHARACTERS and len(cells) < len(values) - 1:
-            return f"{', '.join(cells)} and {len(values) - len(cells):,} more columns"
-        cells.append(f"{clipped(str(column.name), 40)}={text_of(value_cell(column, value))}")
+    for name, cell in row.items():
+        if sum(map(len, cells)) > _SEED_CHARACTERS and len(cells) < len(row) - 1:
+            return f"{', '.join(cells)} and {len(row) - len(cells):,} more columns"
+        cells.append(f"{clipped(name, 40)}={text_of(cell)}")
     return ", ".join(cells)
 
 
 def _ranks(title: str, found: Found, positions: list[int], places: range) -> Grid:
     """The ranking at `places`, as a table for pages."""
-    columns, target = found.data.columns, found.data.target
-    names = RowNames(found.data, found.ranking[places])
+    target, seen = found.data.target, _seen(found, found.ranking[places])
+    names, cells = RowNames(found.data, seen.rows), row_cells(found.data, positions, seen)
     header = ["rank", names.heading, "score", *([clipped(target.title, 40)] if target else [])]
     rows: list[list[Cell]] = [
         [
             count_cell(place + 1),
             names.cell(row),
             decimal_cell(found.scores[place], "#.3g"),
-            *label,
-            *(value_cell(columns[position], values[position]) for position in positions),
+            *([class_name(target, code)] if target else []),
+            *own,
         ]
-        for place, (row, values, label) in enumerate(
-            _listed(found, found.ranking[places]), places.start
+        for place, row, code, *own in zip(
+            places, seen.rows, seen.codes, *cells.values(), strict=True
         )
     ]
-    header += [clipped(str(columns[position].name), 40) for position in positions]
-    return Grid(title, header, rows, terminal_rows=0, spare_columns=len(positions))
+    header += [clipped(name, 40) for name in cells]
+    return Grid(title, header, rows, terminal_rows=0, spare_columns=len(cells) - 1)
 
 
 def _with_seeds(found: Found, groups: list[Group]) -> tuple[Features, list[Group]]:
@@ -187,7 +193,7 @@ def _with_seeds(found: Found, groups: list[Group]) -> tuple[Features, list[Group
     features, seeds = features_seen(found.explanation), places_seen(found.explanation, found.seeds)
     if len(found.examples):
         seeds = len(features.values) + np.arange(len(found.examples))
-        features = Features(np.vstack([features.values, found.examples]), features.columns)
+        features = Features(np.vstack([features.values, found.examples]), found.columns)
     return features, [Group("seed" + "s" * (len(seeds) > 1), seeds[:_SEEDS_DRAWN], SEED), *groups]
 
 
@@ -230,4 +236,4 @@ def _rows(found: Found, as_text: bool) -> pl.DataFrame:
     return beside_rows(found.data, found.members, as_text, score=found.scores[: len(found.members)])
 
 
-VIEW = View(summarise_found, _fields, _rows)
+VIEW = View(summarise_found, _fields, _rows, attrgetter("explanation.sql"))

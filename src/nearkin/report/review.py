@@ -2,6 +2,7 @@
 
 import shlex
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from nearkin.report.dialogue import Dialogue
 from nearkin.report.explanation import rule_block
 from nearkin.report.found import label_block, match_label
 from nearkin.report.json import fields_of
-from nearkin.report.rows import RowNames, beside_rows, ids_field
-from nearkin.report.summary import Advice, Block, Facts, Grid, Paragraph, Summary
+from nearkin.report.plots import curves
+from nearkin.report.rows import RowNames, beside_rows, ids_field, row_cells
+from nearkin.report.summary import Advice, Block, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import clipped, decimal_cell, value_cell
+from nearkin.report.wording import PAGE_ROWS, clipped, decimal_cell, percent, series
 from nearkin.review.apply import Applied
 from nearkin.review.review import Review
 from nearkin.tables.names import counted
@@ -30,7 +32,7 @@ def summarise_review(review: Review, origin: Origin) -> Summary:
     advice = [Advice("Rank another table by what this review learned:", applying, call)] * bool(
         saved
     )
-    blocks: list[Block] = [facts, rule_block(dialogue.explanation())]
+    blocks: list[Block] = [facts, rule_block(review.explanation)]
     if match := match_label(review.data, review.members, review.seeds):
         blocks.append(label_block(match))
     if not review.exhausted:
@@ -57,30 +59,66 @@ def _next_steps(review: Review, origin: Origin) -> list[Advice]:
 
 def summarise_applied(applied: Applied, origin: Origin) -> Summary:
     """Return the best of the new rows, with the columns that told the review's members apart."""
-    evidence, values = applied.evidence, applied.data.features.values
-    columns, best = applied.data.columns, applied.ranking[: origin.shown]
-    names = RowNames(applied.data, best)
-    telling = telling_columns(
-        evidence.columns, evidence.answered[evidence.is_yes], evidence.sample
-    )[:6]
+    data, evidence, count = applied.data, applied.evidence, len(applied.members)
+    best = applied.ranking[: max(origin.shown, min(count, PAGE_ROWS))]
+    telling = telling_columns(evidence.columns, evidence.answered[evidence.is_yes], evidence.sample)
+    names, rising = RowNames(data, best), np.sort(best)
+    cells = (
+        row_cells(data, telling[:6], data.take(rising).at(rising.searchsorted(best)))
+        if len(best)
+        else {}
+    )
+    holds = np.where(np.isin(best, applied.matches), "yes", "no").tolist()
     rows = [
-        [names.cell(row), decimal_cell(score, ".2f")]
-        + [value_cell(columns[place], values[row, place]) for place in telling]
-        for row, score in zip(best, applied.scores, strict=False)
+        [names.cell(row), decimal_cell(score, ".2f"), *own]
+        for row, score, *own in zip(best, applied.scores, holds, *cells.values(), strict=False)
     ]
-    header = [names.heading, "score", *(clipped(str(columns[p].name), 40) for p in telling)]
+    header = [names.heading, "score", "rule", *(clipped(name, 40) for name in cells)]
     note = (
         f"Learned from {counted(int(evidence.is_yes.sum()), 'confirmed row')} and "
         f"{int((~evidence.is_yes).sum()):,} rejected. A row that scores over 0.5 is a member."
     )
-    count = len(applied.members)
-    verb = "looks" if count == 1 else "look"
+    grid = Grid("Best rows", header, rows, note, origin.shown, spare_columns=len(cells) - 1)
+    scores = Plot(
+        "Score by rank", lambda: [curves.by_rank(applied.scores[: max(3 * count, 1000)], count)]
+    )
     return Summary(
         origin.title("Applied review"),
-        f"{count:,} of {counted(len(values), 'row')} {verb} like the review's members.",
-        [Grid("Best rows", header, rows, note, spare_columns=len(telling))],
+        _applied_headline(applied),
+        [*_drift(applied), _rule_applied(applied), grid, scores],
         notices=applied.notices,
     )
+
+
+def _applied_headline(applied: Applied) -> str:
+    count, rows = len(applied.members), counted(applied.data.height, "row")
+    verb = "looks" if count == 1 else "look"
+    if not applied.drifted:
+        return f"{count:,} of {rows} {verb} like the review's members."
+    found = f" {count:,} {verb} like them, but that may be wrong either way." * bool(count)
+    return (
+        f"The review cannot tell which of the {rows} are like its members: they have drifted in "
+        f"{series(list(applied.drifted))}.{found}"
+    )
+
+
+def _drift(applied: Applied) -> list[Paragraph]:
+    shares = [f"{percent(share)} in {name}" for name, share in applied.drifted.items()]
+    text = (
+        f"Of these rows, {series(shares)} lie outside what the review saw, and its answer rests on "
+        "that. If the units or the spelling have changed, mend the file. If not, review these "
+        "rows, or review the earlier ones again without that column."
+    )
+    return [Paragraph(text, "warning")] * bool(shares)
+
+
+def _rule_applied(applied: Applied) -> Paragraph:
+    both = len(np.intersect1d(applied.matches, applied.members))
+    note = (
+        f"It holds for {counted(len(applied.matches), 'row')}, of which {both:,} score over 0.5. "
+        f"It misses {len(applied.members) - both:,} that do."
+    )
+    return Paragraph(applied.rule, "code", "The review's rule", note)
 
 
 def _fields(review: Review, origin: Origin) -> dict[str, Any]:
@@ -89,7 +127,7 @@ def _fields(review: Review, origin: Origin) -> dict[str, Any]:
         "answers": review.answers,
         "exhausted": review.exhausted,
         "bound": review.bound,
-        "explanation": Dialogue(review, origin).explanation(),
+        "explanation": review.explanation,
         "label": match_label(review.data, review.members, review.seeds),
         "path": review.path,
         **ids_field(review.data, **rows),
@@ -103,14 +141,21 @@ def _rows(review: Review, as_text: bool) -> pl.DataFrame:
 
 
 def _applied_fields(applied: Applied, _: Origin) -> dict[str, Any]:
-    ids = ids_field(applied.data, members=applied.members, ranking=applied.ranking)
+    ids = ids_field(
+        applied.data, members=applied.members, ranking=applied.ranking, matches=applied.matches
+    )
     return fields_of(applied) | ids
 
 
 def _applied_rows(applied: Applied, as_text: bool) -> pl.DataFrame:
     member = np.arange(len(applied.ranking)) < len(applied.members)
-    return beside_rows(applied.data, applied.ranking, as_text, score=applied.scores, member=member)
+    facts = {
+        "score": applied.scores,
+        "member": member,
+        "rule": np.isin(applied.ranking, applied.matches),
+    }
+    return beside_rows(applied.data, applied.ranking, as_text, **facts)
 
 
-VIEW = View(summarise_review, _fields, _rows)
-APPLIED_VIEW = View(summarise_applied, _applied_fields, _applied_rows)
+VIEW = View(summarise_review, _fields, _rows, attrgetter("explanation.sql"))
+APPLIED_VIEW = View(summarise_applied, _applied_fields, _applied_rows, attrgetter("sql"))

@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 
 from nearkin.data.cells import Cells
+from nearkin.data.clocks import with_moment
 from nearkin.data.columns import Name
-from nearkin.data.dataset import Dataset
+from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.metric import Rows
 from nearkin.report.summary import Cell, Number, text_of
-from nearkin.report.wording import clipped
+from nearkin.report.wording import clipped, value_cell
 from nearkin.tables.names import distinct_names
 
+_MOST_CLOCKS = 3
 # Numbers and dates that their values give back whole: no padding, unit, zone or long digits.
 _PLAIN = (
     r"^\s*([-+]?(0|[1-9][0-9]{0,16})|[-+]?[0-9.,]+[eE][-+]?[0-9]+|[-+]?(0[.,]0*)?[1-9.,][0-9.,]{0,17}"
@@ -38,6 +40,32 @@ class RowNames:
     def phrase(self, row: int) -> str:
         """Return what a row is called in a sentence, as `row 12` or `order A-12`."""
         return f"{self.heading} {text_of(self.cell(row))}"
+
+
+def row_cells(data: Dataset, positions: Sequence[int], some: Excerpt) -> dict[str, list[Cell]]:
+    """Return by heading the cells of some rows at `positions`, with their time after the first."""
+    columns = [data.columns[position] for position in positions]
+    cells: list[tuple[Name, list[Cell]]] = [
+        (column.name, _typed(data, column.name, some.rows, 80))
+        if column.kind == "text"
+        else (column.name, [value_cell(column, value) for value in values])
+        for column, values in zip(columns, some.values[:, positions].T, strict=True)
+    ]
+    cells[1:1] = [
+        (name, _typed(data, name, some.rows, 60))
+        for name in data.with_roles("clock")[:_MOST_CLOCKS]
+    ]
+    return {str(name): column for name, column in cells}
+
+
+def as_typed(data: Dataset, name: Name, rows: Rows) -> list[str]:
+    """Return a column's cells in these rows, as a person should read them."""
+    cells = ["missing" if cell is None else cell for cell in data.strings(name, rows)]
+    return list(map(with_moment, cells)) if data.rulings[name].role == "clock" else cells
+
+
+def _typed(data: Dataset, name: Name, rows: Rows, longest: int) -> list[Cell]:
+    return [clipped(cell, longest) for cell in as_typed(data, name, rows)]
 
 
 def ids_field(data: Dataset, **rows: Rows) -> dict[str, Any]:

@@ -15,7 +15,17 @@ class Number(NamedTuple):
     value: float
 
 
-Cell = str | Number
+class Marked(NamedTuple):
+    """A text in pieces, of which every second one stands out."""
+
+    pieces: Sequence[str]
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+
+Cell = str | Number | Marked
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Summaries in the terminal. Whatever is printed here is text: never markup, never an escape."""
 
+import sys
 from collections.abc import Iterable
+from itertools import cycle
 
 from rich import box
 from rich.cells import cell_len
@@ -9,7 +11,18 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from nearkin.report.summary import Advice, Block, Facts, Grid, Paragraph, Plot, Summary, text_of
+from nearkin.report.summary import (
+    Advice,
+    Block,
+    Cell,
+    Facts,
+    Grid,
+    Marked,
+    Paragraph,
+    Plot,
+    Summary,
+    text_of,
+)
 from nearkin.report.wording import printable
 
 _WIDEST = 110
@@ -33,6 +46,11 @@ def notify(notices: Iterable[str], style: str = "dim") -> None:
     screen = console(stderr=True)
     for notice in notices:
         screen.print(plain(notice, style), soft_wrap=not screen.is_terminal)
+
+
+def print_code(code: str) -> None:
+    """Print code unbroken. A program gets every character, and a terminal none that it obeys."""
+    print(printable(code) if sys.stdout.isatty() else code, flush=True)
 
 
 def show(summary: Summary) -> None:
@@ -92,8 +110,14 @@ def _facts(facts: Facts) -> Table:
     return table
 
 
+def _cell(cell: Cell) -> Text:
+    if not isinstance(cell, Marked):
+        return plain(text_of(cell))
+    return Text.assemble(*map(plain, cell.pieces, cycle(["", "bold underline"])))
+
+
 def _show_grid(grid: Grid, screen: Console) -> None:
-    rows = [[plain(text_of(cell)) for cell in row] for row in grid.rows[: grid.terminal_rows]]
+    rows = [list(map(_cell, row)) for row in grid.rows[: grid.terminal_rows]]
     header = [plain(name) for name in grid.header]
     columns = zip(header, *rows, strict=True)
     widths = [max(cell_len(cell.plain) for cell in column) + _GUTTER for column in columns]

@@ -1,4 +1,4 @@
-"""The three forms in which a result leaves the library, and what they may know beyond it."""
+"""The forms in which a result leaves the library, and what they may know beyond it."""
 
 import shlex
 from collections.abc import Callable, Mapping
@@ -49,6 +49,7 @@ class View(NamedTuple):
     summary: Callable[[Any, Origin], Summary]
     fields: Callable[[Any, Origin], dict[str, Any]]
     rows: Callable[[Any, bool], Any]
+    sql: Callable[[Any], str] | None = None
 
 
 def _words(flag: str, value: object) -> list[str]:

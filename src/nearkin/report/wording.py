@@ -66,4 +66,4 @@ def decimal_cell(value: float, form: str = ".3f") -> Number:
 def value_cell(column: Column, value: float) -> Cell:
     """Return one of a column's values in the table's own units."""
     text = clipped(column.show(value), 60)
-    return text if column.kind == "nominal" or math.isnan(value) else Number(text, value)
+    return text if column.has_levels or math.isnan(value) else Number(text, value)

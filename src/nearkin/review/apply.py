@@ -6,13 +6,21 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from nearkin.data.columns import Name
 from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows
 from nearkin.job import Job, Options, with_options
+from nearkin.kernels.workers import Workers
+from nearkin.rare.rule import Rule
+from nearkin.rare.rule_search import learn_rule
+from nearkin.rare.sql import where_clause
 from nearkin.results import TABLE, Result
 from nearkin.review import constants as fitted
+from nearkin.review.drift import drifted_columns
 from nearkin.review.journal import Journal
-from nearkin.review.learner import Evidence, Twins
+from nearkin.review.learner import Candidates, Evidence
+from nearkin.review.records import Records, keys_of
+from nearkin.review.saved import Header
 from nearkin.tables.names import listed
 
 
@@ -24,11 +32,19 @@ class Applied(Result):
         members: The rows that score over 0.5, best first.
         ranking: Every row, best first; equal scores keep the table's order.
         scores: From 0 to 1, one per entry of `ranking`. They are votes, not probabilities.
+        rule: The review's rule, and `sql` its WHERE clause for these rows.
+        matches: The rows for which the rule holds, in the table's order.
+        drifted: The columns that the answer rests on, in which most rows lie outside what the
+            review saw, each with that share. If there is one, few `members` are no all-clear.
     """
 
     members: Rows
     ranking: Rows
     scores: Floats
+    rule: str
+    sql: str
+    matches: Rows
+    drifted: dict[Name, float]
     notices: tuple[str, ...] = field(repr=False)
     data: Dataset = field(repr=False, metadata=TABLE)
     evidence: Evidence = field(repr=False, metadata=TABLE)
@@ -47,13 +63,37 @@ def apply_review(
         X: New rows with the review's columns, in any order. Further columns are passed over.
     """
     history = Journal(saved).read()
-    job = Job.start(X, options, known=history.header.columns)
-    data, values, evidence = job.data, job.data.features.values, Evidence.of(history)
+    job = Job.start(X, options, for_search=True, known=history.header.columns)
+    data, evidence = job.data, Evidence.of(history)
     with job.workers() as workers:
-        scores = evidence.membership(values, Twins.of(values, workers), workers)
+        table = Candidates.of(data.features, keys_of(data), history.header, workers)
+        scores = evidence.membership(table, workers)
+        rule = history.rule or _rule_of_saved_rows(history.header, evidence, workers)
+        drifted = drifted_columns(evidence, data.features, rule.names, workers)
     ranking = np.argsort(-scores, kind="stable")
-    members = ranking[: np.count_nonzero(scores > fitted.MEMBER_SCORE)]
-    return Applied(members, ranking, scores[ranking], _notices(data, evidence), data, evidence)
+    return Applied(
+        members=ranking[: np.count_nonzero(scores > fitted.MEMBER_SCORE)],
+        ranking=ranking,
+        scores=scores[ranking],
+        rule=rule.text,
+        sql=where_clause(rule, data.parts),
+        matches=np.flatnonzero(rule.mask(data.parts.head)),
+        drifted=drifted,
+        notices=_notices(data, evidence),
+        data=data,
+        evidence=evidence,
+    )
+
+
+def _rule_of_saved_rows(header: Header, evidence: Evidence, workers: Workers) -> Rule:
+    """The review's own rule if the file holds its whole table, and otherwise one much like it."""
+    records, answered = header.sample, evidence.rows
+    if not header.holds_every_row:
+        records, answered = Records.joined([evidence.records, records]), np.arange(len(answered))
+    features = records.features(header.columns)
+    scores = evidence.membership(Candidates.of(features, records.keys(), header, workers), workers)
+    scores[answered] = evidence.is_yes
+    return learn_rule(features, records.texts, scores > fitted.MEMBER_SCORE)[0]
 
 
 def _notices(data: Dataset, evidence: Evidence) -> tuple[str, ...]:
@@ -62,7 +102,7 @@ def _notices(data: Dataset, evidence: Evidence) -> tuple[str, ...]:
     for place, (known, column) in enumerate(zip(evidence.columns, data.columns, strict=True)):
         if np.isnan(data.extremes.highs[place]) and not np.isnan(evidence.sample[:, place]).all():
             notices.append(f"Column {column.name!r} is empty in the new rows.")
-        elif new := column.levels[len(known.levels) :]:
+        elif known.kind == "nominal" and (new := column.levels[len(known.levels) :]):
             count = np.count_nonzero(data.features.values[:, place] >= len(known.levels))
             notices.append(
                 f"Column {column.name!r} has levels that the review never saw, in {count:,} of "

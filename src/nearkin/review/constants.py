@@ -8,3 +8,7 @@ RECENT, DRY_SHARE = 10, 0.15  # scouts set out once under this share of recent a
 LEAST_PLAUSIBILITY, PLAUSIBILITY_POWER = 0.001, 0.3  # how a scout's score counts
 PATIENCE, PATIENCE_PER_FIND = 70, 0.25
 LONE_PATIENCE, HALVING_FINDS = 60, 5  # more noes for a lone seed; the finds that halve them
+ANCHOR_TEXTS, TELLING_WORDS = 8, 8  # of each text column, what the trees are shown
+# New rows have drifted in a column if this share of them lie outside what the review saw.
+DRIFTED_SHARE, WILD_SHARE = 0.5, 0.005
+TELLING_VOTES = 0.1  # what confirmed rows lose without a column that the answer rests on

@@ -6,10 +6,11 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from nearkin.errors import InputError
-from nearkin.review.saved import Entry, Header, History
+from nearkin.rare.rule import Rule
+from nearkin.review.saved import Entry, Header, History, rule_fields
 from nearkin.tables.write import REVIEW_FORMAT
 
 _OPENING = f'{{"format":"{REVIEW_FORMAT}"'.encode()
@@ -43,17 +44,39 @@ class Journal:
         with self._locked("r+b", os.O_CREAT) as file:
             self._catch_up(file)
             if not self._known:
-                self._append(file, header.line())
+                self._append(file, [header.fields()])
                 _sync_folder(self.path.resolve().parent)
         return self.history
 
-    def add(self, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
+    def add(self, history: History, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
         """Read what others have added, and only then `decide` which steps to write."""
         with self._locked("r+b") as file:
             self._catch_up(file)
+            if history is not self.history:
+                raise InputError(
+                    f"{self.path} was migrated during the review. Start again to resume."
+                )
             if steps := decide():
-                self._append(file, b"".join(step.line() for step in steps))
+                self._append(file, [step.fields() for step in steps])
         return steps
+
+    def keep_rule(self, rule: Rule, step: int) -> None:
+        """Save the rule that was learned at `step`, unless the review has moved on since."""
+        with self._locked("r+b") as file:
+            self._catch_up(file)
+            if self.history.steps == step and self.history.rule != rule:
+                self._append(file, [rule_fields(rule)])
+
+    def upgrade(self, renewed: Callable[[History], History]) -> None:
+        """Go on from format 1 with one line that holds the whole review, so a crash loses none."""
+        with self._locked("r+b") as file:
+            self._catch_up(file)
+            if self.history.header.version == 1:
+                self._append(file, [renewed(self.history).fields()])
+
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self.path, os.W_OK)
 
     @contextmanager
     def _locked(self, mode: str, flags: int = 0) -> Iterator[BinaryIO]:
@@ -78,7 +101,10 @@ class Journal:
                 f"Cannot use the saved review {self.path}: {error.strerror}."
             ) from error
 
-    def _append(self, file: BinaryIO, lines: bytes) -> None:
+    def _append(self, file: BinaryIO, records: Sequence[dict[str, Any]]) -> None:
+        lines = "".join(
+            json.dumps(r, allow_nan=False, default=str) + "\n" for r in records
+        ).encode()
         if self._known and not self._known.endswith(b"\n"):
             lines = b"\n" + lines
         file.seek(len(self._known))
@@ -120,12 +146,11 @@ class Journal:
         finally:
             self._known = content[:end]
 
-    def _take(self, record: object, is_header: bool) -> None:
-        if is_header:
-            self.history = History(Header.parse(record))
+    def _take(self, record: Any, is_header: bool) -> None:
+        if is_header or "format" in record:
+            self.history = History.parse(record)
         else:
-            header = self.history.header
-            self.history.add(Entry.parse(record, len(header.columns), header.height))
+            self.history.take(record)
 
 
 def _sync_folder(folder: Path) -> None:

@@ -1,19 +1,23 @@
 """What a review learns: a forest on the answers, with a sample of the table as the background."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.data.bags import Bags, terms_of, weighted
 from nearkin.data.columns import Column
+from nearkin.data.features import Features
 from nearkin.data.metric import Floats, Mask, Rows
 from nearkin.kernels.copies import first_copies
 from nearkin.kernels.forest import NODE, Nodes, grow_tree, mean_scores
 from nearkin.kernels.workers import Workers
 from nearkin.review import constants as fitted
-from nearkin.review.saved import History
+from nearkin.review.clues import Clues, with_clues
+from nearkin.review.records import Records
+from nearkin.review.saved import Header, History
 
 _CELLS_AT_ONCE = 1_000_000
 _ANSWERS_PER_TREE = 1000  # of each kind
@@ -32,9 +36,34 @@ class Twins(NamedTuple):
         return cls(np.flatnonzero(is_first), is_first.cumsum()[copies] - 1)
 
 
+class Candidates(NamedTuple):
+    """A table's rows, ready to be scored.
+
+    Attributes:
+        keys: What tells rows apart, with text as it is typed.
+        twins: The rows with the same keys, which share an answer.
+        alike: The rows with the same values, which the trees cannot tell apart.
+        bags: By a text column's place, the bags of its patterns.
+    """
+
+    values: Floats
+    keys: Floats
+    twins: Twins
+    alike: Twins
+    bags: Mapping[int, Bags]
+
+    @classmethod
+    def of(cls, features: Features, keys: Floats, header: Header, workers: Workers) -> "Candidates":
+        bags, alike = _bags(features.columns, header), Twins.of(features.values, workers)
+        return cls(features.values, keys, Twins.of(keys, workers) if bags else alike, alike, bags)
+
+
 class Forest(NamedTuple):
+    """`clues` are those of the table that it scores."""
+
     nodes: Nodes
     roots: Rows
+    clues: Mapping[int, Floats]
 
     def scores(
         self, values: Floats, rows: Rows, workers: Workers, trees: int = fitted.TREES
@@ -42,42 +71,66 @@ class Forest(NamedTuple):
         """From 0 to 1, the vote of the first `trees` for each of `rows`."""
 
         def chunk(start: int, stop: int) -> Floats:
-            return mean_scores(self.nodes, self.roots[:trees], values, rows[start:stop])
+            seen, some = values, rows[start:stop]
+            if self.clues:
+                seen, some = with_clues(values[some], self.clues), np.arange(len(some))
+            return mean_scores(self.nodes, self.roots[:trees], seen, some)
 
         return np.concatenate([np.empty(0), *workers.run(chunk, len(rows), "Scoring", first=256)])
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """All that a review learns from: the rows answered yes or no, and a sample of the table."""
+    """All that a review learns from: the rows answered yes or no, and a sample of the table.
+
+    Its text columns have levels of their own: the patterns of just these rows.
+    """
 
     columns: Sequence[Column]
+    rows: Rows  # the answered ones
+    records: Records
     answered: Floats
     is_yes: Mask
     sample: Floats
+    bags: Mapping[int, Bags]
     random_state: int
 
     @classmethod
     def of(cls, history: History) -> "Evidence":
         header, latest = history.header, history.latest()
-        steps = [latest[row] for row in sorted(latest) if latest[row].answer != "skip"]
-        answered = np.array([step.values for step in steps])
-        is_yes = np.array([step.answer == "yes" for step in steps])
-        return cls(header.columns, answered, is_yes, header.sample, header.random_state)
+        steps = [latest[row] for row in sorted(latest)]
+        steps = [step for step in steps if step.record]
+        records = Records.joined([step.record for step in steps if step.record])
+        answered = records.features(header.background.columns)
+        return cls(
+            columns=answered.columns,
+            rows=np.array([step.row for step in steps]),
+            records=records,
+            answered=answered.values,
+            is_yes=np.array([step.answer == "yes" for step in steps]),
+            sample=header.background.values,
+            bags=_bags(answered.columns, header),
+            random_state=header.random_state,
+        )
 
-    def membership(self, values: Floats, twins: Twins, workers: Workers) -> Floats:
+    def membership(self, table: Candidates, workers: Workers) -> Floats:
         """A score from 0 to 1 for each row. One identical to answered rows takes their answers."""
-        scores = self.forest(workers).scores(values, twins.firsts, workers)
-        step = len(self.answered) + _CELLS_AT_ONCE // len(self.columns)
+        (firsts, groups), answered = table.twins, self.records.keys()
+        votes = self.forest(table.bags, workers).scores(table.values, table.alike.firsts, workers)
+        scores = votes[table.alike.groups[firsts]]
+        step = len(answered) + _CELLS_AT_ONCE // len(self.columns)
         for start in range(0, len(scores), step):
             block = slice(start, start + step)
-            said = self._share_of_yes(values[twins.firsts[block]], workers)
+            said = self._share_of_yes(answered, table.keys[firsts[block]], workers)
             scores[block] = np.where(np.isnan(said), scores[block], said)
-        return scores[twins.groups]
+        return scores[groups]
 
-    def forest(self, workers: Workers) -> Forest:
-        """Each tree takes its own draw from the sample to be non-members, as most rows are."""
-        background = self.sample[np.isnan(self._share_of_yes(self.sample, workers))]
+    def forest(self, bags: Mapping[int, Bags], workers: Workers) -> Forest:
+        """For a table with these `bags`.
+
+        Each tree takes its own draw from the sample to be non-members, as most rows are.
+        """
+        background = self.sample[np.isnan(self._share_of_yes(self.answered, self.sample, workers))]
         values = np.concatenate([self.answered, background])
         is_yes = np.concatenate([self.is_yes, np.zeros(len(background), bool)])
         draws = [
@@ -88,19 +141,33 @@ class Evidence:
                 min(fitted.BACKGROUND_PER_TREE, len(background) // 5 + 1),
             ),
         ]
-        nominal = np.array([column.kind == "nominal" for column in self.columns])
-        tries = math.ceil(math.sqrt(len(self.columns)))
+        clues = {
+            place: Clues.of(self.columns[place], own, values[is_yes, place], values[~is_yes, place])
+            for place, own in self.bags.items()
+        }
+        values = with_clues(values, {p: clues[p].in_bags(self.bags[p]) for p in clues})
+        nominal = np.zeros(values.shape[1], bool)
+        plain = [column.kind == "nominal" for column in self.columns if column.kind != "text"]
+        nominal[: len(plain)] = plain
+        tries = math.ceil(math.sqrt(values.shape[1]))
         rng = np.random.default_rng([self.random_state, len(self.answered)])
         trees = []
         for _ in range(fitted.TREES):
             rows = [r if len(r) <= n else r[rng.integers(len(r), size=n)] for r, n in draws]
             trees.append(grow_tree(values, is_yes, np.concatenate(rows), nominal, tries, rng))
-        roots = np.cumsum([0, *map(len, trees[:-1])])
-        return Forest(np.frombuffer(b"".join(map(bytes, trees)), NODE), roots)
+        nodes, roots = b"".join(map(bytes, trees)), np.cumsum([0, *map(len, trees[:-1])])
+        return Forest(
+            np.frombuffer(nodes, NODE), roots, {p: clues[p].in_bags(bags[p]) for p in clues}
+        )
 
-    def _share_of_yes(self, values: Floats, workers: Workers) -> Floats:
-        """For each row, among the answered rows identical to it; NaN where there are none."""
-        copies = first_copies(np.concatenate([self.answered, values]), workers)
-        own, wanted = np.split(copies, [len(self.answered)])
+    def _share_of_yes(self, answered: Floats, rows: Floats, workers: Workers) -> Floats:
+        """For each of `rows`, among the `answered` that equal it; NaN where there are none."""
+        copies = first_copies(np.concatenate([answered, rows]), workers)
+        own, wanted = np.split(copies, [len(answered)])
         yeses, answers = (np.bincount(own, w, len(copies))[wanted] for w in (self.is_yes, None))
         return yeses / np.where(answers, answers, np.nan)
+
+
+def _bags(columns: Sequence[Column], header: Header) -> dict[int, Bags]:
+    weights = header.term_weights
+    return {place: weighted(terms_of(columns[place].levels), weights[place]) for place in weights}

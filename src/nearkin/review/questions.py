@@ -9,11 +9,22 @@ from nearkin.data.scaling import Scaler
 from nearkin.kernels.weighted import distances, tile
 from nearkin.kernels.workers import Workers
 from nearkin.review import constants as fitted
-from nearkin.review.learner import Evidence, Forest, Twins
+from nearkin.review.learner import Candidates, Evidence, Forest, Twins
 
 _SCREENING_TREES = 12
 _SHORTLIST = 2000
 _SCOUTED_FROM = 500  # answered rows, at most, that scouts keep away from
+
+
+def worth_asking(table: Candidates, evidence: Evidence, rows: Rows, n: int) -> Rows:
+    """`rows` without those that differ from refused ones only in their text's ids and numbers.
+
+    They stay if fewer than `n` would be left.
+    """
+    groups = table.alike.groups
+    refused = np.setdiff1d(groups[evidence.rows], groups[evidence.rows[evidence.is_yes]])
+    others = rows[~np.isin(groups[rows], refused, kind="table")] if table.bags else rows
+    return others if len(others) >= n else rows
 
 
 def likeliest(
@@ -33,15 +44,15 @@ def likeliest(
 
 
 def scouts(
-    forest: Forest, evidence: Evidence, values: Floats, rows: Rows, n: int, workers: Workers
+    forest: Forest, evidence: Evidence, table: Features, rows: Rows, n: int, workers: Workers
 ) -> Rows:
     """The `n` of `rows` that are plausible, yet far from the answered rows and from each other.
 
     They look for a part of the class that has no border with the parts found.
     """
     rows = rows[sample_rows(len(rows), max(n, len(evidence.sample)), len(evidence.answered))]
-    answered = evidence.answered[sample_rows(len(evidence.answered), _SCOUTED_FROM)]
-    both = Features(np.concatenate([values[rows], answered]), tuple(evidence.columns))
+    values, answered = table.values, evidence.rows[sample_rows(len(evidence.rows), _SCOUTED_FROM)]
+    both = Features(values[np.append(rows, answered)], table.columns)
     matrix = Scaler.of(both).transform(both.values)
     plausibility = (
         forest.scores(values, rows, workers) + fitted.LEAST_PLAUSIBILITY

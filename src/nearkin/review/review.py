@@ -2,27 +2,24 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from nearkin.data.dataset import Dataset
-from nearkin.data.known import names_for
 from nearkin.data.metric import Floats, Rows
-from nearkin.data.reading import read_dataset
 from nearkin.data.row_references import rows_meant, seeds_meant
 from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options, with_options
+from nearkin.rare.explain import Explanation, explain_rows
 from nearkin.review import constants as fitted
 from nearkin.review.audit import Audit, Bound
 from nearkin.review.journal import Journal
-from nearkin.review.learner import Evidence, Twins
-from nearkin.review.questions import likeliest, scouts
+from nearkin.review.learner import Candidates, Evidence, Twins
+from nearkin.review.questions import likeliest, scouts, worth_asking
+from nearkin.review.records import Records, keys_of
+from nearkin.review.resuming import changed, resumed
 from nearkin.review.saved import Answer, Entry, Header, History, digest_of
-from nearkin.tables.names import listed
 
 
 @with_options
@@ -63,25 +60,26 @@ class Review:
         self._has_sampled = False
         self._scored: tuple[int, Floats] | None = None
         saved = self._journal.header() if self._journal else None
-        job = Job.start(X, options, strict=saved is None)
+        job = Job.start(X, options, for_search=True, strict=saved is None)
         self.data, self.notices, self._workers = job.data, job.data.notices, job.workers
-        if saved:
-            self.data, self.notices = self._as_saved(saved), ()
+        if self._journal and saved:
+            self.data, self.notices = resumed(job.data, self._journal)
         rows, examples, _ = seeds_meant(seeds, self.data)
-        if len(examples):
+        if len(examples.values):
             raise InputError("A review starts from rows of its table, not from a row's values.")
         if not (given := rows.tolist()) and not saved:
             raise InputError("A new review needs a seed: a row that is known to be a member.")
         self.features = self.data.features
-        with self._workers() as workers:
-            self._twins: Twins = Twins.of(self.features.values, workers)
-        digest = "" if path is None else digest_of(self.features.values)
-        header = Header.of(self.features, given, job.seed, digest)
+        keys = keys_of(self.data)
+        header = Header.of(self.data, given, job.seed, "" if path is None else digest_of(keys))
         if self._journal is None:
             self._history: History = History(header)
         else:
             self._history = self._journal.start(header) if given else self._journal.read()
-            self._check_resumable(header)
+            self._check_resumable(header, self._journal)
+        with self._workers() as workers:
+            self._table = Candidates.of(self.features, keys, self._history.header, workers)
+        self._twins: Twins = self._table.twins
 
     def __repr__(self) -> str:
         return f"Review({len(self.answers):,} answered, {len(self.confirmed):,} confirmed)"
@@ -94,14 +92,16 @@ class Review:
         check_count("n", n, 0)
         values, rows = self.features.values, self._open_rows()
         evidence, n = Evidence.of(self._history), min(n, len(rows))
-        scouting = self.scouts_among(n)
+        rows, scouting = worth_asking(self._table, evidence, rows, n), self.scouts_among(n)
         with self._workers() as workers:
-            forest = evidence.forest(workers)
-            best = likeliest(forest, values, self._twins, rows, n - scouting, workers)
+            forest = evidence.forest(self._table.bags, workers)
+            best = likeliest(forest, values, self._table.alike, rows, n - scouting, workers)
             if not scouting:
                 return best
             others = rows[~np.isin(rows, best)]
-            return np.append(best, scouts(forest, evidence, values, others, scouting, workers))
+            return np.append(
+                best, scouts(forest, evidence, self.features, others, scouting, workers)
+            )
 
     def sample(self, n: int = 1) -> Rows:
         """Up to `n` rows at random, among those that no answer covers. Answer them in this order.
@@ -218,7 +218,7 @@ class Review:
         if self._scored is None or self._scored[0] != self.step:
             with self._workers() as workers:
                 evidence = Evidence.of(self._history)
-                scores = evidence.membership(self.features.values, self._twins, workers)
+                scores = evidence.membership(self._table, workers)
             scores[self.confirmed] = 1
             scores[[row for row, answer in self.answers.items() if answer == "no"]] = 0
             scores.flags.writeable = False
@@ -230,6 +230,16 @@ class Review:
         """The confirmed rows, then the others that score over 0.5, best first."""
         likely = np.setdiff1d(np.flatnonzero(self.scores > fitted.MEMBER_SCORE), self.confirmed)
         return np.append(self.confirmed, likely[np.argsort(-self.scores[likely], kind="stable")])
+
+    @property
+    def explanation(self) -> Explanation:
+        """The rule for the members as they stand. `apply_review` will run this same rule."""
+        step, found = self.step, explain_rows(self.data, self.members, self.members)
+        header = self._history.header
+        needs_saving = header.version > 1 and not header.holds_every_row
+        if needs_saving and self._journal and self._journal.is_writable:
+            self._journal.keep_rule(found.conditions, step)
+        return found
 
     @property
     def noes_in_a_row(self) -> int:
@@ -266,7 +276,7 @@ class Review:
         return np.delete(firsts, groups[done])
 
     def _step(self, row: int, answer: Answer) -> Entry:
-        return Entry(row, answer, None if answer == "skip" else self.features.values[row].copy())
+        return Entry(row, answer, None if answer == "skip" else Records.of(self.data, [row]))
 
     def _add_new(self, rows: list[int], answer: Answer, despite_skip: bool = False) -> bool:
         def new_steps() -> list[Entry]:
@@ -287,7 +297,7 @@ class Review:
 
     def _add(self, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
         if self._journal:
-            return self._journal.add(decide)
+            return self._journal.add(self._history, decide)
         for step in (steps := decide()):
             self._history.add(step)
         return steps
@@ -295,29 +305,9 @@ class Review:
     def _rows(self, rows: Any) -> list[int]:
         return list(map(int, rows_meant(rows, self.data, "row", from_results=True)))
 
-    def _as_saved(self, saved: Header) -> Dataset:
-        """The table under the saved columns, even where it would now be read in another way."""
-        data, known = self.data, saved.columns
-        names = names_for(known, data.parts.head.names)
-        is_gone = [n is None or data.rulings[n].role in ("ignored", "label") for n in names]
-        if gone := [column.name for column in compress(known, is_gone)]:
-            raise self._changed(f"it no longer uses the columns {listed(gone)}")
-        # A saved review may have taken numbers that are too long for floats as a key.
-        if added := [c.name for c in data.columns if c.name not in names and not c.origin]:
-            raise self._changed(f"it now also uses the columns {listed(added)}")
-        learned = read_dataset(data, {}, known=known)
-        return replace(learned, rulings=data.rulings | {n: learned.rulings[n] for n in names})
-
-    def _changed(self, difference: str) -> InputError:
-        return InputError(
-            f"The table has changed since {self.path} was saved: {difference}. The file was "
-            "left as it is. Resume with the same table and options, save a new review under "
-            "another name, or rank the changed table with `nearkin apply`."
-        )
-
-    def _check_resumable(self, wanted: Header) -> None:
+    def _check_resumable(self, wanted: Header, journal: Journal) -> None:
         if difference := self._history.header.difference(wanted):
-            raise self._changed(difference)
+            raise changed(journal, difference)
         given, first = ({s.row for s in each.seeds} for each in (wanted, self._history.header))
         if given and not first <= given <= set(self.seeds.tolist()):
             raise InputError(

@@ -1,21 +1,27 @@
 """The saved review: JSON Lines, a header and then one line per step. See docs/review.md."""
 
 import hashlib
-import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from functools import cached_property
+from itertools import count
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
-from nearkin.data.columns import Column
+from nearkin.data.bags import term_weights, terms_of
+from nearkin.data.columns import Column, Kind, text_places
+from nearkin.data.dataset import Dataset
 from nearkin.data.features import Features
-from nearkin.data.metric import Floats
+from nearkin.data.metric import Floats, level_places
 from nearkin.data.sampling import sample_rows
 from nearkin.errors import InputError
+from nearkin.rare.rule import OPERATORS, Condition, Rule
+from nearkin.review.records import Records
 from nearkin.tables.names import listed
 from nearkin.tables.write import REVIEW_FORMAT
 
-VERSION = 1
+VERSION = 2
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 200_000
 
 Answer = Literal["yes", "no", "skip"]
@@ -27,16 +33,16 @@ class Entry(NamedTuple):
 
     row: int
     answer: Answer | Literal["undo"]
-    values: Floats | None = None
+    record: Records | None = None
     via: Via | None = None
 
-    def line(self) -> bytes:
-        cells = {} if self.values is None else {"values": _cells(self.values)}
+    def fields(self) -> dict[str, Any]:
+        cells = {} if self.record is None else {"values": self.record.cells()[0]}
         via = {"via": self.via} if self.via else {}
-        return _line({"row": self.row, "answer": self.answer, **via, **cells})
+        return {"row": self.row, "answer": self.answer, **via, **cells}
 
     @classmethod
-    def parse(cls, record: Any, width: int, height: int) -> Self:
+    def parse(cls, record: Any, columns: Sequence[Column], height: int) -> Self:
         row, answer = record["row"], record["answer"]
         if type(row) is not int or not 0 <= row < height:
             raise ValueError(f"there is no row {row!r}")
@@ -44,7 +50,7 @@ class Entry(NamedTuple):
             raise ValueError(f"{answer!r} is not an answer")
         if (via := record.get("via")) not in (None, "sample", answer == "yes" and "seed"):
             raise ValueError(f"a row cannot come via {via!r}")
-        values = _matrix([record["values"]], width)[0] if answer in ("yes", "no") else None
+        values = Records.parse([record["values"]], columns) if answer in ("yes", "no") else None
         return cls(row, answer, values, via)
 
 
@@ -57,51 +63,68 @@ class Header:
     columns: tuple[Column, ...]
     random_state: int
     seeds: tuple[Entry, ...]
-    sample: Floats
+    sample: Records
+    version: int = VERSION
 
     @classmethod
-    def of(cls, features: Features, seeds: list[int], random_state: int, digest: str) -> Self:
-        values = features.values
-        size = min(_SAMPLE_ROWS, max(200, _SAMPLE_CELLS // values.shape[1]))
+    def of(cls, data: Dataset, seeds: list[int], random_state: int, digest: str) -> Self:
+        size = min(_SAMPLE_ROWS, max(200, _SAMPLE_CELLS // len(data.columns)))
         return cls(
-            height=len(values),
+            height=data.height,
             digest=digest,
-            columns=features.columns,
+            columns=tuple(c._replace(levels=()) if c.kind == "text" else c for c in data.columns),
             random_state=random_state,
-            seeds=tuple(Entry(row, "yes", values[row]) for row in seeds),
-            sample=values[sample_rows(len(values), size, random_state)],
+            seeds=tuple(Entry(row, "yes", Records.of(data, [row])) for row in seeds),
+            sample=Records.of(data, sample_rows(data.height, size, random_state)),
         )
 
-    def line(self) -> bytes:
-        return _line(
-            {
-                "format": REVIEW_FORMAT,
-                "version": VERSION,
-                "rows": self.height,
-                "sha256": self.digest,
-                "random_state": self.random_state,
-                "columns": [_column_record(column) for column in self.columns],
-                "seeds": [json.loads(seed.line()) for seed in self.seeds],
-                "sample": [_cells(row) for row in self.sample],
-            }
-        )
+    def fields(self) -> dict[str, Any]:
+        return {
+            "format": REVIEW_FORMAT,
+            "version": self.version,
+            "rows": self.height,
+            "sha256": self.digest,
+            "random_state": self.random_state,
+            "columns": [_column_record(column) for column in self.columns],
+            "seeds": [seed.fields() for seed in self.seeds],
+            "sample": self.sample.cells(),
+        }
 
     @classmethod
     def parse(cls, record: Any) -> Self:
-        if record["version"] != VERSION:
+        if (version := record["version"]) not in (1, VERSION):
             raise InputError(
-                f"it has format {record['version']!r}, and this nearkin reads format {VERSION}. "
+                f"it has format {version!r}, and this nearkin reads formats 1 and {VERSION}. "
                 "Upgrade nearkin"
             )
         columns = tuple(map(_column_of, record["columns"]))
-        if any(column.kind not in ("number", "date", "nominal") for column in columns):
+        if any(column.kind not in get_args(Kind) for column in columns):
             raise ValueError("a column is of an unknown kind")
         height, random_state = int(record["rows"]), int(record["random_state"])
-        seeds = tuple(Entry.parse(seed, len(columns), height) for seed in record["seeds"])
+        seeds = tuple(Entry.parse(seed, columns, height) for seed in record["seeds"])
         if not columns or random_state < 0 or {seed.answer for seed in seeds} != {"yes"}:
             raise ValueError("its columns, seeds or random_state cannot be used")
-        sample = _matrix(record["sample"], len(columns))
-        return cls(height, record["sha256"], columns, random_state, seeds, sample)
+        sample = Records.parse(record["sample"], columns)
+        return cls(height, record["sha256"], columns, random_state, seeds, sample, version)
+
+    @property
+    def holds_every_row(self) -> bool:
+        return len(self.sample.values) == self.height
+
+    @cached_property
+    def background(self) -> Features:
+        """The sample, with its texts as patterns."""
+        return self.sample.features(self.columns)
+
+    @cached_property
+    def term_weights(self) -> dict[int, Floats]:
+        """By text column. They come from the sample, so that no other row bears on a score."""
+        weights = {}
+        for place in text_places(self.columns):
+            terms = terms_of(self.background.columns[place].levels)
+            rows = level_places(self.background.values[:, place])
+            weights[place] = term_weights(terms, np.bincount(rows, minlength=terms.shape[0]))
+        return weights
 
     def difference(self, other: "Header") -> str:
         """In words, how the table of `other` differs from this one's. Empty if it does not."""
@@ -115,11 +138,31 @@ class Header:
 
 @dataclass(eq=False)
 class History:
-    """A header, and the answers that still stand, oldest first."""
+    """A header, the answers that still stand, oldest first, and a `rule` given since the last."""
 
     header: Header
     standing: list[Entry] = field(default_factory=list)
     steps: int = 0  # every answer and undoing so far
+    rule: Rule | None = None
+
+    def fields(self) -> dict[str, Any]:
+        """One line with which a file can begin anew."""
+        steps = [step.fields() for step in self.standing]
+        return self.header.fields() | ({"steps": steps} if steps else {})
+
+    @classmethod
+    def parse(cls, record: Any) -> Self:
+        history = cls(Header.parse(record))
+        for step in record.get("steps", ()):
+            history.take(step)
+        return history
+
+    def take(self, record: Any) -> None:
+        """Go on with a line that follows the header."""
+        if "rule" in record:
+            self.rule = _rule_of(record["rule"])
+        else:
+            self.add(Entry.parse(record, self.header.columns, self.header.height))
 
     def add(self, step: Entry) -> None:
         if step.answer != "undo":
@@ -128,7 +171,7 @@ class History:
             self.standing.pop()
         else:
             raise ValueError(f"it undoes row {step.row}, which was not the last one answered")
-        self.steps += 1
+        self.steps, self.rule = self.steps + 1, None
 
     def in_order(self) -> list[Entry]:
         """Each row's latest step, oldest first."""
@@ -151,6 +194,24 @@ def digest_of(values: Floats) -> str:
     return digest.hexdigest()
 
 
+def rule_fields(rule: Rule) -> dict[str, Any]:
+    def fields(position: int, operator: str, value: float) -> dict[str, Any]:
+        return {"column": _column_record(rule.columns[position]), "test": operator, "value": value}
+
+    return {"rule": [[fields(*condition) for condition in clause] for clause in rule.clauses]}
+
+
+def _rule_of(record: Any) -> Rule:
+    tests, places = [test for clause in record for test in clause], count()
+    if not all(record) or any(test["test"] not in OPERATORS for test in tests):
+        raise ValueError("its rule cannot be used")
+    clauses = tuple(
+        tuple(Condition(next(places), test["test"], float(test["value"])) for test in clause)
+        for clause in record
+    )
+    return Rule(clauses, tuple(_column_of(test["column"]) for test in tests))
+
+
 def _column_record(column: Column) -> dict[str, Any]:
     usual = Column._field_defaults | {"kind": None, "levels": None}
     return {key: value for key, value in column._asdict().items() if value != usual.get(key)}
@@ -159,21 +220,3 @@ def _column_record(column: Column) -> dict[str, Any]:
 def _column_of(record: dict[str, Any]) -> Column:
     facts: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in record.items()}
     return Column(**facts)
-
-
-def _line(record: dict[str, Any]) -> bytes:
-    return json.dumps(record, allow_nan=False, default=str).encode() + b"\n"
-
-
-def _cells(values: Floats) -> list[float | None]:
-    return [
-        None if v != v else int(v) if v.is_integer() and abs(v) < 1e15 else v
-        for v in values.tolist()
-    ]
-
-
-def _matrix(rows: Any, width: int) -> Floats:
-    values = np.array(rows, np.float64)
-    if values.shape != (len(rows), width) or np.isinf(values).any():
-        raise ValueError(f"a row does not hold {width} values")
-    return values

@@ -15,6 +15,7 @@ from nearkin.tables.numbers import (
     parse_numbers,
     undressed,
     whole_if_possible,
+    with_hexadecimal,
 )
 from nearkin.tables.options import DecimalMark, ReadOptions
 from nearkin.tables.table import LONG_DIGITS, Table
@@ -105,6 +106,9 @@ class _Reader:
         numbers = text.cast(pl.Float64, strict=False)
         if numbers.count() == text.count():
             return self._plain(text, numbers)
+        if wholes.count() and (mixed := with_hexadecimal(text, wholes)).count() == text.count():
+            self._note("hexadecimal numbers", text)
+            return mixed
         levels = text.unique()
         if len(levels) <= 100:
             words = {level.lower() for level in levels.to_list() if level is not None}

@@ -40,6 +40,12 @@ def parse_numbers(text: pl.Series, mark: DecimalMark) -> pl.Series:
     return text.to_frame().select(pl.when(cell.str.contains(SPELLINGS[mark])).then(number))[:, 0]
 
 
+def with_hexadecimal(text: pl.Series, wholes: pl.Series) -> pl.Series:
+    """Return `wholes`, filled in where `text` has the likes of 0x0303, as Argus' ports do."""
+    digits = text.str.extract("^0[xX]([0-9a-fA-F]{1,12})$")
+    return wholes.fill_null(digits.str.to_integer(base=16))
+
+
 def is_exact(wholes: pl.Series) -> bool:
     """Tell whether floats can hold each of `wholes`."""
     ends = (wholes.min(), wholes.max())

@@ -6,7 +6,20 @@ from typing import Literal, get_args
 
 from nearkin.errors import InputError
 
-Format = Literal["csv", "parquet", "excel", "arff", "keel", "orange", "mat", "libsvm", "npy"]
+Format = Literal[
+    "csv",
+    "parquet",
+    "excel",
+    "arff",
+    "keel",
+    "orange",
+    "mat",
+    "libsvm",
+    "npy",
+    "jsonl",
+    "zeek",
+    "log",
+]
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 Case = Literal["merge", "keep"]
@@ -26,6 +39,9 @@ HONOURED: dict[Format, tuple[str, ...]] = {
     "libsvm": (*_ALWAYS, "encoding"),
     "mat": (*_ALWAYS, "sheet"),
     "npy": _ALWAYS,
+    "jsonl": (*_ALWAYS, "dates", "encoding"),
+    "zeek": (*_ALWAYS, "encoding"),
+    "log": (*_ALWAYS, "encoding", "skip"),
 }
 
 

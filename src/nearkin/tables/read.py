@@ -15,12 +15,16 @@ from nearkin.tables.arrays import read_libsvm, read_mat, read_npy
 from nearkin.tables.content import as_utf8, file_bytes
 from nearkin.tables.delimited import read_delimited
 from nearkin.tables.excel import read_excel
+from nearkin.tables.json_lines import read_json_lines
+from nearkin.tables.lines import is_log, read_log
 from nearkin.tables.names import counted, quoted
 from nearkin.tables.options import HONOURED, Format, ReadOptions
 from nearkin.tables.orange import is_orange, read_orange
 from nearkin.tables.parquet import read_parquet
 from nearkin.tables.table import Table
 from nearkin.tables.text import trimmed
+from nearkin.tables.write import holds_review
+from nearkin.tables.zeek import read_zeek
 
 READERS: dict[Format | None, Callable[[bytes, ReadOptions], Table]] = {
     "csv": read_delimited,
@@ -32,8 +36,11 @@ READERS: dict[Format | None, Callable[[bytes, ReadOptions], Table]] = {
     "excel": read_excel,
     "mat": read_mat,
     "npy": read_npy,
+    "jsonl": read_json_lines,
+    "zeek": read_zeek,
+    "log": read_log,
 }
-OWN_PARSERS = ("csv", "arff", "keel", "orange")
+OWN_PARSERS = ("csv", "arff", "keel", "orange", "zeek")
 BINARY: dict[Format, bytes] = {
     "parquet": rb"PAR1[\x00-\x08\x15]",
     "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
@@ -41,27 +48,30 @@ BINARY: dict[Format, bytes] = {
     "npy": rb"\x93NUMPY",
 }
 TEXT: dict[Format, bytes] = {
+    "jsonl": rb'\s*+\{\s*+"[^\n]*\}\s+\{',
+    "zeek": rb"#separator \S+\s",
     "arff": rb"(?i)(\s|%[^\r\n]*+)*+@(relation|attribute)\s",
     "libsvm": rb"(\s|#[^\r\n]*+|[-+.\d]++[ \t]*+[\r\n])*+"
     rb"[-+.,\deE]++([ \t]++(qid|[1-9]\d*+|0):[-+.\deE]++)++[ \t]*+([\r\n#]|$)",
 }
 NOT_TABLES = {
     "a Python pickle, which is never loaded": rb"\x80[\x02-\x05]",
-    "JSON": rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\[',
+    "JSON, and not one object to a line": rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\[',
     "a web page or XML": rb"(?i)\s*<(!doctype|html|\?xml|table)",
     "a PDF": rb"%PDF-",
 }
+JSON_LINES = {".jsonl", ".ndjson"}
 HEAD = 1 << 20
 Key = TypeVar("Key")
 
 
 def read_table(path: str | Path, **options: Any) -> Table:
-    """Read delimited text, Parquet, Excel, ARFF, KEEL, Orange, MATLAB, libsvm or NumPy data.
+    """Read a table or a log, in whichever of the formats below it is.
 
     Args:
         path: The file, which may be compressed, or "-" for standard input.
         **options: Overrides for what is otherwise worked out from the file.
-            `format`: csv, parquet, excel, arff, keel, orange, mat, libsvm or npy.
+            `format`: csv, parquet, excel, arff, keel, orange, mat, libsvm, npy, jsonl, zeek or log.
             `encoding`: of text that is not UTF-8.
             `delimiter`: a character, "tab" or "space".
             `header`: whether a row of names comes first.
@@ -105,13 +115,16 @@ def _parse(data: bytes, path: Path, options: ReadOptions, strict: bool) -> Table
     suffixes = [suffix.lower() for suffix in path.suffixes]
     kind = options.format or _matching(BINARY, data)
     if kind is None:
-        if what := _matching(NOT_TABLES, data):
+        if holds_review(data):
+            raise InputError("It is a saved review, not a table.")
+        is_lines = JSON_LINES.intersection(suffixes) or _matching(TEXT, data) == "jsonl"
+        if not is_lines and (what := _matching(NOT_TABLES, data)):
             raise InputError(f"It is {what}. Save the table as CSV or Parquet.")
         kind = "mat" if ".mat" in suffixes and b"\0" in data[:4] else None  # Version 4.
     if kind not in BINARY:
         data = as_utf8(data, options.encoding)
         kind = kind or _matching(TEXT, data)
-    kind = kind or ("orange" if ".tab" in suffixes and is_orange(data) else "csv")
+    kind = kind or _by_name_and_lines(data, suffixes, options)
     if strict:
         options.check_honoured(HONOURED[kind], f"{kind} files")
     try:
@@ -126,6 +139,14 @@ def _parse(data: bytes, path: Path, options: ReadOptions, strict: bool) -> Table
     if table.frame.is_empty():
         raise InputError("It has no rows.")
     return table
+
+
+def _by_name_and_lines(data: bytes, suffixes: list[str], options: ReadOptions) -> Format:
+    if not JSON_LINES.isdisjoint(suffixes):
+        return "jsonl"
+    if ".tab" in suffixes and is_orange(data):
+        return "orange"
+    return "log" if is_log(data, suffixes, options) else "csv"
 
 
 def _matching(patterns: dict[Key, bytes], data: bytes) -> Key | None:

@@ -25,6 +25,7 @@ HARMLESS = (
     r"|[+-](?i:inf(inity)?)) *$"
 )
 REVIEW_FORMAT = "nearkin-review"
+_OPENING = 64
 
 
 def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
@@ -160,10 +161,15 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
+def holds_review(content: bytes) -> bool:
+    """Tell whether a file that opens with `content` is a saved review."""
+    return f'{{"format":"{REVIEW_FORMAT}"'.encode() in content[:_OPENING].replace(b" ", b"")
+
+
 def _spare_review(path: Path) -> None:
     if path.is_file():
         with path.open("rb") as file:
-            if f'{{"format":"{REVIEW_FORMAT}"'.encode() in file.read(64).replace(b" ", b""):
+            if holds_review(file.read(_OPENING)):
                 raise InputError(f"{path} holds a saved review. Choose another name.")
 
 

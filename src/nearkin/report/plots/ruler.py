@@ -41,7 +41,7 @@ class Ruler:
         values, sizes = np.concatenate(groups), np.array([len(group) for group in groups])
         is_present = ~np.isnan(values)
         present, has_gaps = values[is_present], not is_present.all()
-        if column.kind == "nominal" or not len(present) or present.min() == present.max():
+        if column.has_levels or not len(present) or present.min() == present.max():
             # Groups weigh the same, so that the levels of a small one are named too.
             return _level_ruler(column, present, np.repeat(1 / sizes, sizes)[is_present], has_gaps)
         return _number_ruler(column, present, has_gaps)
@@ -116,7 +116,7 @@ def _number_ruler(column: Column, present: Floats, has_gaps: bool) -> Ruler:
     low, high = float(present.min()), float(present.max())
     whole = bool((present == np.round(present)).all())
     stepped = whole and high - low < 2 * _BINS
-    unit = None if stepped or column.kind == "date" else _log_unit(present)
+    unit = None if stepped or column.is_temporal else _log_unit(present)
 
     def bend(values: Floats) -> Floats:
         return values if unit is None else np.arcsinh(values / unit)
@@ -133,7 +133,7 @@ def _number_ruler(column: Column, present: Floats, has_gaps: bool) -> Ruler:
         places: Floats = (bend(values) - start + margin) / (end - start + 2 * margin)
         return places
 
-    if column.kind == "date":
+    if column.is_temporal:
         marks = _date_marks(column, low, high)
     elif unit is None:
         marks = _round_marks(low, high, whole)

@@ -1,0 +1,57 @@
+"""A few short runs of rows from all over a table: enough to tell messages, clocks and ids."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from nearkin.data.cells import Cells
+from nearkin.data.columns import Name
+from nearkin.data.encoding import numbers_of, strings_of, unit_of
+from nearkin.data.metric import Rows
+from nearkin.data.parts import Parts
+from nearkin.data.sampling import places_of
+
+_RUNS, _RUN_ROWS = 200, 10
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+
+Sort = Literal["number", "date", "time", "duration", "string"]
+
+
+class Glimpse(NamedTuple):
+    """Some of a column's cells in the table's order, without gaps, and the words of its name."""
+
+    sort: Sort
+    cells: np.ndarray
+    words: list[str]
+
+
+def glimpses_of(table: Parts, names: Sequence[Name]) -> dict[Name, Glimpse]:
+    """The same rows, however the table is cut into parts. Columns of only gaps are left out."""
+    runner = table.runner
+    sizes = np.array(runner.gather(table.read(attrgetter("height"), ())))
+    starts = np.linspace(0, max(0, sizes.sum() - _RUN_ROWS), _RUNS).astype(np.int64)
+    rows = np.unique(starts[:, None] + np.arange(min(_RUN_ROWS, sizes.sum())))
+    parts = runner.gather(table.read(partial(_look, names), names, places_of(rows, sizes)))
+    glimpses = {}
+    for name, *seen in zip(names, *parts, strict=True):
+        seen = [(sort, cells) for sort, cells in seen if len(cells)]
+        if len({sort for sort, _ in seen}) == 1:
+            words = [word.lower() for word in _NAME_WORD.findall(str(name))]
+            glimpses[name] = Glimpse(seen[0][0], np.concatenate([c for _, c in seen]), words)
+    return glimpses
+
+
+def _look(names: Sequence[Name], cells: Cells, places: Rows) -> list[tuple[Sort, np.ndarray]]:
+    def look(name: Name) -> tuple[Sort, np.ndarray]:
+        if numbers := numbers_of(cells, name):
+            values = numbers[1][places]
+            sort: Sort = "date" if numbers[0] == "date" else "number"
+            return unit_of(cells, name) or sort, values[np.isfinite(values)]
+        strings = strings_of(cells, name, places)
+        return "string", np.array([cell for cell in strings if cell is not None], object)
+
+    return list(map(look, names))

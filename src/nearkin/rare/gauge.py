@@ -1,0 +1,80 @@
+"""Distances between scaled rows under one query's column weights, with text by its words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.data.bags import Bags, cosines
+from nearkin.data.metric import Floats, Rows, marker_places
+from nearkin.kernels.weighted import distances, few_nearest, tile
+from nearkin.kernels.workers import Workers
+
+_PAIRS_AT_ONCE = 1_000_000
+_ROUNDING = 1e-5  # by which a text's cosine with itself may miss 1
+Texts = Mapping[int, Bags]  # by a text column's place, the bags of its gap and of its levels
+
+
+def text_squares(bags: Bags, markers: Floats, others: Floats) -> Floats:
+    """Squared distances, from 0 to 1, between scaled cells of a text column: markers × others."""
+    (own, places), (theirs, back) = (
+        np.unique(marker_places(some), return_inverse=True) for some in (markers, others)
+    )
+    return _squares(bags[own], bags[theirs])[places][:, back]
+
+
+def _squares(some: Bags, others: Bags) -> Floats:
+    squares = 1 - cosines(some, others)
+    squares[squares < _ROUNDING] = 0
+    return squares
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    """A weight multiplies its column's squared difference.
+
+    `typical` is the root mean square distance between two of the table's rows.
+    """
+
+    weights: Floats
+    texts: Texts
+    typical: float
+    workers: Workers
+
+    @property
+    def plain_weights(self) -> Floats:
+        """Those for the kernels, which cannot read text."""
+        return np.where(np.isin(range(len(self.weights)), list(self.texts)), 0, self.weights)
+
+    def to_bags(self, points: Floats) -> dict[int, Floats]:
+        """By text column, what each of its bags adds to each point's squared distance."""
+        return {
+            place: self.weights[place] * _squares(bags[marker_places(points[:, place])], bags)
+            for place, bags in self.texts.items()
+        }
+
+    def between(self, points: Floats, rows: Floats) -> Floats:
+        """Points × rows."""
+        lengths = distances(tile(rows), points, self.plain_weights, self.workers)
+        if self.texts:
+            lengths *= lengths
+            for place, bags in self.texts.items():
+                lengths += self.weights[place] * text_squares(
+                    bags, points[:, place], rows[:, place]
+                )
+            np.sqrt(lengths, out=lengths)
+        return lengths
+
+    def nearest(self, points: Floats, rows: Floats, k: int) -> tuple[Rows, Floats]:
+        """Each point's `k` nearest of `rows`, and their distances, for a small `k`."""
+        if not self.texts:
+            return few_nearest(tile(rows), points, self.weights, k, self.workers)
+        places, lengths = np.empty((len(points), k), np.int64), np.empty((len(points), k))
+        step = max(1, _PAIRS_AT_ONCE // len(rows))
+        for some in (slice(start, start + step) for start in range(0, len(points), step)):
+            every = self.between(points[some], rows)
+            few = np.sort(np.argpartition(every, k - 1)[:, :k])
+            order = np.take_along_axis(every, few, 1).argsort(kind="stable")
+            places[some] = np.take_along_axis(few, order, 1)
+            lengths[some] = np.take_along_axis(every, places[some], 1)
+        return places, lengths

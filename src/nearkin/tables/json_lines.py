@@ -1,0 +1,67 @@
+"""JSON Lines: an object to a line, with nested fields as columns such as `flow.bytes`."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.tables.bulk import count_of
+from nearkin.tables.content import lines_of
+from nearkin.tables.dates import DATE
+from nearkin.tables.kinds import interpret
+from nearkin.tables.limits import check_shape
+from nearkin.tables.names import distinct_names, quoted
+from nearkin.tables.options import ReadOptions
+from nearkin.tables.table import Table
+from nearkin.tables.text import TextTable, trim_columns
+
+
+def read_json_lines(data: bytes, options: ReadOptions) -> Table:
+    """Read UTF-8 `data`. Values keep their type. JSON has none for dates, so those are parsed."""
+    try:
+        schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+        check_shape(count_of(data, "\n"), sum(map(_width, schema.dtypes())))
+        columns = [flat for column in pl.read_ndjson(data, schema=schema) for flat in _flat(column)]
+    except pl.exceptions.PolarsError as error:
+        _name_bad_line(data)
+        why = quoted(str(error))
+        raise InputError(f"A field changes its type from line to line: {why}.") from error
+    names = distinct_names([column.name for column in columns])
+    raw = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+    strings = [column.name for column in raw if column.dtype == pl.String]
+    frame = trim_columns(raw, strings, ["", *options.missing])
+    text = [name for name in strings if not frame[name].str.contains(DATE).all()]
+    cells = TextTable(frame, raw, np.arange(raw.height), "row")
+    table = interpret(cells, dataclasses.replace(options, skip_footer=0), text=text)
+    return dataclasses.replace(table, notices=("JSON Lines", *table.notices))
+
+
+def _width(dtype: object) -> int:
+    return sum(_width(field.dtype) for field in dtype.fields) if isinstance(dtype, pl.Struct) else 1
+
+
+def _flat(column: pl.Series) -> Iterator[pl.Series]:
+    """Yield a record's fields, and a list as its JSON text."""
+    if isinstance(column.dtype, pl.Struct):
+        for field in column.struct.unnest() if column.dtype.fields else ():
+            yield from _flat(field.alias(f"{column.name}.{field.name}"))
+    elif column.dtype.is_nested():
+        records = column.alias("_").to_frame().to_struct().struct.json_encode()
+        text = records.str.strip_prefix('{"_":').str.strip_suffix("}")
+        yield text.set(column.is_null(), None).alias(column.name)
+    else:
+        yield column.cast(pl.Float64) if column.dtype == pl.Null else column
+
+
+def _name_bad_line(data: bytes) -> None:
+    """Polars says where in a line it stopped, but not in which."""
+    for number, line in enumerate(lines_of(data), 1):
+        try:  # int refuses NaN and Infinity, which are no JSON either.
+            is_object = line.isspace() or isinstance(json.loads(line, parse_constant=int), dict)
+        except (ValueError, RecursionError):
+            is_object = False
+        if not is_object:
+            raise InputError(f"Line {number:,} is not one whole JSON object. Mend that line.")
