@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import polars as pl
 import pytest
+from made_up_logs import log
 
 import nearkin
 
@@ -55,11 +56,13 @@ def test_after_a_fork(expected):
 FRAME = pl.DataFrame(
     {"x": X[:, 0], "y": Y.astype(str), "flag": X[:, 3] > 20, "code": X[:, 4].astype(int)}
 ).with_columns(kind=pl.when("flag").then("y").cast(pl.Categorical), text=pl.col("code").cast(str))
+LOG = log()[0]
 
 
 def on_a_polars_frame():
     steps = nearkin.reduct(FRAME, "y", 0.01, nominal="code").steps
-    return steps, nearkin.find(FRAME, [0]).members.tolist()
+    sql = nearkin.find(LOG, [3]).explanation.sql
+    return steps, nearkin.find(FRAME, [0]).members.tolist(), sql
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import polars as pl
 import pytest
+from made_up_logs import log
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -66,9 +67,9 @@ def start(tmp_path):
     ).write_csv(tmp_path / "t.csv")
     servers = []
 
-    def start(*words, **environment):
+    def start(*words, ignoring="secret", **environment):
         opening = [] if environment else ["--no-open"]
-        servers.append(Server(tmp_path, "--ignore", "secret", *opening, *words, **environment))
+        servers.append(Server(tmp_path, "--ignore", ignoring, *opening, *words, **environment))
         return servers[-1]
 
     yield start
@@ -116,10 +117,10 @@ def test_a_review_by_keyboard_survives_a_kill_and_shows_markup_as_text(start, ta
     assert server.steps() == [(a, "yes"), (b, "yes"), (c, "skip"), (d, "no"), (d, "undo")]
     expect(page.locator("svg")).to_have_attribute("aria-label", "2 finds in 3 answers")
     expect(page.locator("pre")).to_contain_text(MARKUP)
-    assert page.locator("tbody th").all_inner_texts() == ["note", f"kind {MARKUP}", "noise"]
-    assert page.locator(".own").all_inner_texts()[:2] == [
-        f"</td><script>alert({d})</script>",
+    assert page.locator("tbody th").all_inner_texts() == [f"kind {MARKUP}", "noise", "note"]
+    assert page.locator(".own").all_inner_texts()[::2] == [
         f"={MARKUP}",
+        f"</td><script>alert({d})</script>",
     ]
     assert (page.locator("img").count(), "hush" in page.content(), page.trouble) == (0, False, [])
 
@@ -139,6 +140,15 @@ def test_a_review_by_keyboard_survives_a_kill_and_shows_markup_as_text(start, ta
     expect(page.locator("h1")).to_contain_text("The review is saved")
     assert json.loads(server.process.communicate(timeout=30)[0])["confirmed"] == [0, a, b, d]
     assert (server.process.returncode, page.trouble) == (0, [])
+
+
+def test_telling_words_are_marked_and_a_clock_is_said_not_to_be_compared(start, tab, tmp_path):
+    log()[0][3:].with_columns(pl.col("message") + MARKUP).write_csv(tmp_path / "t.csv")
+    page = tab(start(ignoring="host"))
+    assert page.locator(".own mark").all_inner_texts() == ["storage", "interrupt", "on", "node"]
+    names = ["message", "at (not compared)", "pid (not compared)"]
+    assert page.locator("tbody th").all_inner_texts() == names
+    assert (page.locator("img").count(), page.trouble) == (0, [])
 
 
 def test_a_double_click_a_held_key_a_reload_and_a_second_tab_record_nothing_twice(start, tab):

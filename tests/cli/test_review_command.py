@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from made_up_logs import log
 
 SAVED = Path("week.review.jsonl")
 
@@ -146,3 +147,21 @@ def test_a_saved_review_goes_on_with_a_seed_its_skips_or_a_sample(review):
     run = review("nnn", "--ask", "random")
     assert "A random sample of 3 of the 297 open rows held 0 members" in run.words
     assert review("n", "--ask", "random", "--json").json["bound"]["sampled"] == 4
+
+
+def test_from_a_log_to_sql_and_a_report_on_next_week(nearkin, monkeypatch):
+    for week in 0, 1:
+        log(week)[0].write_csv(f"{week}.csv")
+    sql = """instr("message", 'storage interrupt') > 0\n"""
+    assert nearkin("find", "0.csv", "--seed", 3, "--sql").out == sql
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y\ny\ny\n")))
+    run = nearkin("review", "0.csv", "--seed", 3, "--sql")
+    assert run.out == sql
+    assert "at (not" in run.err
+    assert "Underlined words" in run.err
+    assert nearkin("apply", "0.review.jsonl", "1.csv", "--sql").out == sql
+    run = nearkin("apply", "0.review.jsonl", "1.csv", "--report", "r.html")
+    assert "20 of 500 rows look like" in run.words
+    assert "It holds for 20 rows, of which 20 score over 0.5" in run.words
+    assert "2024-03-08 00:03:00" in Path("r.html").read_text()
+    assert "Give either" in nearkin("find", "0.csv", "--seed", 3, "--sql", "--json").err

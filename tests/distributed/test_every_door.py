@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from made_up_logs import log
 
 import nearkin as library
 
@@ -87,3 +88,18 @@ def test_labels_on_a_cluster():
         )
     with pytest.raises(library.InputError, match="index"):
         library.positive_region(table, y[::-1], 0)
+
+
+@pytest.mark.parametrize("partitions", [1, 7])
+def test_a_log_gives_the_same_answers_on_a_cluster(client, partitions):
+    frame = log(rows=2600)[0].to_pandas()
+    frame.loc[:400:2, "message"] = None
+    frame["size"] = np.random.default_rng(0).lognormal(size=len(frame))
+    spread = dd.from_pandas(frame, npartitions=partitions)
+    assert library.describe(spread).roles == library.describe(frame).roles
+    for seeds in [3], {"host": "db", "size": 1.0, "message": "fatal storage interrupt"}:
+        local, there = (library.find(table, seeds) for table in (frame, spread))
+        assert library.to_json(there) == library.to_json(local)
+    assert "contains" in there.explanation.rule
+    assert (there.explanation.matches().compute() == local.explanation.matches()).all()
+    assert frame["message"][3] in library.to_html(there)

@@ -30,7 +30,7 @@ class Levels(NamedTuple):
     as_typed: bool
 
     def counts(self) -> list[int]:
-        return list(map(int, np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]))
+        return list(np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:].tolist())
 
     def recoded(self, numbers: Any) -> Floats:
         """For each row, its level's entry in `numbers`."""
@@ -111,6 +111,10 @@ def levels_of(cells: Cells, name: Name, known: Collection[str] = ()) -> Levels:
     """A column's cells as typed. A `known` level counts even if it is a word for a gap."""
     values, codes = _factorise(cells.column(name), name)
     kinds = {type(value) for value in values if value is not None}
+    if kinds == {str} and not known:  # the usual case, in which there may be millions
+        texts = sorted(value for value in values if value is not None)
+        place: dict[Any, int] = dict(zip(texts, range(len(texts)), strict=True))
+        return Levels(texts, texts, renumber(codes, [place.get(v, NO_LEVEL) for v in values]), True)
     texts, as_typed = [spell(value) for value in values], str in kinds
     if (known or not kinds <= {str, bool}) and (
         typed := cells.typed(name, bool(known))

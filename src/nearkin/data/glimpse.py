@@ -28,6 +28,11 @@ class Glimpse(NamedTuple):
     cells: np.ndarray
     words: list[str]
 
+    @property
+    def never_repeats(self) -> bool:
+        """Whether these are strings that all differ, and as many as a glimpse can hold."""
+        return self.sort == "string" and len(set(self.cells)) == _RUNS * _RUN_ROWS
+
 
 def glimpses_of(table: Parts, names: Sequence[Name]) -> dict[Name, Glimpse]:
     """The same rows, however the table is cut into parts. Columns of only gaps are left out."""

@@ -264,7 +264,7 @@ def _as_a_log(table: Parts, plan: Plan) -> dict[Name, Ruling]:
     if head.is_array and head.native.dtype.kind in "fiub":
         return {}
     glimpses = glimpses_of(table, [name for name in head.names if name not in said])
-    clocks, rulings = clocks_among(glimpses), {}
+    clocks, doubts, rulings = clocks_among(glimpses), head.table.doubts if head.table else (), {}
     for name, seen in glimpses.items():
         if name in clocks:
             rulings[name] = CLOCK
@@ -274,6 +274,8 @@ def _as_a_log(table: Parts, plan: Plan) -> dict[Name, Ruling]:
             rulings[name] = PORTS
         elif is_text(seen):
             rulings[name] = TEXT
+        elif seen.never_repeats and name not in doubts:  # The survey would be slow to agree.
+            rulings[name] = DISTINCT_TEXT
     return {name: why for name, why in rulings.items() if why is TEXT or name not in plan.kept}
 
 

@@ -9,7 +9,7 @@ SEED_STRESS, GROUP_STRESS = 0.5, 0.7  # how much a column gains where the rows a
 CORE_ROWS = 12  # the first rows found, from which the column weights are learned
 
 # Text
-TEXT_STRESSES = (32.0, 0.25)  # for a class that its words mark, and for one that they do not
+WORDS_STRESS, IDLE_WORDS_STRESS = 128.0, 0.25  # if words mark a class, and if they do not
 HALF_TRUSTED_USES = 10  # a word in this many rows counts for half
 # Copies of a message are its nearest rows. With this many, its unit of distance is the least.
 HEAP_COPIES, LEAST_UNIT, TEXT_COPY_LINK = 4, 0.15, 2.0

@@ -6,7 +6,6 @@ the group reaches its rim. A large pool is thinned, and its other rows follow th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import itemgetter
 
 import numpy as np
 
@@ -197,12 +196,19 @@ def best_search(
     table: Neighbours, profile: Profile, query: Query, workers: Workers, pools: Sequence[int]
 ) -> tuple[Diffusion, Ranked, float]:
     """A class may be marked by its words or in spite of them, so beside text both are tried."""
-    is_mixed = 0 < len(profile.texts) < len(profile.spreads)
-    searches = []
-    for stress in fitted.TEXT_STRESSES[: 1 + is_mixed]:
-        diffusion = Diffusion(table, profile, query, workers, pools, stress)
-        searches.append((diffusion, *diffusion.search()))
-    return max(searches, key=itemgetter(2))
+
+    def search(text_stress: float) -> tuple[Diffusion, Ranked, float]:
+        diffusion = Diffusion(table, profile, query, workers, pools, text_stress)
+        return diffusion, *diffusion.search()
+
+    by_words = _, group, isolation = search(fitted.WORDS_STRESS)
+    if len(profile.texts) in (0, len(profile.spreads)):
+        return by_words
+    by_others = _, other, other_isolation = search(fitted.IDLE_WORDS_STRESS)
+    # Any further column splits a kind of message into parts, which are as isolated as the whole.
+    is_part = np.isin(other.rows[: other.size], group.rows[: group.size]).all()
+    is_settled = is_part and isolation >= fitted.CLEARLY_APART
+    return by_others if other_isolation > isolation and not is_settled else by_words
 
 
 def _outgrown(pool: _Pool, size: int, group: Rows) -> bool:

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import vstack
+from scipy.sparse import diags_array, vstack
 
 from nearkin.data.bags import term_weights, terms_of, weighted
 from nearkin.data.columns import Column, text_places
 from nearkin.data.dataset import Dataset
 from nearkin.data.features import Extremes
-from nearkin.data.metric import GAP, Floats, Mask, Rows, difference, level_markers
+from nearkin.data.metric import GAP, Floats, Mask, Rows, difference, level_markers, level_places
 from nearkin.data.sampling import sample_rows
 from nearkin.data.scaling import Scaler, sorted_columns
 from nearkin.data.sentinels import Sentinels
@@ -92,6 +92,14 @@ class Profile:
             spreads[place] = text_squares(texts[place], cells, cells).mean()
         spreads += fitted.LEAST_SPREAD
         return cls(data.height, soft, minmax, background, spreads, texts, weights)
+
+    def of_sample(self, values: Floats) -> "Profile":
+        """The same for a table of just the profiled rows, with all other texts' bags emptied."""
+        texts = {}
+        for place, bags in self.texts.items():
+            is_used = np.bincount(level_places(values[:, place]), minlength=bags.shape[0]) > 0
+            texts[place] = diags_array(is_used, dtype=bags.dtype, format="csr") @ bags
+        return replace(self, rows=len(values), texts=texts)
 
     def with_levels(self, columns: Sequence[Column]) -> "Profile":
         """The same, with bags for the further patterns that examples have brought."""

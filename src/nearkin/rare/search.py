@@ -84,8 +84,9 @@ def _pose(table: Neighbours, request: Request) -> Query:
     non_members = table.firsts(request.non_members)
     clashes = request.non_members[np.isin(non_members, seeds)]
     if len(clashes):
+        but = ", apart from the ids and numbers in its text" * bool(table.profile.texts)
         raise InputError(
-            f"Row {clashes[0]} is named as a non-member, but it is a seed or identical to one."
+            f"Row {clashes[0]} is named as a non-member, but it is a seed or identical to one{but}."
         )
     non_members = np.unique(non_members)
     if table.counts(non_members).sum() == table.profile.rows:

@@ -1,6 +1,6 @@
 """How far apart a group must stand in this table, where ordinary rows may form groups too."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Yardstick:
 
     def _measure(self, workers: Workers) -> float:
         values = self.data.take(profiled_rows(self.data, self.seed)).values
-        distinct = DistinctRows(values, replace(self.profile, rows=len(values)), workers)
+        distinct = DistinctRows(values, self.profile.of_sample(values), workers)
         table = LocalNeighbours(distinct, ALONE)
         rng = np.random.default_rng(self.seed)
         drawn = table.firsts(rng.integers(len(values), size=fitted.PROBES))

@@ -135,7 +135,10 @@ def _seen(found: Found, rows: Rows) -> Excerpt:
 def _seeds(found: Found) -> list[Paragraph]:
     """The first seeds as the file has them, so that a wrong row is seen at once."""
     data, seeds = found.data, _seen(found, found.seeds[:_SEEDS_SPELLED_OUT])
-    names, cells = RowNames(data, seeds.rows), row_cells(data, range(len(data.columns)), seeds)
+    names, cells = (
+        RowNames(data, seeds.rows),
+        row_cells(data, range(len(data.columns)), seeds, _SEED_CHARACTERS),
+    )
     named = [
         (
             names.phrase(row) + (f" ({class_name(data.target, code)})" if data.target else ""),

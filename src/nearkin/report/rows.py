@@ -1,6 +1,6 @@
 """A table's own rows beside what a job found: their ids, and their cells as they came."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,6 @@ from nearkin.report.summary import Cell, Number, text_of
 from nearkin.report.wording import clipped, value_cell
 from nearkin.tables.names import distinct_names
 
-_MOST_CLOCKS = 3
 # Numbers and dates that their values give back whole: no padding, unit, zone or long digits.
 _PLAIN = (
     r"^\s*([-+]?(0|[1-9][0-9]{0,16})|[-+]?[0-9.,]+[eE][-+]?[0-9]+|[-+]?(0[.,]0*)?[1-9.,][0-9.,]{0,17}"
@@ -42,19 +41,20 @@ class RowNames:
         return f"{self.heading} {text_of(self.cell(row))}"
 
 
-def row_cells(data: Dataset, positions: Sequence[int], some: Excerpt) -> dict[str, list[Cell]]:
-    """Return by heading the cells of some rows at `positions`, with their time after the first."""
-    columns = [data.columns[position] for position in positions]
-    cells: list[tuple[Name, list[Cell]]] = [
-        (column.name, _typed(data, column.name, some.rows, 80))
-        if column.kind == "text"
-        else (column.name, [value_cell(column, value) for value in values])
-        for column, values in zip(columns, some.values[:, positions].T, strict=True)
-    ]
-    cells[1:1] = [
-        (name, _typed(data, name, some.rows, 60))
-        for name in data.with_roles("clock")[:_MOST_CLOCKS]
-    ]
+def row_cells(
+    data: Dataset, positions: Iterable[int], some: Excerpt, longest: int = 64
+) -> dict[str, list[Cell]]:
+    """Return by heading the cells of some rows at `positions`, text first, and the rows' times."""
+    cells: list[tuple[object, list[Cell]]] = []
+    for position in sorted(positions, key=lambda p: data.columns[p].kind != "text"):
+        if (column := data.columns[position]).kind == "text":
+            texts = as_typed(data, column.name, some.rows)
+            cells.append((column.name, [clipped(text, longest) for text in texts]))
+        else:
+            cells.append((column.name, [value_cell(column, v) for v in some.values[:, position]]))
+    if times := _times(data, some.rows):
+        joined = map(" ".join, zip(*times.values(), strict=True))
+        cells.insert(1, (" ".join(times), [clipped(time, 60) for time in joined]))
     return {str(name): column for name, column in cells}
 
 
@@ -64,8 +64,14 @@ def as_typed(data: Dataset, name: Name, rows: Rows) -> list[str]:
     return list(map(with_moment, cells)) if data.rulings[name].role == "clock" else cells
 
 
-def _typed(data: Dataset, name: Name, rows: Rows, longest: int) -> list[Cell]:
-    return [clipped(cell, longest) for cell in as_typed(data, name, rows)]
+def _times(data: Dataset, rows: Rows) -> dict[str, list[str]]:
+    """Return the clocks' cells, as far as the first clock that gives a time of day."""
+    times = {}
+    for name in data.with_roles("clock"):
+        cells = times[str(name)] = as_typed(data, name, rows)
+        if any(":" in cell for cell in cells):
+            break
+    return times
 
 
 def ids_field(data: Dataset, **rows: Rows) -> dict[str, Any]:

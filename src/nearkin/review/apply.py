@@ -65,7 +65,7 @@ def apply_review(
     history = Journal(saved).read()
     job = Job.start(X, options, for_search=True, known=history.header.columns)
     data, evidence = job.data, Evidence.of(history)
-    with job.workers() as workers:
+    with job.workers("Scoring") as workers:
         table = Candidates.of(data.features, keys_of(data), history.header, workers)
         scores = evidence.membership(table, workers)
         rule = history.rule or _rule_of_saved_rows(history.header, evidence, workers)

@@ -8,6 +8,7 @@ RECENT, DRY_SHARE = 10, 0.15  # scouts set out once under this share of recent a
 LEAST_PLAUSIBILITY, PLAUSIBILITY_POWER = 0.001, 0.3  # how a scout's score counts
 PATIENCE, PATIENCE_PER_FIND = 70, 0.25
 LONE_PATIENCE, HALVING_FINDS = 60, 5  # more noes for a lone seed; the finds that halve them
+SETTLING_YESES, SETTLED_SCORE = 2, 0.25  # on one message, after which others are asked first
 ANCHOR_TEXTS, TELLING_WORDS = 8, 8  # of each text column, what the trees are shown
 # New rows have drifted in a column if this share of them lie outside what the review saw.
 DRIFTED_SHARE, WILD_SHARE = 0.5, 0.005

@@ -9,37 +9,45 @@ from nearkin.data.scaling import Scaler
 from nearkin.kernels.weighted import distances, tile
 from nearkin.kernels.workers import Workers
 from nearkin.review import constants as fitted
-from nearkin.review.learner import Candidates, Evidence, Forest, Twins
+from nearkin.review.learner import Candidates, Evidence, Forest
 
 _SCREENING_TREES = 12
 _SHORTLIST = 2000
 _SCOUTED_FROM = 500  # answered rows, at most, that scouts keep away from
 
 
-def worth_asking(table: Candidates, evidence: Evidence, rows: Rows, n: int) -> Rows:
-    """`rows` without those that differ from refused ones only in their text's ids and numbers.
+def ceilings(table: Candidates, evidence: Evidence) -> Floats:
+    """For each group of alike rows, the highest score with which it stands in line.
 
-    They stay if fewer than `n` would be left.
+    A message that was answered comes up again with other ids and numbers. It then waits behind
+    anything plausible if it was confirmed, and behind everything if it was refused.
     """
-    groups = table.alike.groups
-    refused = np.setdiff1d(groups[evidence.rows], groups[evidence.rows[evidence.is_yes]])
-    others = rows[~np.isin(groups[rows], refused, kind="table")] if table.bags else rows
-    return others if len(others) >= n else rows
+    tops = np.ones(len(table.alike.firsts))
+    if table.bags:
+        groups = table.alike.groups[evidence.rows]
+        yeses, noes = (
+            np.bincount(groups, w, len(tops)) for w in (evidence.is_yes, ~evidence.is_yes)
+        )
+        tops[(yeses >= fitted.SETTLING_YESES) & (noes == 0)] = fitted.SETTLED_SCORE
+        tops[(noes > 0) & (yeses == 0)] = -1
+    return tops
 
 
 def likeliest(
-    forest: Forest, values: Floats, twins: Twins, rows: Rows, n: int, workers: Workers
+    forest: Forest, table: Candidates, tops: Floats, rows: Rows, n: int, workers: Workers
 ) -> Rows:
-    """The `n` of `rows` that score best. Ties go to the lowest row."""
-    firsts, groups = twins.firsts, twins.groups[rows]
+    """The `n` of `rows` that score best, under their `ceilings`. Ties go to the lowest row."""
+    firsts, groups = table.alike.firsts, table.alike.groups[rows]
     distinct = np.flatnonzero(np.bincount(groups))
     # A few trees look at the whole table, and all of them at the best of it.
     if len(distinct) > (keep := _SHORTLIST + 3 * n):
-        rough = forest.scores(values, firsts[distinct], workers, _SCREENING_TREES)
+        rough = forest.scores(table.values, firsts[distinct], workers, _SCREENING_TREES)
         distinct = distinct[np.argsort(-rough, kind="stable")[:keep]]
-    scores = np.full(len(firsts), -1.0)
-    scores[distinct] = forest.scores(values, firsts[distinct], workers)
-    listed = np.flatnonzero(scores[groups] >= 0)
+    scores = np.full(len(firsts), -np.inf)
+    scores[distinct] = np.minimum(
+        forest.scores(table.values, firsts[distinct], workers), tops[distinct]
+    )
+    listed = np.flatnonzero(scores[groups] > -np.inf)
     return rows[listed[np.argsort(-scores[groups[listed]], kind="stable")[:n]]]
 
 

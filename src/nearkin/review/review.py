@@ -16,7 +16,7 @@ from nearkin.review import constants as fitted
 from nearkin.review.audit import Audit, Bound
 from nearkin.review.journal import Journal
 from nearkin.review.learner import Candidates, Evidence, Twins
-from nearkin.review.questions import likeliest, scouts, worth_asking
+from nearkin.review.questions import ceilings, likeliest, scouts
 from nearkin.review.records import Records, keys_of
 from nearkin.review.resuming import changed, resumed
 from nearkin.review.saved import Answer, Entry, Header, History, digest_of
@@ -90,12 +90,12 @@ class Review:
         While hardly any answers are yes, half the questions scout for other parts of the class.
         """
         check_count("n", n, 0)
-        values, rows = self.features.values, self._open_rows()
-        evidence, n = Evidence.of(self._history), min(n, len(rows))
-        rows, scouting = worth_asking(self._table, evidence, rows, n), self.scouts_among(n)
+        rows, evidence = self._open_rows(), Evidence.of(self._history)
+        n = min(n, len(rows))
+        tops, scouting = ceilings(self._table, evidence), self.scouts_among(n)
         with self._workers() as workers:
             forest = evidence.forest(self._table.bags, workers)
-            best = likeliest(forest, values, self._table.alike, rows, n - scouting, workers)
+            best = likeliest(forest, self._table, tops, rows, n - scouting, workers)
             if not scouting:
                 return best
             others = rows[~np.isin(rows, best)]

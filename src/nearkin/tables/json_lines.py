@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,13 +19,16 @@ from nearkin.tables.options import ReadOptions
 from nearkin.tables.table import Table
 from nearkin.tables.text import TextTable, trim_columns
 
+KEY = re.compile(r'"([^"]*+)"\s*:')
+HEAD = 1 << 20
+
 
 def read_json_lines(data: bytes, options: ReadOptions) -> Table:
     """Read UTF-8 `data`. Values keep their type. JSON has none for dates, so those are parsed."""
     try:
         schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
         check_shape(count_of(data, "\n"), sum(map(_width, schema.dtypes())))
-        columns = [flat for column in pl.read_ndjson(data, schema=schema) for flat in _flat(column)]
+        columns = list(_flat(pl.read_ndjson(data, schema=schema), "", _first_keys(data)))
     except pl.exceptions.PolarsError as error:
         _name_bad_line(data)
         why = quoted(str(error))
@@ -43,17 +47,24 @@ def _width(dtype: object) -> int:
     return sum(_width(field.dtype) for field in dtype.fields) if isinstance(dtype, pl.Struct) else 1
 
 
-def _flat(column: pl.Series) -> Iterator[pl.Series]:
-    """Yield a record's fields, and a list as its JSON text."""
-    if isinstance(column.dtype, pl.Struct):
-        for field in column.struct.unnest() if column.dtype.fields else ():
-            yield from _flat(field.alias(f"{column.name}.{field.name}"))
-    elif column.dtype.is_nested():
-        records = column.alias("_").to_frame().to_struct().struct.json_encode()
-        text = records.str.strip_prefix('{"_":').str.strip_suffix("}")
-        yield text.set(column.is_null(), None).alias(column.name)
-    else:
-        yield column.cast(pl.Float64) if column.dtype == pl.Null else column
+def _first_keys(data: bytes) -> dict[str, int]:
+    """Return the order in which keys first appear, which Polars does not keep."""
+    keys = dict.fromkeys(KEY.findall(data[:HEAD].decode(errors="ignore")))
+    return {key: place for place, key in enumerate(keys)}
+
+
+def _flat(records: pl.DataFrame, prefix: str, order: dict[str, int]) -> Iterator[pl.Series]:
+    """Yield the fields at every depth, and each list as its JSON text."""
+    for field in sorted(records, key=lambda each: (order.get(each.name, len(order)), each.name)):
+        name = prefix + field.name
+        if isinstance(field.dtype, pl.Struct):
+            yield from _flat(field.struct.unnest(), f"{name}.", order) if field.dtype.fields else ()
+        elif field.dtype.is_nested():
+            wrapped = field.alias("_").to_frame().to_struct().struct.json_encode()
+            text = wrapped.str.strip_prefix('{"_":').str.strip_suffix("}")
+            yield text.set(field.is_null(), None).alias(name)
+        else:
+            yield (field.cast(pl.Float64) if field.dtype == pl.Null else field).alias(name)
 
 
 def _name_bad_line(data: bytes) -> None:

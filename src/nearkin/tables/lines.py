@@ -22,7 +22,7 @@ STAMPED = re.compile(
     r"(?:Z| ?[-+]\d\d:?\d\d| [A-Z]{2,4}(?=[,;|\t]))?+"
     r"[]:]? +[^\s,;|]"
 )
-WORD = re.compile(r"[^\W\d_]{2,}")
+WORDS = re.compile(r"[^\W\d_]{2}\S* | \S*?[^\W\d_]{2}")
 EVEN = 0.9
 
 
@@ -42,7 +42,7 @@ def is_log(data: bytes, suffixes: Sequence[str], options: ReadOptions) -> bool:
     widths = list(map(len, rows[1:]))
     is_even = bool(widths) and widths.count(max(widths, key=widths.count)) > EVEN * len(widths)
     if not is_even or len(rows[-1]) == 1:
-        return 2 * sum(bool(WORD.search(line)) for line in lines) > len(lines)
+        return 2 * sum(bool(WORDS.search(line[:1000])) for line in lines) > len(lines)
     has_header = not STAMPED.match(lines[0])
     values = sum(bool(VALUE.fullmatch(cell.strip())) for row in rows for cell in row)
     return is_stamped and not has_header and 3 * values < 2 * sum(map(len, rows))
