@@ -12,11 +12,11 @@ from nearkin.results import TABLE, Result
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Description(Result):
-    """What every job takes a table's columns to be.
+    """What a table's columns are taken to be. Only a search finds text and clocks unasked.
 
     Attributes:
-        roles: Rows are compared on the columns that are "number", "date" or "nominal". The
-            others are "text", "clock", "group", "key", "label" or "ignored".
+        roles: Rows are compared on the columns that are "number", "date" or "nominal", and
+            in a search "text". The others are "clock", "group", "key", "label" or "ignored".
         reasons: Why each column has its role.
         changes: For most columns, the keyword or flag that changes the role.
         notices: What was left out unasked, and anything that would stop a job.

@@ -20,7 +20,7 @@ def read(tmp_path):
 
 
 EVENTS = [
-    {"at": "2024-03-01T10:00:00.5+0100", "flow": {"bytes": 5, "peer": {"ip": "::1"}}, "id": "007"},
+    {"at": "2024-03-01T10:00:00.5+0100", "flow": {"bytes": 5, "peer": {"ip": "::1"}}, "id": "7"},
     {"at": "2024-03-01T10:00:01.0+0100", "tags": ["a", {"b": 1}], "none": None, "empty": {}},
 ]
 
@@ -36,8 +36,14 @@ EVENTS = [
 def test_json_lines(read, dress):
     frame = read(dress("\n".join(map(json.dumps, EVENTS)))).frame
     assert frame.columns == ["at", "flow.bytes", "flow.peer.ip", "id", "tags", "none"]
-    assert frame.row(0) == (dt.datetime(2024, 3, 1, 9, 0, 0, 500_000), 5, "::1", "007", None, None)
+    assert frame.row(0) == (dt.datetime(2024, 3, 1, 9, 0, 0, 500_000), 5, "::1", 7, None, None)
     assert json.loads(frame["tags"][1])[0] == "a"
+
+
+def test_a_word_among_json_numbers_is_a_gap_or_a_doubt(read):
+    text = "".join(f'{{"a": {n}.5}}\r' for n in range(20))
+    assert read(text + '{"a": "n/a"}', "t.jsonl").frame["a"][-2:].to_list() == [19.5, None]
+    assert "'many'" in read(text + '{"a": "many"}', "t.jsonl").doubts["a"]
 
 
 def test_json_lines_whose_names_clash_or_that_have_one_line(read):
@@ -48,7 +54,7 @@ def test_json_lines_whose_names_clash_or_that_have_one_line(read):
     ("text", "message"),
     [
         ('{"a": 1}\n{"a": 2}\n\n{"a": ', "Line 4 is not one whole JSON object"),
-        ('{"a": 1}\n{"a": NaN}\n', "Line 2"),
+        ('{"a": 1}\n{"a": NaN}\n', "Line 2.*null for NaN"),
         ('{"a": 1}\n{"a": 2}\n[3]\n', "Line 3"),
         ('{"a": 1}\n{"a": {"b": 2}}\n', "changes its type"),
         ('{"a": {"0": 1, "1": 2}}\n', "not one object to a line"),

@@ -10,8 +10,9 @@ from nearkin.tables.names import counted
 
 _HEADER = ["column", "role", "why", "to change it"]
 _NOTE = (
-    "Rows are compared on numbers, dates and nominal columns. Each of label, id, nominal, text, "
-    "time, group, keep and ignore is both a flag and a keyword."
+    "Rows are compared on numbers, dates and nominal columns, and in a search on text. A labelled "
+    "job also takes clocks and ids that only a search leaves out. Each of label, id, nominal, "
+    "text, time, group, keep and ignore is both a flag and a keyword."
 )
 
 

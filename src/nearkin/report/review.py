@@ -118,6 +118,8 @@ def _rule_applied(applied: Applied) -> Paragraph:
         f"It holds for {counted(len(applied.matches), 'row')}, of which {both:,} score over 0.5. "
         f"It misses {len(applied.members) - both:,} that do."
     )
+    if not len(applied.matches) + len(applied.members):
+        note = "It holds for no row."
     return Paragraph(applied.rule, "code", "The review's rule", note)
 
 

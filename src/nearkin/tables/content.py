@@ -58,6 +58,11 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
+def with_line_feeds(data: bytes) -> bytes:
+    """Return text whose lines Polars can tell, as it cannot if they end in CR alone."""
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
+
+
 def lines_of(data: bytes) -> Iterator[str]:
     """Yield the lines of UTF-8 `data`, whichever line ends it has, each ending in a newline."""
     stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")

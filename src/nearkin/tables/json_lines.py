@@ -10,8 +10,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.tables.bulk import count_of
-from nearkin.tables.content import lines_of
-from nearkin.tables.dates import DATE
+from nearkin.tables.content import lines_of, with_line_feeds
 from nearkin.tables.kinds import interpret
 from nearkin.tables.limits import check_shape
 from nearkin.tables.names import distinct_names, quoted
@@ -24,7 +23,10 @@ HEAD = 1 << 20
 
 
 def read_json_lines(data: bytes, options: ReadOptions) -> Table:
-    """Read UTF-8 `data`. Values keep their type. JSON has none for dates, so those are parsed."""
+    """Read UTF-8 `data`. Strings are read as a text file's cells are: they may be dates."""
+    if not data or data.isspace():
+        raise InputError("It has no rows.")
+    data = with_line_feeds(data)
     try:
         schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
         check_shape(count_of(data, "\n"), sum(map(_width, schema.dtypes())))
@@ -36,10 +38,9 @@ def read_json_lines(data: bytes, options: ReadOptions) -> Table:
     names = distinct_names([column.name for column in columns])
     raw = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
     strings = [column.name for column in raw if column.dtype == pl.String]
-    frame = trim_columns(raw, strings, ["", *options.missing])
-    text = [name for name in strings if not frame[name].str.contains(DATE).all()]
+    frame = trim_columns(raw, strings, options.gaps)
     cells = TextTable(frame, raw, np.arange(raw.height), "row")
-    table = interpret(cells, dataclasses.replace(options, skip_footer=0), text=text)
+    table = interpret(cells, dataclasses.replace(options, skip_footer=0))
     return dataclasses.replace(table, notices=("JSON Lines", *table.notices))
 
 
@@ -75,4 +76,9 @@ def _name_bad_line(data: bytes) -> None:
         except (ValueError, RecursionError):
             is_object = False
         if not is_object:
-            raise InputError(f"Line {number:,} is not one whole JSON object. Mend that line.")
+            advice = (
+                "Write null for NaN and Infinity."
+                if re.search("NaN|Infinity", line)
+                else "Mend it."
+            )
+            raise InputError(f"Line {number:,} is not one whole JSON object. {advice}")

@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.tables.bulk import count_of
-from nearkin.tables.content import lines_of
+from nearkin.tables.content import lines_of, with_line_feeds
 from nearkin.tables.layout import VALUE
 from nearkin.tables.limits import check_shape
 from nearkin.tables.options import ReadOptions
@@ -57,8 +57,7 @@ def read_log(data: bytes, options: ReadOptions) -> Table:
 
 def numbered_lines(data: bytes) -> pl.DataFrame:
     """Return the `number` and the text of each `line` that is not empty."""
+    data = with_line_feeds(data)
     check_shape(count_of(data, "\n"), 1)
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
     lines = pl.read_lines(data, row_index_name="number", row_index_offset=1)
     return lines.filter(pl.col("line").str.contains(r"\S"))

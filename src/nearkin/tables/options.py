@@ -39,7 +39,7 @@ HONOURED: dict[Format, tuple[str, ...]] = {
     "libsvm": (*_ALWAYS, "encoding"),
     "mat": (*_ALWAYS, "sheet"),
     "npy": _ALWAYS,
-    "jsonl": (*_ALWAYS, "dates", "encoding"),
+    "jsonl": (*_CELLS, "encoding"),
     "zeek": (*_ALWAYS, "encoding"),
     "log": (*_ALWAYS, "encoding", "skip"),
 }
