@@ -21,7 +21,7 @@ _TIME = _words(
 _OF_THE_ROW = _words(
     "event log record row start end first last seen generated received observed elapsed "
     "transaction trans txn tx order invoice sale purchase payment visit sample reading "
-    "utc unix local s sec secs seconds ms millis us ns on of"
+    "utc unix local day hour s sec secs seconds ms millis us ns on of"
 )
 _DAYS = _words("year yr month mon day date")
 _HOURS = _words("hour hr minute min second sec millisecond ms weekday")

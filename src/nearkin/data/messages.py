@@ -11,7 +11,8 @@ _FEWEST_TEXTS, _FEWEST_IN_TINY_TABLE = 11, 4
 _SENTENCE_WORDS = 5
 _ONE_OFFS = 0.03  # a category has few cells that occur once; text keeps bringing new ones
 _FEWEST_PATTERNS = 5
-_RECURRING_WORDS = 0.2
+_RECURRING_WORDS = 0.5
+_NAME_WORDS, _OWN_PATTERNS = 3, 0.8  # so short, and so seldom alike, cells name their rows
 _LONGEST_JUDGED = 1000
 _PATH = re.compile(r"\.{0,2}/|\w+://|\w:\\|\\\\")
 _MAIL = re.compile(r"\S+@\S+")
@@ -35,14 +36,15 @@ def is_text(seen: Glimpse) -> bool:
         texts
     ):
         return True
+    variety, are_paths = len({*map(tuple, patterns)}), all(map(_PATH.match, texts))
+    if usual <= _NAME_WORDS and variety > _OWN_PATTERNS * len(seen.cells) and not are_paths:
+        return False
     uses = Counter(word for some in words for word in set(some))
-    has_templates = (
-        median(map(len, patterns)) > 1 and len({*map(tuple, patterns)}) >= _FEWEST_PATTERNS
-    )
+    has_templates = median(map(len, patterns)) > 1 and variety >= _FEWEST_PATTERNS
     return (
         list(counts.values()).count(1) >= _ONE_OFFS * len(seen.cells)
         and sum(n for n in uses.values() if n > 1) >= _RECURRING_WORDS * uses.total()
-        and (usual > 1 or has_templates or all(map(_PATH.match, texts)))
+        and (usual > 1 or has_templates or are_paths)
     )
 
 

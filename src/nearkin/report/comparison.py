@@ -41,7 +41,7 @@ def compare(data: Dataset, row: int, confirmed: Rows) -> list[Line]:
         if column.kind == "text":
             words = telling_words(column.patterns(cells), column.patterns(sample[:, place]))
             own, seed = (_marked(text, words) for text in as_typed(data, column.name, pair))
-            extent = series(words, _WORDS_LISTED)
+            extent = ", ".join(words[:_WORDS_LISTED]) + ", …" * (len(words) > _WORDS_LISTED)
         else:
             own, seed = (Marked([text_of(value_cell(column, v))]) for v in values[pair, place])
             extent = _extent(column, cells)
