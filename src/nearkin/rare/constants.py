@@ -1,11 +1,14 @@
-"""The constants of `find` and `explain`, fitted on public tables with known rare classes."""
+"""The constants of `find` and `explain`, which `benchmarks/fit_find.py` helps to fit."""
 
 # Scaling and column weights
 BACKGROUND_ROWS = 512
 LINEAR_DEVIATIONS = 3  # a column is near-linear this many median deviations from its median
 WIDEST_TAIL = 8.0  # in asinh units, which makes about 3,000 times the central values
 LEAST_SPREAD, LEAST_LOOSENESS = 1e-4, 0.05
-SEED_STRESS, GROUP_STRESS = 0.5, 0.7  # how much a column gains where the rows are unusual
+SEED_STRESS, GROUP_STRESS = 0.25, 0.4  # how much a column gains where the rows lie far out
+SURPRISE_STRESS = 1.0  # and where few others are near them
+NEAR = 0.25  # in a column's root mean square differences
+LEAST_NEAR_SHARE, LEAST_SURPRISE = 0.004, 0.5
 CORE_ROWS = 12  # the first rows found, from which the column weights are learned
 
 # Text
@@ -20,7 +23,7 @@ RIM_SHARE = 0.1  # the part of a group that may lie in the outer half of its poo
 LINKS = 20
 SCALE_LINK = 7  # a row's own unit of distance is the length of this link
 ONE_WAY = 0.05  # what a link counts for that is not mutual
-RESTART = 0.01
+RESTART = 0.003
 
 # The cut
 RARE_SHARE = 0.03  # past this share of the table, size counts heavily against a group

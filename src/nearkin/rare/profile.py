@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import diags_array, vstack
@@ -112,14 +113,15 @@ class Profile:
 
     def seed_weights(self, seeds: Floats) -> Floats:
         """Column weights that stress the columns in which these scaled rows are unusual."""
-        return self._weights(
-            self._mean_squares(seeds, self.background) + fitted.LEAST_SPREAD, fitted.SEED_STRESS
-        )
+        return self._weights(self._squares(seeds, self.background), fitted.SEED_STRESS)
 
     def group_weights(self, group: Floats) -> Floats:
         """Column weights that stress the columns in which these rows are unusual and agree."""
-        to_others = self._mean_squares(group, self.background) + fitted.LEAST_SPREAD
-        looseness = self._mean_squares(group, group) / to_others + fitted.LEAST_LOOSENESS
+        to_others = self._squares(group, self.background)
+        looseness = (
+            self._squares(group, group).mean / (to_others.mean + fitted.LEAST_SPREAD)
+            + fitted.LEAST_LOOSENESS
+        )
         weights: Floats = self._weights(to_others, fitted.GROUP_STRESS) / np.sqrt(looseness)
         return weights
 
@@ -130,19 +132,31 @@ class Profile:
         typical = float(np.sqrt((weights * (self.spreads - fitted.LEAST_SPREAD)).sum())) or 1.0
         return Gauge(weights, self.texts, typical, workers)
 
-    def _weights(self, to_others: Floats, stress: float) -> Floats:
+    def _weights(self, to_others: "_Squares", stress: float) -> Floats:
+        """A value is unusual if it lies far out, and also if few rows have one like it."""
+        surprise = fitted.LEAST_SURPRISE - np.log(to_others.near + fitted.LEAST_NEAR_SHARE)
+        far = (to_others.mean + fitted.LEAST_SPREAD) / self.spreads
         # Dividing by the root of the spread goes halfway from equal ranges to equal variances.
-        weights: Floats = (to_others / self.spreads) ** stress / np.sqrt(self.spreads)
+        weights: Floats = far**stress * surprise**fitted.SURPRISE_STRESS / np.sqrt(self.spreads)
         return weights
 
-    def _mean_squares(self, rows: Floats, others: Floats) -> Floats:
-        """Per column, the mean squared difference between one of `rows` and one of `others`."""
-        means: Floats = np.mean(
-            [(difference(others, row) ** 2).mean(axis=0) for row in rows], axis=0
-        )
-        for place, bags in self.texts.items():
-            means[place] = text_squares(bags, rows[:, place], others[:, place]).mean()
-        return means
+    def _squares(self, rows: Floats, others: Floats) -> "_Squares":
+        texts = {p: text_squares(bags, rows[:, p], others[:, p]) for p, bags in self.texts.items()}
+        total, near = np.zeros((2, rows.shape[1]))
+        for number, row in enumerate(rows):
+            squares = difference(others, row) ** 2
+            for place, between in texts.items():
+                squares[:, place] = between[number]
+            total += squares.mean(axis=0)
+            near += (squares <= fitted.NEAR**2 * self.spreads).mean(axis=0)
+        return _Squares(total / len(rows), near / len(rows))
+
+
+class _Squares(NamedTuple):
+    """Per column, over pairs of rows: the mean squared difference, and the share that are near."""
+
+    mean: Floats
+    near: Floats
 
 
 def profiled_rows(data: Dataset, seed: int) -> Rows:
