@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nearkin.api import check_selection as check_selection
     from nearkin.api import describe as describe
+    from nearkin.api import discover as discover
     from nearkin.api import explain as explain
     from nearkin.api import find as find
     from nearkin.api import positive_region as positive_region
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from nearkin.estimators import NeighborhoodClassifier as NeighborhoodClassifier
     from nearkin.estimators import NeighborhoodSelector as NeighborhoodSelector
     from nearkin.estimators import ReductSelector as ReductSelector
+    from nearkin.rare.discovery import Discovery as Discovery
+    from nearkin.rare.discovery import RareGroup as RareGroup
     from nearkin.rare.explain import Explanation as Explanation
     from nearkin.rare.find import Index as Index
     from nearkin.rare.found import Found as Found
@@ -49,6 +52,7 @@ _NAMES = {
         "reduct",
         "select",
         "check_selection",
+        "discover",
         "find",
         "explain",
     ],
@@ -58,6 +62,7 @@ _NAMES = {
     "rough.reduct": ["Reduct"],
     "selection.select": ["Selection"],
     "selection.check": ["Holdout"],
+    "rare.discovery": ["Discovery", "RareGroup"],
     "rare.found": ["Found"],
     "rare.find": ["Index"],
     "review.review": ["Review"],

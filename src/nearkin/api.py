@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from nearkin.description import describe as _describe
+from nearkin.rare.discover import discover as _discover
 from nearkin.rare.explain import explain as _explain
 from nearkin.rare.find import find as _find
 from nearkin.rough.reduct import reduct as _reduct
@@ -34,4 +35,5 @@ reduct = _also_on_dask(_reduct)
 select = _also_on_dask(_select)
 check_selection = _also_on_dask(_check_selection)
 find = _also_on_dask(_find)
+discover = _also_on_dask(_discover)
 explain = _also_on_dask(_explain)

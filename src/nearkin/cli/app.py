@@ -8,6 +8,7 @@ import typer
 
 from nearkin.cli.columns import ConflictsCommand, DescribeCommand, ReductCommand, SelectCommand
 from nearkin.cli.demo import demo
+from nearkin.cli.discover import DiscoverCommand
 from nearkin.cli.find import FindCommand
 from nearkin.cli.interrupt import prompt_interrupts
 from nearkin.cli.parsing import add_command
@@ -24,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 _ON_COLUMNS = DescribeCommand, ConflictsCommand, ReductCommand, SelectCommand
-for command in (*_ON_COLUMNS, FindCommand, ReviewCommand, ApplyCommand):
+for command in (*_ON_COLUMNS, DiscoverCommand, FindCommand, ReviewCommand, ApplyCommand):
     add_command(app, command)
 app.command()(demo)
 

@@ -15,6 +15,9 @@ from nearkin.report import terminal
 from nearkin.report.json import json_line
 from nearkin.report.view import Origin, View
 from nearkin.tables import write
+from nearkin.tables.options import ReadOptions
+
+_SPELLING = ("encoding", "header", "decimal", "dates", "missing", "not_missing")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,16 @@ class Command(TableOptions):
             raise InputError(
                 '--scheduler needs Dask. In nearkin\'s folder, run: pip install ".[dask]"'
             )
+
+    def other_table(self, path: Path, what: str) -> Any:
+        """Read a second file, which spells its cells as the first does but may be laid out anew."""
+        from nearkin.tables.read import read_with
+
+        shared = {name: getattr(self.reading(), name) for name in _SPELLING}
+        try:
+            return read_with(path, ReadOptions(**shared), strict=False)
+        except InputError as error:
+            raise InputError(f"In {what}: {error}") from error
 
     def origin(self) -> Origin:
         """Describe this run by the options that are not defaults, apart from its outputs."""

@@ -7,9 +7,6 @@ from typing import Annotated, Any, Literal
 from nearkin.cli.command import SpreadCommand
 from nearkin.cli.options import Several, ShowOption, SqlOption, option
 from nearkin.errors import InputError
-from nearkin.tables.options import ReadOptions
-
-_SHARED_WITH_EXAMPLES = ("encoding", "header", "decimal", "dates", "missing", "not_missing")
 
 
 def _leri(text: str, metavar: str = "N") -> Any:
@@ -49,14 +46,7 @@ class FindCommand(SpreadCommand):
             )
         keywords = self.keywords("top", "method", "k", "screenings", "max_shifts", "expansion")
         with self.table(self.example) as table:
-            seeds = self.seed if self.example is None else self._read_examples(self.example)
+            seeds = (
+                self.seed if self.example is None else self.other_table(self.example, "the example")
+            )
             self.deliver(find(table, seeds, non_members=self.non_member or (), **keywords), VIEW)
-
-    def _read_examples(self, path: Path) -> Any:
-        from nearkin.tables.read import read_with
-
-        shared = {name: getattr(self.reading(), name) for name in _SHARED_WITH_EXAMPLES}
-        try:
-            return read_with(path, ReadOptions(**shared), strict=False)
-        except InputError as error:
-            raise InputError(f"In the example: {error}") from error

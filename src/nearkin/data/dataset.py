@@ -128,6 +128,11 @@ class Dataset:
         taken: list[Excerpt] = self.ask(partial(_take, labelled), parts, [places[p] for p in parts])
         return joined(taken)
 
+    def rows_at(self, rows: Rows) -> Excerpt:
+        """These rows, one at least, in this order."""
+        rising, order = np.unique(rows, return_inverse=True)
+        return self.take(rising).at(order)
+
     def evidence(self, rows: Rows | None = None) -> Excerpt:
         """What a rule or a plot draws on: all rows in memory, and else `rows` and a sample."""
         some = sample_rows(self.height, self.height if self.in_memory else _EVIDENCE_ROWS)

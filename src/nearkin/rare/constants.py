@@ -1,4 +1,4 @@
-"""The constants of `find` and `explain`, which `benchmarks/fit_find.py` helps to fit."""
+"""The constants of `find`, `discover` and `explain`. See `benchmarks/fit_find.py`."""
 
 # Scaling and column weights
 BACKGROUND_ROWS = 512
@@ -6,7 +6,7 @@ LINEAR_DEVIATIONS = 3  # a column is near-linear this many median deviations fro
 WIDEST_TAIL = 8.0  # in asinh units, which makes about 3,000 times the central values
 LEAST_SPREAD, LEAST_LOOSENESS = 1e-4, 0.05
 SEED_STRESS, GROUP_STRESS = 0.25, 0.4  # how much a column gains where the rows lie far out
-SURPRISE_STRESS = 1.0  # and where few others are near them
+SURPRISE_STRESS = 0.67  # and where few others are near them
 NEAR = 0.25  # in a column's root mean square differences
 LEAST_NEAR_SHARE, LEAST_SURPRISE = 0.004, 0.5
 CORE_ROWS = 12  # the first rows found, from which the column weights are learned
@@ -32,13 +32,20 @@ LOOK_AHEAD = 0.3
 # Weak links, by which a heap of identical rows is a group only if little else is near it.
 COPY_LINK, MOST_COPY_LINKS = 0.1, 20
 LEAST_LEAK, LEAST_CLEARANCE = 0.01, 0.01
-SHARE_WEIGHT, SIZE_WEIGHT, REMOTENESS_WEIGHT, CLEARANCE_WEIGHT = 0.6, 0.05, 1.6, 0.2
+SHARE_WEIGHT, SIZE_WEIGHT, REMOTENESS_WEIGHT, CLEARANCE_WEIGHT = 0.9, 0.05, 1.6, 0.2
 MIDDLING_MERIT = 3  # the merit at which isolation is 0.5
 
 # The verdict
 CLEARLY_APART, ORDINARY = 0.65, 0.3
 PROBES, PROBE_POOLS = 48, (200, 600)
 USUAL_QUANTILE, LEAD_OVER_USUAL = 0.85, 0.45  # of the probes' merits; in merit
+
+# Discovering groups
+LEAD_SEEDS, LEAD_JUMP = 9, 2.0  # a search starts from a lead's neighbours, up to a jump in distance
+LEAD_POOLS = (*PROBE_POOLS, *POOLS[1:4])
+LONELINESS_WEIGHT = 0.8  # against a lead's distance from all that is known
+FEWEST_MEMBERS, LARGEST_SHARE = 4, 0.1
+LEAST_OWN_SHARE = 0.5  # of a group's rows, those that no earlier group has
 
 # Rules
 FEWEST_TO_JUDGE = 10  # distinct members; some rule fits fewer, whatever they are

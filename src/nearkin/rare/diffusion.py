@@ -61,7 +61,7 @@ class Diffusion:
 
         workers.begin("Weighing the columns")
         weights = profile.seed_weights(_at_most(self._starts, _MOST_CORE_ROWS))
-        self._gauge = profile.gauge(weights, text_stress, workers)
+        self.gauge = profile.gauge(weights, text_stress, workers)
         trial = self._pool(pools[0])
         if trial:
             order, enough = self._rank(trial)[0], fitted.CORE_ROWS
@@ -69,7 +69,7 @@ class Diffusion:
                 enough = int(trial.copies[order].cumsum().searchsorted(enough)) + 1
             core = order[: max(enough, len(self._starts))]
             core = _at_most(core[~trial.refused[core]], _MOST_CORE_ROWS)
-            self._gauge = profile.gauge(
+            self.gauge = profile.gauge(
                 profile.group_weights(trial.points[core]), text_stress, workers
             )
         workers.begin("Following the group")
@@ -112,7 +112,7 @@ class Diffusion:
 
     def nearby(self, count: int) -> Rows:
         """`count` distinct rows: each seed's nearest, then each one's next, and so on."""
-        anchors, gauge = self._anchors(), self._gauge
+        anchors, gauge = self._anchors(), self.gauge
         lists = self._table.closest(anchors, gauge.plain_weights, gauge.to_bags(anchors), count)
         in_turn = lists.T.ravel()
         return in_turn[np.sort(np.unique(in_turn, return_index=True)[1])[:count]]
@@ -121,7 +121,7 @@ class Diffusion:
         """A few seeds that lie far apart, and so stand for all."""
         chosen = [0]
         while len(chosen) < min(_MOST_ANCHORS, len(self._starts)):
-            apart = self._gauge.between(self._starts[chosen], self._starts)
+            apart = self.gauge.between(self._starts[chosen], self._starts)
             chosen.append(int(apart.min(axis=0).argmax()))
         return self._starts[chosen]
 
@@ -149,7 +149,7 @@ class Diffusion:
             refused=np.isin(rows, self._query.non_members),
             outer=np.append(np.zeros(known, bool), places >= size // 2),
             thinned=step > 1,
-            graph=Graph.of(points, copies, self._gauge),
+            graph=Graph.of(points, copies, self.gauge),
         )
 
     def _rank(self, pool: _Pool) -> tuple[Rows, Floats]:
@@ -164,7 +164,7 @@ class Diffusion:
         return np.argsort(-scores, kind="stable"), scores
 
     def _sweep(self, pool: _Pool, order: Rows) -> Sweep:
-        points, gauge, unit = pool.points[order], self._gauge, self._gauge.typical
+        points, gauge, unit = pool.points[order], self.gauge, self.gauge.typical
         to_table = gauge.between(self._profile.background, points) / unit
         return Sweep(
             leaks=pool.graph.leaks(order),
@@ -181,7 +181,7 @@ class Diffusion:
         rows, places = pool.rows[order], np.arange(len(order))
         if pool.thinned:
             rest = pool.nearby[~np.isin(pool.nearby, rows)]
-            hosts = self._gauge.nearest(self._points(rest), pool.points[order], 1)[0][:, 0]
+            hosts = self.gauge.nearest(self._points(rest), pool.points[order], 1)[0][:, 0]
             places = np.append(places, hosts)
             by_place = np.argsort(places, kind="stable")
             rows, places = np.append(rows, rest)[by_place], places[by_place]

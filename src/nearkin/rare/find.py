@@ -16,6 +16,8 @@ from nearkin.rare.profile import Profile
 from nearkin.rare.search import FindMethod, Request, search
 from nearkin.rare.yardstick import Yardstick
 
+Searchable = tuple[Callable[[Workers], Neighbours], Yardstick]
+
 
 @with_options
 def find(
@@ -65,8 +67,7 @@ def find(
     refused = rows_meant(non_members, job.data, "non-member")
     request = Request(rows, examples, refused, method, top, settings, notices)
     with job.workers("Scaling") as workers:
-        is_ready = isinstance(X, Index) and X.data is job.data
-        neighbours, yardstick = X.prepared if is_ready else _prepared(job, workers)
+        neighbours, yardstick = prepared_for(X, job, workers)
         return search(neighbours(workers), yardstick, request, workers)
 
 
@@ -82,7 +83,8 @@ class Index(Prepared):
         job = Job.start(X, options, for_search=True)
         self._threads: dict[str, Any] = {"n_jobs": job.n_jobs, "progress": job.progress}
         with job.workers("Scaling") as workers:
-            self.data, self.prepared = job.data, _prepared(job, workers)
+            self.prepared: Searchable = prepared_for(X, job, workers)
+        self.data = job.data
 
     def __len__(self) -> int:
         return self.data.height
@@ -95,6 +97,9 @@ class Index(Prepared):
         return find(self, seeds, method, **(self._threads | options))
 
 
-def _prepared(job: Job, workers: Workers) -> tuple[Callable[[Workers], Neighbours], Yardstick]:
+def prepared_for(X: Any, job: Job, workers: Workers) -> Searchable:
+    """The job's table, ready for searches. An `Index` is so already."""
+    if isinstance(X, Index) and X.data is job.data:
+        return X.prepared
     data, profile = job.data, Profile.of(job.data, job.seed)
     return neighbours_of(data.parts, data, profile, workers), Yardstick(data, profile, job.seed)

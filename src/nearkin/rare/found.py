@@ -6,8 +6,8 @@ from functools import cached_property
 from nearkin.data.columns import Column
 from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows
-from nearkin.rare import constants as fitted
 from nearkin.rare.explain import Explanation, explain_rows
+from nearkin.rare.verdict import is_ordinary, verdict_on
 from nearkin.results import TABLE, Result
 
 
@@ -49,18 +49,13 @@ class Found(Result):
     @property
     def is_ordinary(self) -> bool:
         """Whether nothing suggests that the seeds belong to a small group of their own."""
-        return self.isolation < fitted.ORDINARY
+        return is_ordinary(self.isolation)
 
     @property
     def verdict(self) -> str:
         """`isolation` in plain words, judged against what this table's other rows get."""
-        if self.is_clearly_apart:
-            return "These rows form a small group that stands clearly apart from the rest."
-        if self.isolation >= fitted.CLEARLY_APART:
-            return "These rows form a small group, but other rows here often form one as distinct."
-        if not self.is_ordinary:
-            return "These rows stand somewhat apart from the rest, but the group's edge is unsure."
-        return (
+        ordinary = (
             "The seed looks like an ordinary row: no small group around it stands apart, "
             "so these are only the rows most like it."
         )
+        return verdict_on(self.isolation, self.is_clearly_apart, ordinary)

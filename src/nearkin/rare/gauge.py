@@ -1,6 +1,6 @@
 """Distances between scaled rows under one query's column weights, with text by its words."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,10 +17,14 @@ Texts = Mapping[int, Bags]  # by a text column's place, the bags of its gap and 
 
 def text_squares(bags: Bags, markers: Floats, others: Floats) -> Floats:
     """Squared distances, from 0 to 1, between scaled cells of a text column: markers × others."""
-    (own, places), (theirs, back) = (
-        np.unique(marker_places(some), return_inverse=True) for some in (markers, others)
-    )
-    return _squares(bags[own], bags[theirs])[places][:, back]
+    (own, places), (theirs, back) = _present(bags, markers), _present(bags, others)
+    return _squares(own, theirs)[places][:, back]
+
+
+def _present(bags: Bags, markers: Floats) -> tuple[Bags, Rows]:
+    """The bags that these cells have, and each cell's place among them."""
+    rows, places = np.unique(marker_places(markers), return_inverse=True)
+    return bags[rows], places
 
 
 def _squares(some: Bags, others: Bags) -> Floats:
@@ -55,24 +59,33 @@ class Gauge:
 
     def between(self, points: Floats, rows: Floats) -> Floats:
         """Points × rows."""
-        lengths = distances(tile(rows), points, self.plain_weights, self.workers)
-        if self.texts:
+        return self.to(rows)(points)
+
+    def to(self, rows: Floats) -> Callable[[Floats], Floats]:
+        """`between` for these rows, which are laid out once."""
+        tiles, weights = tile(rows), self.plain_weights
+        texts = {place: _present(bags, rows[:, place]) for place, bags in self.texts.items()}
+
+        def from_points(points: Floats) -> Floats:
+            lengths = distances(tiles, points, weights, self.workers)
+            if not texts:
+                return lengths
             lengths *= lengths
-            for place, bags in self.texts.items():
-                lengths += self.weights[place] * text_squares(
-                    bags, points[:, place], rows[:, place]
-                )
-            np.sqrt(lengths, out=lengths)
-        return lengths
+            for place, (bags, back) in texts.items():
+                own, places = _present(self.texts[place], points[:, place])
+                lengths += self.weights[place] * _squares(own, bags)[places][:, back]
+            return np.sqrt(lengths, out=lengths)
+
+        return from_points
 
     def nearest(self, points: Floats, rows: Floats, k: int) -> tuple[Rows, Floats]:
         """Each point's `k` nearest of `rows`, and their distances, for a small `k`."""
         if not self.texts:
             return few_nearest(tile(rows), points, self.weights, k, self.workers)
         places, lengths = np.empty((len(points), k), np.int64), np.empty((len(points), k))
-        step = max(1, _PAIRS_AT_ONCE // len(rows))
+        step, to_rows = max(1, _PAIRS_AT_ONCE // len(rows)), self.to(rows)
         for some in (slice(start, start + step) for start in range(0, len(points), step)):
-            every = self.between(points[some], rows)
+            every = to_rows(points[some])
             few = np.sort(np.argpartition(every, k - 1)[:, :k])
             order = np.take_along_axis(every, few, 1).argsort(kind="stable")
             places[some] = np.take_along_axis(few, order, 1)

@@ -8,9 +8,19 @@ import polars as pl
 
 from nearkin.description import Description
 from nearkin.errors import InputError
+from nearkin.rare.discovery import Discovery
 from nearkin.rare.explain import Explanation
 from nearkin.rare.found import Found
-from nearkin.report import conflicts, description, explanation, found, reduct, review, selection
+from nearkin.report import (
+    conflicts,
+    description,
+    discovery,
+    explanation,
+    found,
+    reduct,
+    review,
+    selection,
+)
 from nearkin.report.html import fragment, page
 from nearkin.report.json import fields_of, json_line
 from nearkin.report.view import Origin, View
@@ -27,6 +37,7 @@ _VIEWS: dict[type, View] = {
     Region: conflicts.VIEW,
     Reduct: reduct.VIEW,
     Selection: selection.VIEW,
+    Discovery: discovery.VIEW,
     Found: found.VIEW,
     Explanation: explanation.VIEW,
     Review: review.VIEW,

@@ -134,30 +134,23 @@ def _seen(found: Found, rows: Rows) -> Excerpt:
 
 def _seeds(found: Found) -> list[Paragraph]:
     """The first seeds as the file has them, so that a wrong row is seen at once."""
-    data, seeds = found.data, _seen(found, found.seeds[:_SEEDS_SPELLED_OUT])
-    names, cells = (
-        RowNames(data, seeds.rows),
-        row_cells(data, range(len(data.columns)), seeds, _SEED_CHARACTERS),
-    )
-    named = [
-        (
-            names.phrase(row) + (f" ({class_name(data.target, code)})" if data.target else ""),
-            {name: column[place] for name, column in cells.items()},
-        )
-        for place, (row, code) in enumerate(zip(seeds.rows, seeds.codes, strict=True))
-    ]
-    named += [
-        (
-            "example",
-            {str(c.name): value_cell(c, v) for c, v in zip(found.columns, values, strict=True)},
-        )
-        for values in found.examples[:_SEEDS_SPELLED_OUT]
-    ]
+    lines = spelled_rows(found.data, found.seeds[:_SEEDS_SPELLED_OUT]) if len(found.seeds) else []
+    for values in found.examples[:_SEEDS_SPELLED_OUT]:
+        cells = {str(c.name): value_cell(c, v) for c, v in zip(found.columns, values, strict=True)}
+        lines.append(f"example: {_spelled_out(cells)}")
     given = len(found.seeds) + len(found.examples)
     title = "Seed" if given == 1 else f"Seeds ({given:,})"
+    return [Paragraph(line, "code", title * (place == 0)) for place, line in enumerate(lines)]
+
+
+def spelled_rows(data: Dataset, rows: Rows) -> list[str]:
+    """Return each of a few rows in a line: its name, any label, and its cells."""
+    some, names = data.rows_at(rows), RowNames(data, rows)
+    cells = row_cells(data, range(len(data.columns)), some, _SEED_CHARACTERS)
+    labels = [f" ({class_name(data.target, code)})" if data.target else "" for code in some.codes]
     return [
-        Paragraph(f"{name}: {_spelled_out(row)}", "code", title * (place == 0))
-        for place, (name, row) in enumerate(named)
+        f"{names.phrase(row)}{label}: {_spelled_out(dict(zip(cells, own, strict=True)))}"
+        for row, label, *own in zip(rows, labels, *cells.values(), strict=True)
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
-from nearkin.report.summary import Facts, Grid, Paragraph, Plot, Summary
+from nearkin.report.summary import Card, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.wording import printable
 
 
@@ -36,6 +36,7 @@ def _render(template: str, summary: Summary, command: str) -> str:
     environment = templates("nearkin.report")
     environment.tests.update(
         paragraph=lambda block: isinstance(block, Paragraph),
+        card=lambda block: isinstance(block, Card),
         facts=lambda block: isinstance(block, Facts),
         grid=lambda block: isinstance(block, Grid),
     )

@@ -62,12 +62,8 @@ def summarise_applied(applied: Applied, origin: Origin) -> Summary:
     data, evidence, count = applied.data, applied.evidence, len(applied.members)
     best = applied.ranking[: max(origin.shown, min(count, PAGE_ROWS))]
     telling = telling_columns(evidence.columns, evidence.answered[evidence.is_yes], evidence.sample)
-    names, rising = RowNames(data, best), np.sort(best)
-    cells = (
-        row_cells(data, telling[:6], data.take(rising).at(rising.searchsorted(best)))
-        if len(best)
-        else {}
-    )
+    names = RowNames(data, best)
+    cells = row_cells(data, telling[:6], data.rows_at(best)) if len(best) else {}
     holds = np.where(np.isin(best, applied.matches), "yes", "no").tolist()
     rows = [
         [names.cell(row), decimal_cell(score, ".2f"), *own]

@@ -96,9 +96,6 @@ class Plot:
     legend: Sequence[tuple[str, Mark]] = ()
 
 
-Block = Paragraph | Facts | Grid | Plot
-
-
 @dataclass(frozen=True)
 class Advice:
     """Something to do next, as a `command` for the shell and as a `call` for a notebook."""
@@ -106,6 +103,19 @@ class Advice:
     text: str
     command: str = ""
     call: str = ""
+
+
+@dataclass(frozen=True)
+class Card:
+    """One of several findings, with its own next step. Its `paragraphs` are made when shown."""
+
+    title: str
+    paragraphs: Callable[[], Sequence[Paragraph]]
+    advice: Advice
+    in_terminal: bool = True
+
+
+Block = Paragraph | Facts | Grid | Plot | Card
 
 
 @dataclass(frozen=True)

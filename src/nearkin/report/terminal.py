@@ -14,6 +14,7 @@ from rich.text import Text
 from nearkin.report.summary import (
     Advice,
     Block,
+    Card,
     Cell,
     Facts,
     Grid,
@@ -68,14 +69,15 @@ def show_advice(title: str, advice: Iterable[Advice], screen: Console) -> None:
     screen.print()
     screen.print(plain(title, "bold"))
     for step in advice:
-        screen.print(plain(step.text))
-        if step.command:
-            screen.print(plain(f"  {step.command}", "cyan"), soft_wrap=True)
+        _show_step(step, screen)
 
 
 def show_blocks(blocks: Iterable[Block], screen: Console) -> None:
     """Print each block after an empty line."""
     for block in blocks:
+        if isinstance(block, Card):
+            _show_card(block, screen)
+            continue
         if isinstance(block, Plot) or (isinstance(block, Grid) and block.terminal_rows == 0):
             continue
         screen.print()
@@ -92,6 +94,23 @@ def show_blocks(blocks: Iterable[Block], screen: Console) -> None:
             note = block.note
         if note:
             screen.print(plain(note, "dim"))
+
+
+def _show_card(card: Card, screen: Console) -> None:
+    if card.in_terminal:
+        screen.print()
+        screen.print(plain(card.title, "bold"))
+        for paragraph in card.paragraphs():
+            _show_paragraph(paragraph, screen)
+            if paragraph.note:
+                screen.print(plain(paragraph.note, "dim"))
+        _show_step(card.advice, screen)
+
+
+def _show_step(step: Advice, screen: Console) -> None:
+    screen.print(plain(step.text))
+    if step.command:
+        screen.print(plain(f"  {step.command}", "cyan"), soft_wrap=True)
 
 
 def _show_paragraph(paragraph: Paragraph, screen: Console) -> None:

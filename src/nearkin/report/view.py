@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
 from nearkin.report.summary import Summary
@@ -27,6 +28,11 @@ class Origin:
     settings: Mapping[str, object] = field(default_factory=dict)
     shown: int = 10
     is_quick: bool = False
+
+    @property
+    def stem(self) -> str:
+        """The table's name, without its folder and its ending."""
+        return PurePath(self.file).stem.lstrip("-") or "table"
 
     def title(self, job: str) -> str:
         """Return the title of a page."""

@@ -13,10 +13,11 @@ _MOST_LEVELS = 8
 _MOST_DIRECTIONS = 200
 
 
-def projection(features: Features, groups: list[Group]) -> Figure:
+def projection(features: Features, groups: list[Group], named: bool = False) -> Figure:
     """Return the first two principal components, with every group weighing the same.
 
-    Equal weights let a small group turn the map towards itself.
+    Equal weights let a small group turn the map towards itself. If they are `named`, each
+    group's name stands at its middle.
     """
     groups = thinned(groups)
     sizes = [len(group.rows) for group in groups]
@@ -28,9 +29,25 @@ def projection(features: Features, groups: list[Group]) -> Figure:
     coordinates, owners = coordinates[:, widest], owners[widest]
     directions = np.linalg.eigh((coordinates.T * weights) @ coordinates)[1][:, :-3:-1]
 
-    figure, axes = canvas(3.9)
+    figure, axes = canvas(5.5 if named else 3.9)
     parts = np.split(coordinates @ directions, np.cumsum(sizes)[:-1])
     draw_points(axes, groups, [(part[:, 0], part[:, 1]) for part in parts])
+    for group, part in zip(groups, parts, strict=True) if named else ():
+        box = {
+            "boxstyle": "round,pad=0.15",
+            "facecolor": "white",
+            "alpha": 0.8,
+            "edgecolor": group.mark.colour,
+        }
+        axes.annotate(
+            group.name,
+            tuple(np.median(part, axis=0)),
+            (4, 4),
+            textcoords="offset points",
+            size=8,
+            bbox=box if group.name else None,
+            zorder=9,
+        )
     first, second = (features.names[owner] for owner in owners[np.abs(directions).argmax(axis=0)])
     axes.set_xlabel(f"component 1 (led by {caption(first, 28)})")
     axes.set_ylabel(f"component 2 (led by {caption(second, 28)})")
