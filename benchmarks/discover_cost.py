@@ -26,16 +26,15 @@ def main() -> None:
     )
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(
-        f"kdd99_10pct: {whole / first:.1f} first finds, {whole / tenth:.1f} times its tenth, {memory:.2f} GB"
+        f"kdd99_10pct: {whole / first:.1f} first finds, {whole / tenth:.1f} times its tenth, "
+        f"{memory:.2f} GB"
     )
 
     x = np.random.default_rng(0).random((2_000_000, 10))
     small, middling, large = (
         seconds(lambda n=n: nearkin.discover(x[:n])) for n in (20_000, 200_000, len(x))
     )
-    print(
-        f"uniform, from 20,000 rows by tens: {middling / small:.1f} and {large / middling:.1f} times"
-    )
+    print(f"uniform, by tens from 20,000: {middling / small:.1f} and {large / middling:.1f} times")
 
     for case in suite.cases("discover"):
         if len(features := discover.load(suite, case)[0]) > LARGE:

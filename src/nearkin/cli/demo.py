@@ -11,6 +11,7 @@ from nearkin.tables.write import check_output, write_text
 
 _ON_YOUR_OWN_FILE = (
     Advice("Few columns that tell your classes apart:", "nearkin reduct FILE --label COLUMN"),
+    Advice("Its small groups, with no example:", "nearkin discover FILE"),
     Advice("The rows like one odd row, counted from 0:", "nearkin find FILE --seed ROW"),
 )
 

@@ -98,12 +98,12 @@ def _attempts(
     """Search from one lead after another, each time among the rows that no group has yet."""
     profile, taken = table.profile, np.empty(0, np.int64)
     largest = fitted.LARGEST_SHARE * max(profile.rows, fitted.FEWEST_ROWS)
+    # A group that outgrows a pool of a fifth of the table is not rare.
+    pools = [size for size in fitted.LEAD_POOLS if size <= max(profile.rows / 5, fitted.POOLS[1])]
     while lead := leads.take():
         row, seeds = lead
         query = Query(np.union1d(row, seeds), leads.points[:0], taken[:0])
-        diffusion, ranked, isolation = best_search(
-            table, profile, query, workers, fitted.LEAD_POOLS
-        )
+        diffusion, ranked, isolation = best_search(table, profile, query, workers, pools)
         whole = ranked.rows[: ranked.size]
         members = np.append(row, whole[(whole != row) & ~np.isin(whole, taken)])
         size = int(table.counts(members).sum())
@@ -117,6 +117,6 @@ def _attempts(
         leads.close(members)
         leads.know(points)
         is_small = size <= min(largest, profile.rows / 2)
-        is_known = bool(is_small and earlier and earlier.had(points, size, diffusion.gauge))
+        is_known = bool(is_small and earlier and earlier.had(table, members, diffusion.gauge))
         is_listed = is_small and not is_known
         yield _Attempt(members if is_listed else members[:0], ranked.rows, isolation, is_known)

@@ -6,8 +6,9 @@ from functools import cached_property
 from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Rows
 from nearkin.rare.explain import Explanation, explain_rows
-from nearkin.rare.verdict import verdict_on
+from nearkin.rare.verdict import is_ordinary, verdict_on
 from nearkin.results import TABLE, Result
+from nearkin.tables.names import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +35,11 @@ class RareGroup(Result):
         return explain_rows(self.data, self.members, self.nearby)
 
     @property
+    def is_ordinary(self) -> bool:
+        """Whether nothing suggests that these rows are a group of their own."""
+        return is_ordinary(self.isolation)
+
+    @property
     def verdict(self) -> str:
         """`isolation` in plain words, judged against what this table's other rows get."""
         ordinary = "These rows lie towards the table's edge, but do not stand apart as a group."
@@ -57,7 +63,7 @@ class Discovery(Result):
     @property
     def verdict(self) -> str:
         """Whether there is anything to find, in a sentence."""
-        new, rows = "new " * (self.known is not None), f"the {self.data.height:,} rows"
+        new, rows = "new " * (self.known is not None), f"the {counted(self.data.height, 'row')}"
         clear = sum(group.is_clearly_apart for group in self.groups)
         if not self.groups:
             return f"No {new}small group stands apart in {rows}."
@@ -66,5 +72,5 @@ class Discovery(Result):
                 f"No {new}small group stands clearly apart in {rows}; those listed are the oddest."
             )
         groups = f"{clear:,} {new}small " + ("group stands" if clear == 1 else "groups stand")
-        others = len(self.groups) - clear
+        others = sum(not group.is_ordinary for group in self.groups) - clear
         return f"{groups} clearly apart in {rows}{f', and {others:,} more less so' * bool(others)}."

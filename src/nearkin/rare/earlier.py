@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 
 from nearkin.data.dataset import Dataset
-from nearkin.data.metric import Floats
+from nearkin.data.metric import Floats, Rows
 from nearkin.data.reading import read_dataset
+from nearkin.data.sampling import sample_rows
 from nearkin.errors import InputError
 from nearkin.kernels.copies import first_copies
 from nearkin.kernels.workers import Workers
 from nearkin.rare.gauge import Gauge, Texts
+from nearkin.rare.neighbours import Neighbours
 from nearkin.rare.profile import Profile
 
 _FEW_ROWS = 3  # fewer were strays, not a group
-_ROWS_PER_STRAY = 4  # of as many as the group's share would give
+_THINNER = 4
+_COMPARED_MEMBERS, _MOST_COPIES = 16, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +45,13 @@ class Earlier:
         rows, gauge = min(rows, len(self.points)), replace(gauge, texts=self.texts)
         return gauge.nearest(points, self.points, rows)[1][:, -1]
 
-    def had(self, members: Floats, size: int, gauge: Gauge) -> bool:
-        """Whether it has rows as near to most `members` as these are to each other.
-
-        They are some of a group of `size` rows.
-        """
-        rows = int(np.clip(size * self.rows_per_later_row / _ROWS_PER_STRAY, 1, _FEW_ROWS))
-        reach = np.quantile(gauge.between(members, members), 0.75, axis=1)
-        return bool(np.mean(self.gaps(members, gauge, rows) <= reach) >= 0.5)
+    def had(self, table: Neighbours, members: Rows, gauge: Gauge) -> bool:
+        """Whether, around most of these distinct rows, it is a quarter as dense as their group."""
+        own = np.repeat(members, table.counts(members).clip(max=_MOST_COPIES))
+        points = table.profile.soft.transform(table.values(own))
+        some = points[sample_rows(len(points), _COMPARED_MEMBERS)]
+        wanted = _FEW_ROWS * _THINNER / self.rows_per_later_row
+        others = int(np.clip(wanted, 1, min(len(points) - 1, _MOST_COPIES - 1)))
+        rows = int(np.clip(_FEW_ROWS * others / wanted, 1, _FEW_ROWS))
+        reach = gauge.nearest(some, points, others + 1)[1][:, -1]
+        return bool(np.mean(self.gaps(some, gauge, rows) <= reach) >= 0.5)

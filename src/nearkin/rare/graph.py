@@ -1,8 +1,10 @@
 """A nearest-neighbour graph over a few thousand rows, and a random walk on it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csc_array, csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from nearkin.data.metric import Floats, Mask, Rows
@@ -65,10 +67,14 @@ class Graph:
         leaks: Floats = np.maximum(np.cumsum(opened - closed), 0)
         return leaks
 
+    @cached_property
+    def _links(self) -> tuple[csr_array, csc_array]:
+        """The links as they are listed, and the same in reverse."""
+        (nodes, k), strengths = self.ends.shape, self.strengths.ravel()
+        listed = csr_array((strengths, self.ends.ravel(), np.arange(nodes + 1) * k), (nodes, nodes))
+        return listed, listed.T
+
     def _pass_on(self, values: Floats) -> Floats:
         """The adjacency matrix times `values`."""
-        sent = np.bincount(
-            self.ends.ravel(), (self.strengths * values[:, None]).ravel(), len(values)
-        )
-        passed: Floats = sent + np.einsum("ij,ij->i", self.strengths, values[self.ends])
+        passed: Floats = self._links[0] @ values + self._links[1] @ values
         return passed

@@ -10,9 +10,12 @@ import polars as pl
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from nearkin.data.metric import Mask
+from nearkin.rare.discover import discover
+from nearkin.rare.discovery import Discovery
 from nearkin.rare.find import Index
 from nearkin.rare.found import Found
 from nearkin.report.conflicts import summarise_region
+from nearkin.report.discovery import summarise_discovery
 from nearkin.report.explanation import rule_block
 from nearkin.report.found import label_block, match_label, summarise_found
 from nearkin.report.reduct import summarise_reduct
@@ -59,6 +62,11 @@ class Demo:
         return Index(self.digits, label="digit")
 
     @cached_property
+    def discovery(self) -> Discovery:
+        """The small groups among the digits."""
+        return discover(self.index, progress=True)
+
+    @cached_property
     def found(self) -> Found:
         """The rows like the first digit."""
         return self.index.find([0])
@@ -77,9 +85,19 @@ class Demo:
         zeros = (self.digits["digit"] == 0).to_numpy()
         yield Paragraph(
             f"{len(zeros):,} handwritten digits of 8 by 8 pixels, with the 0 made rare: only "
-            f"{zeros.sum()} are left. nearkin is given one of them, row 0, and no labels.",
-            title="2. I have one odd row. Where are the others like it?",
+            f"{zeros.sum()} are left. nearkin is given no example and no labels.",
+            title="2. What is rare here?",
         )
+        yield Paragraph(self.discovery.verdict)
+        for first in self.discovery.groups[:1]:
+            yield Paragraph(
+                f"The first has {len(first.members):,} rows, such as row {first.exemplar}."
+            )
+            if match := match_label(first.data, first.members, first.members[:0]):
+                yield label_block(match)
+
+        title = "3. I have one odd row. Where are the others like it?"
+        yield Paragraph("Now nearkin is given one of the zeros, row 0.", title=title)
         found = self.found
         yield Paragraph(f"It finds {len(found.members):,} rows. {found.verdict}")
         yield rule_block(found.explanation)
@@ -99,6 +117,14 @@ class Demo:
         for job, summary in summaries.items():
             path = cancer.with_name(f"{cancer.stem}-{job}.html")
             yield path, summary, origin.command(job, report=path)
+
+        origin = Origin(str(digits), {"label": "digit"})
+        path = digits.with_name(f"{digits.stem}-discover.html")
+        yield (
+            path,
+            summarise_discovery(self.discovery, origin),
+            origin.command("discover", report=path),
+        )
 
         origin = Origin(str(digits), {"label": "digit"}, {"seed": 0})
         summary = summarise_found(self.found, origin)

@@ -39,14 +39,15 @@ def summarise_discovery(found: Discovery, origin: Origin) -> Summary:
         seeded = Advice(_NOTHING, origin.command("review", seed="ROW"), "nearkin.Review(X, [row])")
         return Summary(origin.title("Discover"), found.verdict, blocks, [seeded], found.notices)
     names = RowNames(found.data, [group.exemplar for group in found.groups])
-    note = "All columns, flattened to two principal components. Groups that overlap here may not."
+    note = "All columns, flattened to two principal components. Groups that are apart may overlap "
+ "here; those that are not apart are grey."
     blocks += [_overview(found, names), Plot("Where the groups lie", lambda: [_map(found)], note)]
     blocks += [
         Card(
             f"Group {number}: {len(group.members):,} rows like {names.phrase(group.exemplar)}",
             partial(_card, group),
             _reviewing(group, origin),
-            in_terminal=number <= origin.shown,
+            in_terminal=number <= origin.shown and not group.is_ordinary,
         )
         for number, group in enumerate(found.groups, 1)
     ]
@@ -59,15 +60,16 @@ def _overview(found: Discovery, names: RowNames) -> Grid:
     target, rows = found.data.target, list[list[Cell]]()
     for number, group in enumerate(found.groups, 1):
         size, isolation = count_cell(len(group.members)), decimal_cell(group.isolation, ".2f")
-        apart = "yes" if group.is_clearly_apart else "no"
+        apart = "clearly" if group.is_clearly_apart else "no" if group.is_ordinary else "somewhat"
         rows.append([count_cell(number), size, names.cell(group.exemplar), isolation, apart])
         if target:
             match = match_label(found.data, group.members, group.members[:0])
             rows[-1].append(
                 f"{clipped(str(match.label), 30)} ({percent(match.precision)})" if match else ""
             )
-    header = ["group", "rows", "exemplar", "isolation", "clearly apart"]
-    return Grid("Groups", [*header, *([clipped(target.title, 40)] if target else [])], rows, _NOTE)
+    apart_count = sum(not group.is_ordinary for group in found.groups)
+    header = ["group", "rows", "exemplar", "isolation", "apart"]
+    return Grid("Groups", [*header, *([clipped(target.title, 40)] if target else [])], rows, _NOTE, apart_count)
 
 
 def _card(group: RareGroup) -> list[Paragraph]:
@@ -105,7 +107,7 @@ def _map(found: Discovery) -> Figure:
     members = np.concatenate([group.members for group in found.groups])
     seen = found.data.evidence(np.sort(members))
     groups = [
-        Group(str(number), seen.rows.searchsorted(group.members), mark)
+        Group(str(number), seen.rows.searchsorted(group.members), REST if group.is_ordinary else mark)
         for number, (group, mark) in enumerate(zip(found.groups, cycle(CLASS_MARKS)), 1)
     ]
     if len(rest := np.flatnonzero(~np.isin(seen.rows, members))):
@@ -116,7 +118,7 @@ def _map(found: Discovery) -> Figure:
 def _fields(found: Discovery, _: Origin) -> dict[str, Any]:
     groups = [
         fields_of(group)
-        | {"verdict": group.verdict, "explanation": group.explanation}
+        | {"verdict": group.verdict, "is_ordinary": group.is_ordinary, "explanation": group.explanation}
         | {"label": match_label(found.data, group.members, group.members[:0])}
         | ids_field(found.data, members=group.members)
         for group in found.groups

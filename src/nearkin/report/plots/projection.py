@@ -8,6 +8,7 @@ from nearkin.data.scaling import Scaler
 from nearkin.report.plots.canvas import Figure, canvas, caption
 from nearkin.report.plots.columns import draw_points
 from nearkin.report.plots.groups import Group, thinned
+from nearkin.report.plots.marks import REST
 
 _MOST_LEVELS = 8
 _MOST_DIRECTIONS = 200
@@ -23,13 +24,16 @@ def projection(features: Features, groups: list[Group], named: bool = False) -> 
     sizes = [len(group.rows) for group in groups]
     drawn = Features(features.values[np.concatenate([g.rows for g in groups])], features.columns)
     coordinates, owners = _coordinates(Scaler.of(drawn).transform(drawn.values))
-    weights = np.repeat([1 / max(size, 20) for size in sizes], sizes)
+    rest = sum(len(group.rows) for group in groups if group.mark == REST)  # They weigh as one.
+    weights = np.repeat(
+        [1 / max(rest if g.mark == REST else len(g.rows), 20) for g in groups], sizes
+    )
     coordinates -= np.average(coordinates, axis=0, weights=weights)
     widest = np.argsort(-(weights @ coordinates**2), kind="stable")[:_MOST_DIRECTIONS]
     coordinates, owners = coordinates[:, widest], owners[widest]
     directions = np.linalg.eigh((coordinates.T * weights) @ coordinates)[1][:, :-3:-1]
 
-    figure, axes = canvas(5.5 if named else 3.9)
+    figure, axes = canvas(4.6 if named else 3.9)
     parts = np.split(coordinates @ directions, np.cumsum(sizes)[:-1])
     draw_points(axes, groups, [(part[:, 0], part[:, 1]) for part in parts])
     for group, part in zip(groups, parts, strict=True) if named else ():
