@@ -53,7 +53,7 @@ def _ask_once(dialogue: Dialogue, show: int, screen: Console) -> bool:
                 screen.print(plain(dialogue.not_undone(step)))
             return True
         if word == "rule":
-            show_blocks([rule_block(review.explanation)], screen)
+            show_blocks([rule_block(dialogue.explanation())], screen)
         elif question is None:
             break
         elif word == "all":

@@ -79,13 +79,14 @@ class Diffusion:
         for pool_size in self._pools:
             pool = self._pool(pool_size)
             if not pool:
-                return Ranked(self.nearby(1), np.ones(1), 1), 0.0
+                return Ranked(self.nearby(1), np.ones(1), 1, np.zeros(1)), 0.0
             order, scores = self._rank(pool)
             sweep = self._sweep(pool, order)
             least = max(len(self._starts), int((pool.rows[order] != _NO_ROW).argmax()) + 1)
             claimed = np.count_nonzero(scores > 0) if pool.refused.any() else len(order)
             most = max(least, min(len(order) // 2, claimed))
-            size = least + int(sweep.merits()[least - 1 : most].argmax())
+            merits = sweep.merits()
+            size = least + int(merits[least - 1 : most].argmax())
             if not _outgrown(pool, pool_size, order[:size]):
                 break
             if pool_size == self._pools[-1]:
@@ -94,7 +95,8 @@ class Diffusion:
                     "and the group may go on past them.",
                 )
         assert pool
-        return self._spell_out(pool, order, scores, size), sweep.isolation(size)
+        merits[max(least, len(order) // 2) :] = -np.inf
+        return self._spell_out(pool, order, scores, merits, size), sweep.isolation(size)
 
     def isolation_of(self, members: Rows) -> float:
         """The isolation of a group of distinct rows that was found in another way."""
@@ -176,7 +178,9 @@ class Diffusion:
             to_table=np.sqrt((to_table**2).mean(axis=0)) + 1e-9,
         )
 
-    def _spell_out(self, pool: _Pool, order: Rows, scores: Floats, size: int) -> Ranked:
+    def _spell_out(
+        self, pool: _Pool, order: Rows, scores: Floats, merits: Floats, size: int
+    ) -> Ranked:
         """From ranked nodes to ranked rows."""
         rows, places = pool.rows[order], np.arange(len(order))
         if pool.thinned:
@@ -186,7 +190,9 @@ class Diffusion:
             by_place = np.argsort(places, kind="stable")
             rows, places = np.append(rows, rest)[by_place], places[by_place]
         rows, places = rows[rows != _NO_ROW], places[rows != _NO_ROW]
-        return Ranked(rows, np.maximum(scores[order[places]], 0), int((places < size).sum()))
+        return Ranked(
+            rows, np.maximum(scores[order[places]], 0), int((places < size).sum()), merits[places]
+        )
 
     def _points(self, rows: Rows) -> Floats:
         return self._profile.soft.transform(self._table.values(rows))

@@ -51,8 +51,12 @@ class Query(NamedTuple):
 
 
 class Ranked(NamedTuple):
-    """Distinct rows, most alike first, of which the first `size` are the group."""
+    """Distinct rows, most alike first, of which the first `size` are the group.
+
+    `merits` say how good a group ends with each row: minus infinity where none may.
+    """
 
     rows: Rows
     scores: Floats
     size: int
+    merits: Floats

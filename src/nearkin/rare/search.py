@@ -46,7 +46,7 @@ def search(table: Neighbours, yardstick: Yardstick, request: Request, workers: W
     else:
         diffusion = Diffusion(table, profile, query, workers, fitted.POOLS)
         members, core_size = leri(table, query, request.settings, workers)
-        ranked = Ranked(members, np.ones(len(members)), len(members))
+        ranked = Ranked(members, np.ones(len(members)), len(members), np.zeros(len(members)))
         core, isolation = table.copies(members[:core_size]), diffusion.isolation_of(members)
 
         def further(count: int) -> tuple[Rows, Floats]:

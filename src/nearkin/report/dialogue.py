@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nearkin.data.metric import Rows
+from nearkin.rare.explain import Explanation, explain
 from nearkin.report.comparison import Line, compare, not_compared
 from nearkin.report.rows import RowNames
 from nearkin.report.view import Asking, Origin
@@ -125,6 +126,10 @@ class Dialogue:
                 parts.append(f"{count:,} {words}")
         table = counted(self.review.data.height, "row")
         return f"{counted(len(members), 'member')} in {table}: {series(parts)}."
+
+    def explanation(self) -> Explanation:
+        """Return the rule so far. Unlike the review's own, it leaves the saved file alone."""
+        return explain(self.review.data, self.review.members)
 
 
 def _bound_in_words(bound: Bound) -> str:

@@ -39,8 +39,10 @@ def summarise_discovery(found: Discovery, origin: Origin) -> Summary:
         seeded = Advice(_NOTHING, origin.command("review", seed="ROW"), "nearkin.Review(X, [row])")
         return Summary(origin.title("Discover"), found.verdict, blocks, [seeded], found.notices)
     names = RowNames(found.data, [group.exemplar for group in found.groups])
-    note = "All columns, flattened to two principal components. Groups that are apart may overlap "
- "here; those that are not apart are grey."
+    note = (
+        "All columns, flattened to two principal components. Groups that are apart may overlap "
+        "here; those that are not apart are grey."
+    )
     blocks += [_overview(found, names), Plot("Where the groups lie", lambda: [_map(found)], note)]
     blocks += [
         Card(
@@ -69,7 +71,13 @@ def _overview(found: Discovery, names: RowNames) -> Grid:
             )
     apart_count = sum(not group.is_ordinary for group in found.groups)
     header = ["group", "rows", "exemplar", "isolation", "apart"]
-    return Grid("Groups", [*header, *([clipped(target.title, 40)] if target else [])], rows, _NOTE, apart_count)
+    return Grid(
+        "Groups",
+        [*header, *([clipped(target.title, 40)] if target else [])],
+        rows,
+        _NOTE,
+        apart_count,
+    )
 
 
 def _card(group: RareGroup) -> list[Paragraph]:
@@ -107,7 +115,9 @@ def _map(found: Discovery) -> Figure:
     members = np.concatenate([group.members for group in found.groups])
     seen = found.data.evidence(np.sort(members))
     groups = [
-        Group(str(number), seen.rows.searchsorted(group.members), REST if group.is_ordinary else mark)
+        Group(
+            str(number), seen.rows.searchsorted(group.members), REST if group.is_ordinary else mark
+        )
         for number, (group, mark) in enumerate(zip(found.groups, cycle(CLASS_MARKS)), 1)
     ]
     if len(rest := np.flatnonzero(~np.isin(seen.rows, members))):
@@ -118,7 +128,11 @@ def _map(found: Discovery) -> Figure:
 def _fields(found: Discovery, _: Origin) -> dict[str, Any]:
     groups = [
         fields_of(group)
-        | {"verdict": group.verdict, "is_ordinary": group.is_ordinary, "explanation": group.explanation}
+        | {
+            "verdict": group.verdict,
+            "is_ordinary": group.is_ordinary,
+            "explanation": group.explanation,
+        }
         | {"label": match_label(found.data, group.members, group.members[:0])}
         | ids_field(found.data, members=group.members)
         for group in found.groups

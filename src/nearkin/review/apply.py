@@ -10,17 +10,14 @@ from nearkin.data.columns import Name
 from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows
 from nearkin.job import Job, Options, with_options
-from nearkin.kernels.workers import Workers
-from nearkin.rare.rule import Rule
-from nearkin.rare.rule_search import learn_rule
 from nearkin.rare.sql import where_clause
 from nearkin.results import TABLE, Result
 from nearkin.review import constants as fitted
 from nearkin.review.drift import drifted_columns
 from nearkin.review.journal import Journal
 from nearkin.review.learner import Candidates, Evidence
-from nearkin.review.records import Records, keys_of
-from nearkin.review.saved import Header
+from nearkin.review.records import keys_of
+from nearkin.review.saved_rule import rule_of_saved_rows
 from nearkin.tables.names import listed
 
 
@@ -68,7 +65,7 @@ def apply_review(
     with job.workers("Scoring") as workers:
         table = Candidates.of(data.features, keys_of(data), history.header, workers)
         scores = evidence.membership(table, workers)
-        rule = history.rule or _rule_of_saved_rows(history.header, evidence, workers)
+        rule = history.rule or rule_of_saved_rows(history.header, evidence, workers)
         drifted = drifted_columns(evidence, data.features, rule.names, workers)
     ranking = np.argsort(-scores, kind="stable")
     return Applied(
@@ -83,17 +80,6 @@ def apply_review(
         data=data,
         evidence=evidence,
     )
-
-
-def _rule_of_saved_rows(header: Header, evidence: Evidence, workers: Workers) -> Rule:
-    """The review's own rule if the file holds its whole table, and otherwise one much like it."""
-    records, answered = header.sample, evidence.rows
-    if not header.holds_every_row:
-        records, answered = Records.joined([evidence.records, records]), np.arange(len(answered))
-    features = records.features(header.columns)
-    scores = evidence.membership(Candidates.of(features, records.keys(), header, workers), workers)
-    scores[answered] = evidence.is_yes
-    return learn_rule(features, records.texts, scores > fitted.MEMBER_SCORE)[0]
 
 
 def _notices(data: Dataset, evidence: Evidence) -> tuple[str, ...]:

@@ -113,11 +113,16 @@ class Evidence:
             random_state=header.random_state,
         )
 
-    def membership(self, table: Candidates, workers: Workers) -> Floats:
-        """A score from 0 to 1 for each row. One identical to answered rows takes their answers."""
+    def membership(
+        self, table: Candidates, workers: Workers, lifts: Floats | None = None
+    ) -> Floats:
+        """A score from 0 to 1 for each row. One identical to answered rows takes their answers.
+
+        `lifts` raise the votes, as in `lifted`.
+        """
         (firsts, groups), answered = table.twins, self.records.keys()
         votes = self.forest(table.bags, workers).scores(table.values, table.alike.firsts, workers)
-        scores = votes[table.alike.groups[firsts]]
+        scores = lifted(votes[table.alike.groups[firsts]], lifts, firsts)
         step = len(answered) + _CELLS_AT_ONCE // len(self.columns)
         for start in range(0, len(scores), step):
             block = slice(start, start + step)
@@ -166,6 +171,11 @@ class Evidence:
         own, wanted = np.split(copies, [len(answered)])
         yeses, answers = (np.bincount(own, w, len(copies))[wanted] for w in (self.is_yes, None))
         return yeses / np.where(answers, answers, np.nan)
+
+
+def lifted(votes: Floats, lifts: Floats | None, rows: Rows) -> Floats:
+    """The `votes` for some rows, each raised towards 1 by that row's share in `lifts`."""
+    return votes if lifts is None else votes + (1 - votes) * lifts[rows]
 
 
 def _bags(columns: Sequence[Column], header: Header) -> dict[int, Bags]:

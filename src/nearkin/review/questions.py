@@ -1,4 +1,6 @@
-"""Which rows to ask about: the likeliest members, and scouts once those stop paying."""
+"""Which rows to ask about: probes at first, the likeliest members, and scouts once those dry up."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from nearkin.data.scaling import Scaler
 from nearkin.kernels.weighted import distances, tile
 from nearkin.kernels.workers import Workers
 from nearkin.review import constants as fitted
-from nearkin.review.learner import Candidates, Evidence, Forest
+from nearkin.review.learner import Candidates, Evidence, Forest, lifted
 
 _SCREENING_TREES = 12
 _SHORTLIST = 2000
@@ -33,22 +35,53 @@ def ceilings(table: Candidates, evidence: Evidence) -> Floats:
     return tops
 
 
-def likeliest(
-    forest: Forest, table: Candidates, tops: Floats, rows: Rows, n: int, workers: Workers
-) -> Rows:
-    """The `n` of `rows` that score best, under their `ceilings`. Ties go to the lowest row."""
-    firsts, groups = table.alike.firsts, table.alike.groups[rows]
-    distinct = np.flatnonzero(np.bincount(groups))
-    # A few trees look at the whole table, and all of them at the best of it.
-    if len(distinct) > (keep := _SHORTLIST + 3 * n):
-        rough = forest.scores(table.values, firsts[distinct], workers, _SCREENING_TREES)
-        distinct = distinct[np.argsort(-rough, kind="stable")[:keep]]
-    scores = np.full(len(firsts), -np.inf)
-    scores[distinct] = np.minimum(
-        forest.scores(table.values, firsts[distinct], workers), tops[distinct]
-    )
-    listed = np.flatnonzero(scores[groups] > -np.inf)
-    return rows[listed[np.argsort(-scores[groups[listed]], kind="stable")[:n]]]
+class Shortlist(NamedTuple):
+    """Open rows in table order, each with its group of alike rows and its score."""
+
+    rows: Rows
+    groups: Rows
+    scores: Floats
+
+    @classmethod
+    def of(
+        cls,
+        forest: Forest,
+        table: Candidates,
+        lifts: Floats | None,
+        rows: Rows,
+        n: int,
+        workers: Workers,
+    ) -> "Shortlist":
+        """At least the `n` best of `rows`. `lifts` are as in `lifted`."""
+        firsts, groups = table.alike.firsts, table.alike.groups[rows]
+        distinct = np.flatnonzero(np.bincount(groups))
+        # A few trees look at the whole table, and all of them at the best of it.
+        if len(distinct) > (keep := _SHORTLIST + 3 * n):
+            rough = forest.scores(table.values, firsts[distinct], workers, _SCREENING_TREES)
+            distinct = distinct[
+                np.argsort(-lifted(rough, lifts, firsts[distinct]), kind="stable")[:keep]
+            ]
+        votes = np.full(len(firsts), -1.0)
+        votes[distinct] = forest.scores(table.values, firsts[distinct], workers)
+        listed = np.flatnonzero(votes[groups] >= 0)
+        rows, groups = rows[listed], groups[listed]
+        return cls(rows, groups, lifted(votes[groups], lifts, rows))
+
+    def likeliest(self, tops: Floats, n: int) -> Rows:
+        """The rows that score best, under their `ceilings`. Ties go to the lowest row."""
+        return self.rows[np.argsort(-np.minimum(self.scores, tops[self.groups]), kind="stable")[:n]]
+
+    def probes(self, answered: Rows, n: int) -> Rows:
+        """The least sure rows, outside the `answered` groups. Their answers move the group's edge.
+
+        There are none if the likely members are few enough to be asked one by one.
+        """
+        firsts = np.sort(np.unique(self.groups, return_index=True)[1])
+        firsts = firsts[~np.isin(self.groups[firsts], answered)]
+        if np.count_nonzero(self.scores > fitted.MEMBER_SCORE) < fitted.FEWEST_TO_PROBE:
+            n = 0
+        doubts = np.abs(self.scores[firsts] - fitted.MEMBER_SCORE)
+        return self.rows[firsts[np.argsort(doubts, kind="stable")[:n]]]
 
 
 def scouts(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -11,15 +12,19 @@ from nearkin.data.metric import Floats, Rows
 from nearkin.data.row_references import rows_meant, seeds_meant
 from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options, with_options
+from nearkin.kernels.workers import Workers
 from nearkin.rare.explain import Explanation, explain_rows
+from nearkin.rare.find import prepared_for
 from nearkin.review import constants as fitted
 from nearkin.review.audit import Audit, Bound
+from nearkin.review.hunch import Hunch
 from nearkin.review.journal import Journal
 from nearkin.review.learner import Candidates, Evidence, Twins
-from nearkin.review.questions import ceilings, likeliest, scouts
+from nearkin.review.questions import Shortlist, ceilings, scouts
 from nearkin.review.records import Records, keys_of
 from nearkin.review.resuming import changed, resumed
 from nearkin.review.saved import Answer, Entry, Header, History, digest_of
+from nearkin.review.saved_rule import rule_of_saved_rows
 
 
 @with_options
@@ -77,8 +82,11 @@ class Review:
         else:
             self._history = self._journal.start(header) if given else self._journal.read()
             self._check_resumable(header, self._journal)
+        self._job = replace(job, data=self.data, seed=self._history.header.random_state)
+        self._hunch: Hunch | None = None
         with self._workers() as workers:
             self._table = Candidates.of(self.features, keys, self._history.header, workers)
+            self._lifts(workers)  # so that the first question is as quick as the others
         self._twins: Twins = self._table.twins
 
     def __repr__(self) -> str:
@@ -87,15 +95,19 @@ class Review:
     def propose(self, n: int = 1) -> Rows:
         """Up to `n` rows not yet answered or skipped, the likeliest member first.
 
-        While hardly any answers are yes, half the questions scout for other parts of the class.
+        Of a group that is not tiny, the first ten questions probe the edge. While hardly any
+        answers are yes, half of them scout for other parts of the class.
         """
         check_count("n", n, 0)
-        rows, evidence = self._open_rows(), Evidence.of(self._history)
+        table, rows, evidence = self._table, self._open_rows(), Evidence.of(self._history)
         n = min(n, len(rows))
-        tops, scouting = ceilings(self._table, evidence), self.scouts_among(n)
+        scouting, probing = self.scouts_among(n), max(0, fitted.PROBES + 1 - len(evidence.rows))
         with self._workers() as workers:
-            forest = evidence.forest(self._table.bags, workers)
-            best = likeliest(forest, self._table, tops, rows, n - scouting, workers)
+            forest = evidence.forest(table.bags, workers)
+            listed = Shortlist.of(forest, table, self._lifts(workers), rows, n - scouting, workers)
+            probes = listed.probes(table.alike.groups[evidence.rows], min(probing, n - scouting))
+            best = listed.likeliest(ceilings(table, evidence), n - scouting)
+            best = np.append(best[~np.isin(best, probes)][: len(best) - len(probes)], probes)
             if not scouting:
                 return best
             others = rows[~np.isin(rows, best)]
@@ -214,11 +226,14 @@ class Review:
 
     @property
     def scores(self) -> Floats:
-        """For each row, from 0 to 1: its answer, its twins' answers, or else the trees' vote."""
+        """For each row, from 0 to 1: its answer, its twins' answers, or else the trees' vote.
+
+        During the first answers, the vote is raised for rows in the group that `find` gives.
+        """
         if self._scored is None or self._scored[0] != self.step:
             with self._workers() as workers:
                 evidence = Evidence.of(self._history)
-                scores = evidence.membership(self._table, workers)
+                scores = evidence.membership(self._table, workers, self._lifts(workers))
             scores[self.confirmed] = 1
             scores[[row for row, answer in self.answers.items() if answer == "no"]] = 0
             scores.flags.writeable = False
@@ -235,10 +250,13 @@ class Review:
     def explanation(self) -> Explanation:
         """The rule for the members as they stand. `apply_review` will run this same rule."""
         step, found = self.step, explain_rows(self.data, self.members, self.members)
-        header = self._history.header
-        needs_saving = header.version > 1 and not header.holds_every_row
-        if needs_saving and self._journal and self._journal.is_writable:
-            self._journal.keep_rule(found.conditions, step)
+        journal, header = self._journal, self._history.header
+        if journal and journal.is_writable and header.version > 1:
+            with self._workers() as workers:
+                if found.conditions != rule_of_saved_rows(
+                    header, Evidence.of(self._history), workers
+                ):
+                    journal.keep_rule(found.conditions, step)
         return found
 
     @property
@@ -262,6 +280,16 @@ class Review:
         """Every row that is identical to one of `rows` on the columns in use, these included."""
         groups = self._twins.groups
         return np.flatnonzero(np.isin(groups, groups[self._rows(rows)]))
+
+    def _lifts(self, workers: Workers) -> Floats | None:
+        """For each row, the say of `find`. It fades as answers come, and then there is none."""
+        seeds = self._history.header.seeds
+        answers = [step for step in self._history.in_order() if step.record]
+        if (known := len(seeds) + len(answers) - 1) >= fitted.HUNCH_ANSWERS:
+            self._hunch = None  # It holds a copy of the table.
+            return None
+        self._hunch = self._hunch or Hunch(prepared_for(None, self._job, workers)[0])
+        return self._hunch.chances(seeds, answers, workers) / (1 + known / fitted.HALVING_ANSWERS)
 
     def _said(self) -> list[bool]:
         """How the search has fared. A no to a random row says nothing about that."""

@@ -107,10 +107,6 @@ class Header:
         sample = Records.parse(record["sample"], columns)
         return cls(height, record["sha256"], columns, random_state, seeds, sample, version)
 
-    @property
-    def holds_every_row(self) -> bool:
-        return len(self.sample.values) == self.height
-
     @cached_property
     def background(self) -> Features:
         """The sample, with its texts as patterns."""

@@ -83,7 +83,7 @@ class Pages:
 
     def _findings(self) -> Response:
         finds = [0, *accumulate(answer == "yes" for answer in self._review.answers.values())]
-        rule = rule_block(self._review.explanation)
+        rule = rule_block(self._dialogue.explanation())
         return self._render("findings.html", finds=finds, rule=rule)
 
     def _download(self) -> Response:
