@@ -103,3 +103,17 @@ def test_a_log_gives_the_same_answers_on_a_cluster(client, partitions):
     assert "contains" in there.explanation.rule
     assert (there.explanation.matches().compute() == local.explanation.matches()).all()
     assert frame["message"][3] in library.to_html(there)
+
+
+def test_discover_gives_the_same_groups_on_a_cluster(nearkin, client, monkeypatch):
+    monkeypatch.setattr("nearkin.rare.leads._MOST_SAMPLED", 300)
+    monkeypatch.setattr("nearkin.rare.discover._FEWEST_SOUGHT", 2)
+    frame = log(rows=900)[0].to_pandas().assign(size=np.random.default_rng(0).normal(size=900))
+    frame.loc[500:511, ["size", "message"]] = [[30 + n / 9, "backup done"] for n in range(12)]
+    frame.to_parquet("t.parquet", row_group_size=250)
+    local = library.discover(frame, 2)
+    assert list(range(500, 512)) in [sorted(group.members) for group in local.groups]
+    there = library.discover(dd.from_pandas(frame, npartitions=4), 2)
+    assert library.to_json(there) == library.to_json(local)
+    flags = "--n-groups", 2, "--scheduler", client.scheduler.address, "--report", "r.html"
+    assert "nearkin find t.parquet" in nearkin("discover", "t.parquet", *flags).out

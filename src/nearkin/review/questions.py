@@ -85,13 +85,21 @@ class Shortlist(NamedTuple):
 
 
 def scouts(
-    forest: Forest, evidence: Evidence, table: Features, rows: Rows, n: int, workers: Workers
+    forest: Forest,
+    evidence: Evidence,
+    table: Features,
+    rows: Rows,
+    listed: Rows,
+    n: int,
+    workers: Workers,
 ) -> Rows:
     """The `n` of `rows` that are plausible, yet far from the answered rows and from each other.
 
-    They look for a part of the class that has no border with the parts found.
+    They look for a part of the class that has no border with the parts found. They come from a
+    sample and from the `listed` rows, since a sample may hold no row of a very rare class.
     """
-    rows = rows[sample_rows(len(rows), max(n, len(evidence.sample)), len(evidence.answered))]
+    drawn = rows[sample_rows(len(rows), max(n, len(evidence.sample)), len(evidence.answered))]
+    rows = np.union1d(drawn, rows[np.isin(rows, listed[:_SHORTLIST], kind="table")])
     values, answered = table.values, evidence.rows[sample_rows(len(evidence.rows), _SCOUTED_FROM)]
     both = Features(values[np.append(rows, answered)], table.columns)
     matrix = Scaler.of(both).transform(both.values)

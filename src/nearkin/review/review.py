@@ -112,7 +112,8 @@ class Review:
                 return best
             others = rows[~np.isin(rows, best)]
             return np.append(
-                best, scouts(forest, evidence, self.features, others, scouting, workers)
+                best,
+                scouts(forest, evidence, self.features, others, listed.rows, scouting, workers),
             )
 
     def sample(self, n: int = 1) -> Rows:

@@ -1,0 +1,143 @@
+import json
+import pickle
+import shlex
+import sys
+from io import BytesIO, TextIOWrapper
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up_logs import log
+
+import nearkin as library
+from nearkin import InputError, discover
+
+SIZES = {"a": 30, "b": 15, "c": 8}
+
+
+def planted(seed=0, rows=1500, kinds="abc"):
+    """Ordinary rows, a few lone outliers, and small groups that each stand out in one column."""
+    rng = np.random.default_rng(seed)
+    labels = np.array(
+        ["usual"] * rows + ["lone"] * 10 + [k for k in kinds for _ in range(SIZES[k])]
+    )
+    x = rng.normal(size=(len(labels), 6))
+    x[labels == "lone"] *= 12
+    for place, kind in enumerate("abc"):
+        x[labels == kind] *= 0.4
+        x[labels == kind, place] += 9
+    return pl.DataFrame(x.round(3), list("pqrstu")).with_columns(kind=labels)
+
+
+def named(frame, groups):
+    return [frame["kind"][group.members].mode()[0] for group in groups]
+
+
+@pytest.fixture(scope="module")
+def found():
+    return discover(planted(), label="kind")
+
+
+def test_planted_groups_come_first_whole_and_with_their_rules(found):
+    frame, first = planted(), found.groups[:3]
+    assert sorted(named(frame, first)) == list("abc")
+    for kind, group in zip(named(frame, first), first, strict=True):
+        assert (frame["kind"][group.members] == kind).sum() == SIZES[kind] >= len(group.members) - 2
+        assert "clearly apart" in group.verdict
+        assert group.explanation.columns[0] == "pqr"["abc".index(kind)]
+    assert not any(group.is_clearly_apart for group in found.groups[3:])
+    assert found.verdict.startswith("3 small groups stand clearly apart in the 1,563 rows")
+
+
+def test_groups_are_in_order_disjoint_and_led_by_their_exemplars(found):
+    members = np.concatenate([group.members for group in found.groups])
+    assert len(set(members)) == len(members)
+    assert all(
+        group.exemplar == group.members[0] and len(group.members) > 3 for group in found.groups
+    )
+    assert (np.diff([group.isolation for group in found.groups]) <= 0).all()
+
+
+def test_labels_threads_and_an_index_change_nothing_and_a_short_list_is_the_best(found):
+    index = library.Index(planted().drop("kind"))
+    short = discover(index, 2, n_jobs=1).groups
+    assert [g.members.tolist() for g in short] == [g.members.tolist() for g in found.groups[:2]]
+
+
+@pytest.mark.parametrize("kind", ["normal", "random", "lognormal", "levels"])
+def test_noise_has_no_group_that_stands_clearly_apart(kind):
+    rng, shape = np.random.default_rng(1), (1200, 5)
+    found = discover(
+        rng.choice(list("abc"), shape) if kind == "levels" else getattr(rng, kind)(size=shape)
+    )
+    assert found.verdict.startswith("No small group stands")
+    assert not any(group.is_clearly_apart for group in found.groups)
+
+
+@pytest.mark.parametrize("table", [[[1.0]], np.ones((50, 2)), {"a": list("aab")}])
+def test_a_table_with_next_to_nothing_in_it(table):
+    found = discover(table)
+    assert (found.groups, library.to_frame(found).height) == ([], 0)
+    assert "No small group stands apart" in library.to_html(found)
+
+
+def test_a_group_that_the_sample_of_a_large_table_misses_is_found(monkeypatch):
+    monkeypatch.setattr("nearkin.rare.leads._MOST_SAMPLED", 40)
+    frame = planted(rows=6000, kinds="c")
+    assert named(frame, discover(frame, 1, ignore="kind").groups) == ["c"]
+
+
+def test_a_rare_message_is_a_group():
+    frame, is_alert = log(rows=1000)
+    assert sorted(discover(frame).groups[0].members) == np.flatnonzero(is_alert).tolist()
+
+
+@pytest.mark.parametrize("rows", [700, 5000])
+def test_only_groups_that_an_earlier_table_lacked_are_listed(rows):
+    frame = planted()
+    found = discover(frame, ignore="kind", against=planted(1, rows, "ac"))
+    assert named(frame, [group for group in found.groups if not group.is_ordinary]) == ["b"]
+    assert found.known >= 2
+    assert discover(frame, ignore="kind", against=frame).verdict.startswith("No new small group")
+
+
+def test_a_new_message_is_new_whatever_its_numbers():
+    (earlier, was_alert), (later, is_alert) = log(0), log(1)
+    assert discover(later, against=earlier).groups == []
+    [group] = discover(later, against=earlier.filter(~was_alert)).groups
+    assert sorted(group.members) == np.flatnonzero(is_alert).tolist()
+
+
+def test_bad_arguments():
+    with pytest.raises(InputError, match="n_groups"):
+        discover(planted(), 0)
+    with pytest.raises(InputError, match=r"earlier table.*'q'"):
+        discover(planted(), against=planted().drop("q"))
+
+
+def test_a_result_has_a_notebook_view_and_pickles_without_its_table(found):
+    assert found._repr_html_().count('class="nk-card"') == len(found.groups)
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy.groups[0].members.tolist() == found.groups[0].members.tolist()
+    assert "lone" not in str(pickle.dumps(discover(planted(), 1, label="kind")))
+
+
+def test_the_command_writes_its_outputs_and_a_card_s_command_reviews_its_group(
+    nearkin, monkeypatch
+):
+    planted().with_row_index("n").with_columns(n=pl.format("r{}", "n")).write_csv("t.csv")
+    planted(1, kinds="ab").write_csv("old.csv")
+    words = "discover", "t.csv", "--label", "kind", "--id", "n", "--n-groups", 3
+    run = nearkin(*words, "--output", "g.csv", "--report", "r.html")
+    groups, rows = nearkin(*words, "--json").json["groups"], pl.read_csv("g.csv")
+    assert rows.filter(group=2)["n"].to_list() == groups[1]["ids"]["members"]
+    assert all(group["explanation"]["rule"] in run.words for group in groups)
+    assert Path("r.html").read_text().count("nearkin review t.csv") == 3
+    commands = [line for line in run.out.splitlines() if "nearkin review" in line]
+    for command, group in zip(commands[:2], groups, strict=False):
+        monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"q\n")))
+        review = json.loads(nearkin(*shlex.split(command)[1:], "--json").out)
+        assert len(set(review["members"]) ^ set(group["members"])) <= 2
+    new = nearkin(*words, "--against", "old.csv", "--json").json
+    assert new["groups"][0]["label"]["label"] == "c"
