@@ -13,7 +13,8 @@ def test_the_demo_saves_tables_on_which_its_figures_come_out_again(nearkin, tmp_
     assert "Each of the 30 zeros in turn" in run.words
 
     pages = {path.name: path.read_text("utf-8") for path in (tmp_path / "out").glob("*.html")}
-    assert len(pages) == 4
+    assert len(pages) == 5
+    assert run.words.index("What is rare here?") < run.words.index("I have one odd row")
     results = {}
     for name in ("cancer-reduct.html", "digits-find.html"):
         command = html.unescape(re.findall("<pre>(.*)</pre>", pages[name])[-1])

@@ -154,7 +154,7 @@ def test_from_a_log_to_sql_and_a_report_on_next_week(nearkin, monkeypatch):
         log(week)[0].write_csv(f"{week}.csv")
     sql = """instr("message", 'storage interrupt') > 0\n"""
     assert nearkin("find", "0.csv", "--seed", 3, "--sql").out == sql
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y\ny\ny\n")))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y\ny\n")))
     run = nearkin("review", "0.csv", "--seed", 3, "--sql")
     assert run.out == sql
     assert "at (not" in run.err

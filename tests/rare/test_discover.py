@@ -43,11 +43,19 @@ def test_planted_groups_come_first_whole_and_with_their_rules(found):
     frame, first = planted(), found.groups[:3]
     assert sorted(named(frame, first)) == list("abc")
     for kind, group in zip(named(frame, first), first, strict=True):
-        assert (frame["kind"][group.members] == kind).sum() == SIZES[kind] >= len(group.members) - 2
-        assert "clearly apart" in group.verdict
+        kinds = frame["kind"][group.members].to_list()
+        assert (kinds.count(kind), "usual" in kinds) == (SIZES[kind], False)
+        assert (frame["kind"][group.exemplar], group.is_clearly_apart) == (kind, True)
         assert group.explanation.columns[0] == "pqr"["abc".index(kind)]
     assert not any(group.is_clearly_apart for group in found.groups[3:])
     assert found.verdict.startswith("3 small groups stand clearly apart in the 1,563 rows")
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_lone_outlier_neither_hides_a_group_nor_stands_for_it(seed):
+    frame = planted(seed)
+    groups = discover(frame, 3, ignore="kind").groups
+    assert sorted(frame["kind"][[group.exemplar for group in groups]]) == list("abc")
 
 
 def test_groups_are_in_order_disjoint_and_led_by_their_exemplars(found):
@@ -138,6 +146,6 @@ def test_the_command_writes_its_outputs_and_a_card_s_command_reviews_its_group(
     for command, group in zip(commands[:2], groups, strict=False):
         monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"q\n")))
         review = json.loads(nearkin(*shlex.split(command)[1:], "--json").out)
-        assert len(set(review["members"]) ^ set(group["members"])) <= 2
+        assert set(group["members"]) <= set(review["members"])
     new = nearkin(*words, "--against", "old.csv", "--json").json
     assert new["groups"][0]["label"]["label"] == "c"

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from nearkin.kernels.workers import Workers
+from nearkin.rare.constants import RESTART
 from nearkin.rare.gauge import Gauge
 from nearkin.rare.graph import Graph
 
@@ -22,7 +23,7 @@ def adjacency(graph):
 def test_the_walk_is_personalised_pagerank_over_degree(graph):
     A = adjacency(graph)
     starts, degrees = np.arange(len(A)) % 100 == 0, A.sum(axis=1)
-    pagerank = np.linalg.solve(np.eye(len(A)) - 0.99 * A / degrees, starts)
+    pagerank = np.linalg.solve(np.eye(len(A)) - (1 - RESTART) * A / degrees, starts)
     assert not A.diagonal().any()
     assert np.allclose(graph.walk(starts), pagerank / degrees, rtol=1e-3)
 

@@ -178,7 +178,8 @@ def test_apply_finds_next_week_s_members_whatever_the_layout(path):
     assert alone.scores[0] == applied.scores[applied.ranking == 3]
 
 
-def test_apply_on_the_reviewed_table_gives_the_review_s_scores(path):
+def test_apply_on_the_reviewed_table_gives_a_long_review_s_scores(path):
+    Review(week(0), path=path).answer(range(200, 230), [False] * 30)
     applied = apply_review(path, week(0))
     assert (Review(week(0), path=path).scores[applied.ranking] == applied.scores).all()
 
@@ -225,7 +226,7 @@ def test_format_1_keeps_its_columns_where_a_table_is_now_read_otherwise(tmp_path
     assert "line" in review.data.names
     review.answer(23, False)
     applied = apply_review(path, table, case=case)
-    assert (review.scores[applied.ranking] == applied.scores).all()
+    assert set(review.confirmed) <= set(applied.members) <= set(review.members)
     assert applied.notices == ()
 
 

@@ -27,6 +27,7 @@ RESTART = 0.003
 
 # The cut
 RARE_SHARE = 0.03  # past this share of the table, size counts heavily against a group
+MOST_COMMONNESS = 3.0  # but no more than this, or a large group would be cut into pieces
 FEWEST_ROWS = 300  # a smaller table counts as this many, or a handful of rows would not be rare
 LOOK_AHEAD = 0.3
 # Weak links, by which a heap of identical rows is a group only if little else is near it.
@@ -44,8 +45,11 @@ USUAL_QUANTILE, LEAD_OVER_USUAL = 0.85, 0.45  # of the probes' merits; in merit
 LEAD_SEEDS, LEAD_JUMP = 9, 2.0  # a search starts from a lead's neighbours, up to a jump in distance
 LEAD_POOLS = (*PROBE_POOLS, *POOLS[1:4])
 LONELINESS_WEIGHT = 0.8  # against a lead's distance from all that is known
+# A seed is no member if its spacing is this many times the usual, and other rows lie about as near.
+STRAY_SPACINGS, STRAY_CLEARANCE = 2.5, 1.2
+TIGHTER = 2.0  # than the lead of a loose group, for a lead inside it to be followed too
 FEWEST_MEMBERS, LARGEST_SHARE = 4, 0.1
-LEAST_OWN_SHARE = 0.5  # of a group's rows, those that no earlier group has
+LEAST_OWN_SHARE = 0.5  # of a group's rows, those that no more isolated group has
 
 # Rules
 FEWEST_TO_JUDGE = 10  # distinct members; some rule fits fewer, whatever they are

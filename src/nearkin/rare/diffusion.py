@@ -6,6 +6,7 @@ the group reaches its rim. A large pool is thinned, and its other rows follow th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -173,6 +174,7 @@ class Diffusion:
             degrees=pool.graph.degrees[order],
             copies=pool.copies[order],
             copy_link=fitted.TEXT_COPY_LINK if gauge.texts else fitted.COPY_LINK,
+            most_commonness=np.inf if self._query.is_rare else fitted.MOST_COMMONNESS,
             table_rows=self._profile.rows,
             to_seeds=gauge.nearest(points, self._starts, 1)[1][:, 0] / unit,
             to_table=np.sqrt((to_table**2).mean(axis=0)) + 1e-9,
@@ -198,14 +200,20 @@ class Diffusion:
         return self._profile.soft.transform(self._table.values(rows))
 
 
+class Search(NamedTuple):
+    diffusion: Diffusion
+    ranked: Ranked
+    isolation: float
+
+
 def best_search(
     table: Neighbours, profile: Profile, query: Query, workers: Workers, pools: Sequence[int]
-) -> tuple[Diffusion, Ranked, float]:
+) -> Search:
     """A class may be marked by its words or in spite of them, so beside text both are tried."""
 
-    def search(text_stress: float) -> tuple[Diffusion, Ranked, float]:
+    def search(text_stress: float) -> Search:
         diffusion = Diffusion(table, profile, query, workers, pools, text_stress)
-        return diffusion, *diffusion.search()
+        return Search(diffusion, *diffusion.search())
 
     by_words = _, group, isolation = search(fitted.WORDS_STRESS)
     if len(profile.texts) in (0, len(profile.spreads)):

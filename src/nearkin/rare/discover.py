@@ -12,27 +12,28 @@ from nearkin.errors import InputError, check_count
 from nearkin.job import Job, Options, with_options
 from nearkin.kernels.workers import Workers
 from nearkin.rare import constants as fitted
-from nearkin.rare.diffusion import best_search
+from nearkin.rare.diffusion import Search, best_search
 from nearkin.rare.discovery import Discovery, RareGroup
 from nearkin.rare.earlier import Earlier
 from nearkin.rare.find import prepared_for
-from nearkin.rare.leads import Leads
-from nearkin.rare.neighbours import Neighbours, Query
+from nearkin.rare.gauge import Gauge
+from nearkin.rare.leads import Lead, Leads
+from nearkin.rare.neighbours import Neighbours, Query, Ranked
 from nearkin.rare.verdict import is_ordinary
 
 _MOST_GROUPS = 1000
 _FEWEST_SOUGHT = 25  # so that a short list is the best of a longer one
 _LEADS_PER_GROUP, _SEARCHES_PER_GROUP = 6, 3
-_COMPARED_MEMBERS = 16
+_COMPARED_MEMBERS, _SPACED_MEMBERS, _OTHER_ROWS = 16, 100, 2000
 
 
 class _Attempt(NamedTuple):
-    """What one search gave. `members` are distinct rows, and none if there is nothing to list."""
+    """What one search gave, as distinct rows with the exemplar first."""
 
     members: Rows
     nearby: Rows
     isolation: float
-    is_known: bool
+    is_known: bool  # to the earlier table
 
 
 @with_options
@@ -61,22 +62,22 @@ def discover(
     with job.workers("Scaling") as workers, Workers(job.n_jobs) as quiet:
         neighbours, yardstick = prepared_for(X, job, workers)
         table = neighbours(quiet)
-        profile, found, known = table.profile, [], 0
+        profile, found, known = table.profile, list[_Attempt](), 0
         earlier = None if against is None else Earlier.of(against, job.data, profile, workers)
         workers.begin("Looking for odd rows")
         gauge = profile.gauge(np.ones(len(job.data.columns)), 1, workers)
         leads = Leads.of(job.data, table, gauge, _LEADS_PER_GROUP * sought, job.seed)
         if earlier:
             leads.gaps = np.minimum(leads.gaps, earlier.gaps(leads.points, gauge))
-        attempts = islice(_attempts(table, leads, earlier, quiet), _SEARCHES_PER_GROUP * sought)
-        for number, attempt in enumerate(attempts):
-            known += attempt.is_known
-            found += [attempt] * bool(len(attempt.members))
-            if len(found) == sought:
+        attempts, most = list[_Attempt](), _SEARCHES_PER_GROUP * sought
+        for attempt in islice(_attempts(table, leads, earlier, quiet), most):
+            attempts.append(attempt)
+            found, known = _sorted_out(table, attempts)
+            if len(found) >= sought:
                 break
-            done = max(_SEARCHES_PER_GROUP * len(found), number)
-            workers.show("Finding groups", done, _SEARCHES_PER_GROUP * sought)
-        found.sort(key=lambda attempt: -attempt.isolation)
+            workers.show(
+                "Finding groups", max(_SEARCHES_PER_GROUP * len(found), len(attempts)), most
+            )
         groups = [
             RareGroup(
                 exemplar=int(each.members[0]),
@@ -95,28 +96,69 @@ def discover(
 def _attempts(
     table: Neighbours, leads: Leads, earlier: Earlier | None, workers: Workers
 ) -> Iterator[_Attempt]:
-    """Search from one lead after another, each time among the rows that no group has yet."""
-    profile, taken = table.profile, np.empty(0, np.int64)
-    largest = fitted.LARGEST_SHARE * max(profile.rows, fitted.FEWEST_ROWS)
+    """Search from one lead after another."""
+    rows = table.profile.rows
     # A group that outgrows a pool of a fifth of the table is not rare.
-    pools = [size for size in fitted.LEAD_POOLS if size <= max(profile.rows / 5, fitted.POOLS[1])]
+    pools = [size for size in fitted.LEAD_POOLS if size <= max(rows / 5, fitted.POOLS[1])]
     while lead := leads.take():
-        row, seeds = lead
-        query = Query(np.union1d(row, seeds), leads.points[:0], taken[:0])
-        diffusion, ranked, isolation = best_search(table, profile, query, workers, pools)
-        whole = ranked.rows[: ranked.size]
-        members = np.append(row, whole[(whole != row) & ~np.isin(whole, taken)])
-        size = int(table.counts(members).sum())
-        is_splinter = len(members) < fitted.LEAST_OWN_SHARE * len(whole)
-        if is_splinter or size < fitted.FEWEST_MEMBERS:
-            yield _Attempt(members[:0], ranked.rows, isolation, False)
-            continue
-        taken = np.append(taken, members)
+        members, (diffusion, ranked, isolation) = _follow(table, lead, pools, workers)
         some = members[sample_rows(len(members), _COMPARED_MEMBERS)]
-        points = profile.soft.transform(table.values(some))
-        leads.close(members)
-        leads.know(points)
-        is_small = size <= min(largest, profile.rows / 2)
-        is_known = bool(is_small and earlier and earlier.had(table, members, diffusion.gauge))
-        is_listed = is_small and not is_known
-        yield _Attempt(members if is_listed else members[:0], ranked.rows, isolation, is_known)
+        leads.know(table.profile.soft.transform(table.values(some)))
+        # A loose group may have swept up a tight one, which should still get its own search.
+        is_loose = isolation < fitted.CLEARLY_APART
+        leads.close(members, is_loose * lead.loneliness / fitted.TIGHTER)
+        is_known = bool(earlier and earlier.had(table, members, diffusion.gauge))
+        yield _Attempt(members, ranked.rows, isolation, is_known)
+
+
+def _sorted_out(table: Neighbours, attempts: list[_Attempt]) -> tuple[list[_Attempt], int]:
+    """The new small groups, most isolated first and with no row twice, and how many are known."""
+    rows, taken = table.profile.rows, np.empty(0, np.int64)
+    largest = min(fitted.LARGEST_SHARE * max(rows, fitted.FEWEST_ROWS), rows / 2)
+    small = []
+    for each in sorted(attempts, key=lambda attempt: -attempt.isolation):
+        is_own = ~np.isin(each.members, taken)
+        size = table.counts(each.members[is_own]).sum()
+        if is_own.mean() >= fitted.LEAST_OWN_SHARE and fitted.FEWEST_MEMBERS <= size <= largest:
+            small.append(each._replace(members=each.members[is_own]))
+            taken = np.append(taken, small[-1].members)
+    new = [each for each in small if not each.is_known]
+    return new, len(small) - len(new)
+
+
+def _follow(
+    table: Neighbours, lead: Lead, pools: list[int], workers: Workers
+) -> tuple[Rows, Search]:
+    """The group that a lead and its neighbours give, with its exemplar first, and the search."""
+
+    def search(first: int, seeds: Rows) -> tuple[Rows, Search]:
+        query = Query(np.union1d(first, seeds), table.values(seeds[:0]), seeds[:0], is_rare=True)
+        found = best_search(table, table.profile, query, workers, pools)
+        others = np.setdiff1d(found.ranked.rows[: found.ranked.size], first, assume_unique=True)
+        return np.append(first, others), found
+
+    members, found = search(lead.row, lead.neighbours)
+    rest = members[
+        ~np.isin(members, _strays(table, lead.neighbours, found.ranked, found.diffusion.gauge))
+    ]
+    if 0 < len(rest) < len(members):
+        again = search(int(rest[0]), rest[: fitted.FEWEST_MEMBERS])
+        if again[1].isolation >= fitted.CLEARLY_APART:
+            return again
+    return members, found
+
+
+def _strays(table: Neighbours, seeds: Rows, ranked: Ranked, gauge: Gauge) -> Rows:
+    """Seeds that are members only by fiat, as is a lone outlier that led to a group beside it.
+
+    They lie far from the members, and hardly further from other rows.
+    """
+    members, others = ranked.rows[: ranked.size], ranked.rows[ranked.size :][:_OTHER_ROWS]
+    rows = np.union1d(seeds, members[sample_rows(len(members), _SPACED_MEMBERS)])
+    if len(rows) <= fitted.FEWEST_MEMBERS or not len(others):
+        return seeds[:0]
+    inside, outside = (table.profile.soft.transform(table.values(some)) for some in (rows, others))
+    spacings = gauge.nearest(inside, inside, fitted.FEWEST_MEMBERS)[1][:, -1]
+    is_far = spacings > fitted.STRAY_SPACINGS * np.median(spacings)
+    is_unclear = gauge.nearest(inside, outside, 1)[1][:, 0] < fitted.STRAY_CLEARANCE * spacings
+    return rows[np.isin(rows, seeds) & is_far & is_unclear]

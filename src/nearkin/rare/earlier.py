@@ -48,10 +48,12 @@ class Earlier:
     def had(self, table: Neighbours, members: Rows, gauge: Gauge) -> bool:
         """Whether, around most of these distinct rows, it is a quarter as dense as their group."""
         own = np.repeat(members, table.counts(members).clip(max=_MOST_COPIES))
+        if len(own) < 2:
+            return True
         points = table.profile.soft.transform(table.values(own))
         some = points[sample_rows(len(points), _COMPARED_MEMBERS)]
         wanted = _FEW_ROWS * _THINNER / self.rows_per_later_row
-        others = int(np.clip(wanted, 1, min(len(points) - 1, _MOST_COPIES - 1)))
+        others = int(np.clip(wanted, 1, min(len(points) // 2, _MOST_COPIES - 1)))
         rows = int(np.clip(_FEW_ROWS * others / wanted, 1, _FEW_ROWS))
         reach = gauge.nearest(some, points, others + 1)[1][:, -1]
         return bool(np.mean(self.gaps(some, gauge, rows) <= reach) >= 0.5)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,12 @@ _SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 4_000_000, 2_000, 100_000
 _OUTLYING_ROWS = 2_000
 _USUAL_ROWS = 32
 _CELLS_AT_ONCE = 1_000_000
+
+
+class Lead(NamedTuple):
+    row: int
+    neighbours: Rows
+    loneliness: float
 
 
 @dataclass(eq=False)
@@ -64,22 +71,23 @@ class Leads:
         rows, is_open = table.firsts(seen.rows[places]), np.ones(len(places), bool)
         return cls(rows, points[places], neighbours, gaps[places], loneliness, is_open, gauge)
 
-    def take(self) -> tuple[int, Rows] | None:
-        """The most promising lead that is left, and its neighbours."""
+    def take(self) -> Lead | None:
+        """The most promising lead that is left."""
         if not self.is_open.any():
             return None
         promise = self.gaps - fitted.LONELINESS_WEIGHT * self.loneliness
         best = int(np.where(self.is_open, promise, -np.inf).argmax())
         self.is_open[best] = False
         self.know(self.points[[best]])
-        return int(self.rows[best]), self.neighbours[best]
+        return Lead(int(self.rows[best]), self.neighbours[best], float(self.loneliness[best]))
 
     def know(self, points: Floats) -> None:
         """Make leads near one more thing, of which these are some rows, less promising."""
         self.gaps = np.minimum(self.gaps, self.gauge.between(points, self.points).mean(axis=0))
 
-    def close(self, rows: Rows) -> None:
-        self.is_open &= ~np.isin(self.rows, rows)
+    def close(self, rows: Rows, loneliness: float) -> None:
+        """Give up the leads among these rows, unless they are less lonely than this."""
+        self.is_open &= ~np.isin(self.rows, rows) | (self.loneliness < loneliness)
 
 
 def _farthest_first(gauge: Gauge, points: Floats, gaps: Floats, count: int) -> list[int]:

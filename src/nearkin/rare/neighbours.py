@@ -48,6 +48,7 @@ class Query(NamedTuple):
     seeds: Rows  # distinct rows, in rising order
     examples: Floats  # unscaled values of members that are not in the table
     non_members: Rows  # distinct rows, in rising order
+    is_rare: bool = False  # whether only a small group is wanted
 
 
 class Ranked(NamedTuple):

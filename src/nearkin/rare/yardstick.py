@@ -40,7 +40,9 @@ class Yardstick:
 
         def merit(probe: int) -> float:
             query = Query(np.array([probe]), values[:0], probes[:0])
-            return merit_of(best_search(table, table.profile, query, ALONE, fitted.PROBE_POOLS)[2])
+            return merit_of(
+                best_search(table, table.profile, query, ALONE, fitted.PROBE_POOLS).isolation
+            )
 
         runs = workers.run(
             lambda start, stop: list(map(merit, probes[start:stop])),

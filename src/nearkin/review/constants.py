@@ -19,5 +19,5 @@ HUNCH_ANSWERS, HALVING_ANSWERS = 40, 5  # after which its say ends, and after wh
 SEARCH_ANSWERS = 5  # with these, it searches once more
 POOLS = (600, 2_000, 4_000, 16_000)
 MERIT_TRUST, ANYWHERE, STRAY_ODDS = 2.0, 0.05, 0.11
-PROBES = 10
+PROBES, PROBED_SCORES = 10, 0.4  # the first questions, and how far from 0.5 their rows may score
 FEWEST_TO_PROBE = 12  # open members; fewer are as quickly asked one by one

@@ -39,7 +39,10 @@ class Hunch:
         asked = members.tolist(), others.tolist()
         if self._search is None or self._search[0] != asked:
             query = Query(members, table.values(members[:0]), others)
-            self._search = asked, best_search(table, table.profile, query, workers, fitted.POOLS)[1]
+            self._search = (
+                asked,
+                best_search(table, table.profile, query, workers, fitted.POOLS).ranked,
+            )
         return self._search[1]
 
 

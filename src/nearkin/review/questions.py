@@ -74,14 +74,15 @@ class Shortlist(NamedTuple):
     def probes(self, answered: Rows, n: int) -> Rows:
         """The least sure rows, outside the `answered` groups. Their answers move the group's edge.
 
-        There are none if the likely members are few enough to be asked one by one.
+        There are none if all rows are sure, or the likely members few enough to ask one by one.
         """
         firsts = np.sort(np.unique(self.groups, return_index=True)[1])
         firsts = firsts[~np.isin(self.groups[firsts], answered)]
         if np.count_nonzero(self.scores > fitted.MEMBER_SCORE) < fitted.FEWEST_TO_PROBE:
             n = 0
-        doubts = np.abs(self.scores[firsts] - fitted.MEMBER_SCORE)
-        return self.rows[firsts[np.argsort(doubts, kind="stable")[:n]]]
+        margins = np.abs(self.scores[firsts] - fitted.MEMBER_SCORE)
+        least = np.argsort(margins, kind="stable")[:n]
+        return self.rows[firsts[least[margins[least] < fitted.PROBED_SCORES]]]
 
 
 def scouts(

@@ -44,17 +44,17 @@ def test_next_week_gets_the_same_alerts_and_the_review_s_own_rule(path, rows):
         assert sorted(each.members) == each.matches.tolist() == np.flatnonzero(is_alert).tolist()
     assert (applied.rule, applied.drifted, applied.notices) == (rule, {}, ())
     assert applied.sql == review.explanation.sql
-    assert path.read_text().count('{"rule"') == (rows > 2000)
 
 
-def test_a_saved_rule_lapses_with_the_next_answer(path):
-    frame, is_alert = log(0, 2500)
-    review = reviewed(frame, is_alert, path)
-    assert "storage" in review.explanation.rule
-    closed = np.flatnonzero(frame["message"].str.contains("closed"))[:40]
-    review.answer(closed, [True] * 40)
-    assert set(closed) <= set(apply_review(path, frame).matches)
-    assert Review(frame, path=path).answers == review.answers
+def test_a_rule_that_the_saved_rows_would_not_give_is_saved_once_until_the_next_answer(path):
+    x = np.random.default_rng(0).normal(size=(20_000, 3))
+    review = reviewed(x, (x[:, 0] > 2) & (x[:, 1] > 1), path)
+    guessed, rule = apply_review(path, x).rule, review.explanation.rule
+    assert guessed != rule == review.explanation.rule == apply_review(path, x).rule
+    assert path.read_text().count('{"rule"') == 1
+    review.skip(review.propose())
+    assert apply_review(path, x).rule == guessed
+    assert Review(x, path=path).answers == review.answers
 
 
 def test_an_answer_holds_only_for_the_same_text_as_typed(path):
@@ -78,7 +78,7 @@ def test_a_refused_message_is_not_asked_again_with_other_numbers():
 
 def test_the_saved_file_holds_texts_as_typed_and_resumes_to_the_same_scores(path):
     frame, is_alert = log()
-    review = reviewed(frame, is_alert, path, rounds=3)
+    review = reviewed(frame, is_alert, path, rounds=20)
     header, step, *_ = map(json.loads, path.read_text().splitlines())
     assert (header["version"], header["columns"][1]) == (
         2,
