@@ -164,6 +164,6 @@ def test_a_review_that_another_has_migrated_writes_no_more(path):
 def test_an_applied_review_has_a_page_and_rows_with_its_rule(path):
     reviewed(*log(), path)
     later, is_alert = log(1)
-    applied = apply_review(path, later)
+    applied = apply_review(path, later.with_columns(tags=pl.lit([1, 2])))
     assert later["message"][3] in nearkin.to_html(applied)
     assert nearkin.to_frame(applied).sort("row")["rule"].to_list() == is_alert.tolist()

@@ -14,6 +14,7 @@ from nearkin.data.encoding import numbers_of, strings_of, unit_of
 from nearkin.data.metric import Rows
 from nearkin.data.parts import Parts
 from nearkin.data.sampling import places_of
+from nearkin.errors import InputError
 
 _RUNS, _RUN_ROWS = 200, 10
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
@@ -52,7 +53,11 @@ def glimpses_of(table: Parts, names: Sequence[Name]) -> dict[Name, Glimpse]:
 
 def _look(names: Sequence[Name], cells: Cells, places: Rows) -> list[tuple[Sort, np.ndarray]]:
     def look(name: Name) -> tuple[Sort, np.ndarray]:
-        if numbers := numbers_of(cells, name):
+        try:
+            numbers = numbers_of(cells, name)
+        except InputError:  # Lists, say. The survey refuses them, if the job would use them.
+            return "string", np.empty(0)
+        if numbers:
             values = numbers[1][places]
             sort: Sort = "date" if numbers[0] == "date" else "number"
             return unit_of(cells, name) or sort, values[np.isfinite(values)]

@@ -21,7 +21,8 @@ _TELLING, _LEAST_SHARE = 5, 0.1  # times as common as in other texts; a share of
 _LETTER, _DIGIT, _JOINER, _ALONE, _OTHER = "a0_* "
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")  # or "%20UNION" would be an id
 _FROM_DIGIT = re.compile(r"0[^ \n]+")
-_MASKED = re.compile(rf"(?<![^ ])(?:(?:{MONTHS_AND_DAYS}) )*+0(?: (?:(?:{MONTHS_AND_DAYS}) )*+0)*")
+_DATED = rf"(?:(?:{MONTHS_AND_DAYS}) ){{0,2}}+0"
+_MASKED = re.compile(rf"(?<![^ ]){_DATED}(?: {_DATED})*+")
 _TOKEN = re.compile(r"[a0_]+|\*")
 
 

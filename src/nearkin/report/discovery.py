@@ -98,17 +98,22 @@ def _card(group: RareGroup) -> list[Paragraph]:
 def _reviewing(group: RareGroup, origin: Origin) -> Advice:
     call = f"nearkin.Review(X, {{{group.exemplar}}})"
     if not group.data.in_memory:
-        command = origin.command("find", seed=_seed(group))
+        command = origin.command("find", **_seeding(group))
         return Advice("To rank the rows around it:", command, call.replace("Review", "find"))
     # Each group gets a file of its own, since a saved review keeps to its first seeds.
     save = f"{origin.stem}.{group.exemplar}.review.jsonl"
-    return Advice("To review it:", origin.command("review", seed=_seed(group), save=save), call)
+    return Advice("To review it:", origin.command("review", **_seeding(group), save=save), call)
 
 
-def _seed(group: RareGroup) -> object:
-    """With `--id`, a command's seeds are ids."""
-    data, rows = group.data, group.members[:1]
-    return group.exemplar if data.id is None else data.ids(rows)[0]
+def _seeding(group: RareGroup) -> dict[str, Any]:
+    """With `--id` a command's seeds are ids, so an id that names no one row must give way."""
+    data = group.data
+    if data.id is None:
+        return {"seed": group.exemplar}
+    [own] = data.ids(group.members[:1])
+    if own is not None and data.group != data.id:
+        return {"seed": own}
+    return {"id": None, "group": data.id, "seed": group.exemplar}
 
 
 def _map(found: Discovery) -> Figure:

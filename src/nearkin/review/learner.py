@@ -47,6 +47,7 @@ class Candidates(NamedTuple):
     """
 
     values: Floats
+    columns: tuple[Column, ...]
     keys: Floats
     twins: Twins
     alike: Twins
@@ -55,7 +56,8 @@ class Candidates(NamedTuple):
     @classmethod
     def of(cls, features: Features, keys: Floats, header: Header, workers: Workers) -> "Candidates":
         bags, alike = _bags(features.columns, header), Twins.of(features.values, workers)
-        return cls(features.values, keys, Twins.of(keys, workers) if bags else alike, alike, bags)
+        twins = Twins.of(keys, workers) if bags else alike
+        return cls(features.values, features.columns, keys, twins, alike, bags)
 
 
 class Forest(NamedTuple):

@@ -18,7 +18,29 @@ _SHORTLIST = 2000
 _SCOUTED_FROM = 500  # answered rows, at most, that scouts keep away from
 
 
-def ceilings(table: Candidates, evidence: Evidence) -> Floats:
+def questions(
+    table: Candidates,
+    evidence: Evidence,
+    lifts: Floats | None,
+    rows: Rows,
+    n: int,
+    scouting: int,
+    workers: Workers,
+) -> Rows:
+    """`n` of the open `rows`: the likeliest, then any probes, then as many as are `scouting`."""
+    forest, sure = evidence.forest(table.bags, workers), n - scouting
+    listed = _Shortlist.of(forest, table, lifts, rows, sure, workers)
+    probing = min(sure, max(0, fitted.PROBES + 1 - len(evidence.rows)))
+    probes = listed.probes(table.alike.groups[evidence.rows], probing)
+    best = listed.likeliest(_ceilings(table, evidence), sure)
+    best = np.append(best[~np.isin(best, probes)][: sure - len(probes)], probes)
+    if not scouting:
+        return best
+    others = rows[~np.isin(rows, best)]
+    return np.append(best, _scouts(forest, evidence, table, others, listed.rows, scouting, workers))
+
+
+def _ceilings(table: Candidates, evidence: Evidence) -> Floats:
     """For each group of alike rows, the highest score with which it stands in line.
 
     A message that was answered comes up again with other ids and numbers. It then waits behind
@@ -35,7 +57,7 @@ def ceilings(table: Candidates, evidence: Evidence) -> Floats:
     return tops
 
 
-class Shortlist(NamedTuple):
+class _Shortlist(NamedTuple):
     """Open rows in table order, each with its group of alike rows and its score."""
 
     rows: Rows
@@ -51,7 +73,7 @@ class Shortlist(NamedTuple):
         rows: Rows,
         n: int,
         workers: Workers,
-    ) -> "Shortlist":
+    ) -> "_Shortlist":
         """At least the `n` best of `rows`. `lifts` are as in `lifted`."""
         firsts, groups = table.alike.firsts, table.alike.groups[rows]
         distinct = np.flatnonzero(np.bincount(groups))
@@ -68,7 +90,7 @@ class Shortlist(NamedTuple):
         return cls(rows, groups, lifted(votes[groups], lifts, rows))
 
     def likeliest(self, tops: Floats, n: int) -> Rows:
-        """The rows that score best, under their `ceilings`. Ties go to the lowest row."""
+        """The rows that score best, under their `_ceilings`. Ties go to the lowest row."""
         return self.rows[np.argsort(-np.minimum(self.scores, tops[self.groups]), kind="stable")[:n]]
 
     def probes(self, answered: Rows, n: int) -> Rows:
@@ -85,10 +107,10 @@ class Shortlist(NamedTuple):
         return self.rows[firsts[least[margins[least] < fitted.PROBED_SCORES]]]
 
 
-def scouts(
+def _scouts(
     forest: Forest,
     evidence: Evidence,
-    table: Features,
+    table: Candidates,
     rows: Rows,
     listed: Rows,
     n: int,

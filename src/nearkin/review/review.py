@@ -20,7 +20,7 @@ from nearkin.review.audit import Audit, Bound
 from nearkin.review.hunch import Hunch
 from nearkin.review.journal import Journal
 from nearkin.review.learner import Candidates, Evidence, Twins
-from nearkin.review.questions import Shortlist, ceilings, scouts
+from nearkin.review.questions import questions
 from nearkin.review.records import Records, keys_of
 from nearkin.review.resuming import changed, resumed
 from nearkin.review.saved import Answer, Entry, Header, History, digest_of
@@ -99,22 +99,11 @@ class Review:
         answers are yes, half of them scout for other parts of the class.
         """
         check_count("n", n, 0)
-        table, rows, evidence = self._table, self._open_rows(), Evidence.of(self._history)
+        rows, evidence = self._open_rows(), Evidence.of(self._history)
         n = min(n, len(rows))
-        scouting, probing = self.scouts_among(n), max(0, fitted.PROBES + 1 - len(evidence.rows))
         with self._workers() as workers:
-            forest = evidence.forest(table.bags, workers)
-            listed = Shortlist.of(forest, table, self._lifts(workers), rows, n - scouting, workers)
-            probes = listed.probes(table.alike.groups[evidence.rows], min(probing, n - scouting))
-            best = listed.likeliest(ceilings(table, evidence), n - scouting)
-            best = np.append(best[~np.isin(best, probes)][: len(best) - len(probes)], probes)
-            if not scouting:
-                return best
-            others = rows[~np.isin(rows, best)]
-            return np.append(
-                best,
-                scouts(forest, evidence, self.features, others, listed.rows, scouting, workers),
-            )
+            lifts, scouting = self._lifts(workers), self.scouts_among(n)
+            return questions(self._table, evidence, lifts, rows, n, scouting, workers)
 
     def sample(self, n: int = 1) -> Rows:
         """Up to `n` rows at random, among those that no answer covers. Answer them in this order.
