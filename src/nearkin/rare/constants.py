@@ -27,7 +27,8 @@ RESTART = 0.003
 
 # The cut
 RARE_SHARE = 0.03  # past this share of the table, size counts heavily against a group
-MOST_COMMONNESS = 3.0  # but no more than this, or a large group would be cut into pieces
+# But not by more than this if next to no link leaves it, or a large group would be cut to pieces.
+MOST_COMMONNESS, CLOSED = 3.6, 0.001
 FEWEST_ROWS = 300  # a smaller table counts as this many, or a handful of rows would not be rare
 LOOK_AHEAD = 0.3
 # Weak links, by which a heap of identical rows is a group only if little else is near it.

@@ -16,7 +16,7 @@ class Sweep:
     degrees: Floats
     copies: Floats
     copy_link: float  # the strength of the link between two copies
-    most_commonness: float  # the most that a group's share of the table counts against it
+    most_commonness: float  # the most that a closed group's share of the table counts against it
     table_rows: int
     to_seeds: Floats  # to the nearest seed
     to_table: Floats  # the root mean square distance to the table's rows
@@ -28,11 +28,12 @@ class Sweep:
         conductance = self.leaks / np.cumsum(self.degrees + among_copies)
         share = np.cumsum(self.copies) / max(self.table_rows, fitted.FEWEST_ROWS)
         commonness = fitted.SHARE_WEIGHT * np.log1p((share / fitted.RARE_SHARE) ** 2)
+        is_closed = conductance < fitted.CLOSED
         remoteness = np.cumsum(np.log(self.to_table)) / sizes
         clearance = _mean_ahead(np.log(self.to_seeds / self.to_table[0] + fitted.LEAST_CLEARANCE))
         merits: Floats = (
             -np.log(conductance + fitted.LEAST_LEAK)
-            - np.minimum(commonness, self.most_commonness)
+            - np.where(is_closed, np.minimum(commonness, self.most_commonness), commonness)
             - fitted.SIZE_WEIGHT * np.log(sizes)
             + fitted.REMOTENESS_WEIGHT * remoteness
             + fitted.CLEARANCE_WEIGHT * clearance
