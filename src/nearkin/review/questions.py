@@ -98,10 +98,10 @@ class _Shortlist(NamedTuple):
 
         There are none if all rows are sure, or the likely members few enough to ask one by one.
         """
+        if n == 0 or np.count_nonzero(self.scores > fitted.MEMBER_SCORE) < fitted.FEWEST_TO_PROBE:
+            return self.rows[:0]
         firsts = np.sort(np.unique(self.groups, return_index=True)[1])
         firsts = firsts[~np.isin(self.groups[firsts], answered)]
-        if np.count_nonzero(self.scores > fitted.MEMBER_SCORE) < fitted.FEWEST_TO_PROBE:
-            n = 0
         margins = np.abs(self.scores[firsts] - fitted.MEMBER_SCORE)
         least = np.argsort(margins, kind="stable")[:n]
         return self.rows[firsts[least[margins[least] < fitted.PROBED_SCORES]]]
