@@ -58,6 +58,11 @@ class Cells:
         return isinstance(self.native, np.ndarray)
 
     @property
+    def is_numbers(self) -> bool:
+        """Whether it is an array of plain numbers."""
+        return self.is_array and self.native.dtype.kind in "fiub"
+
+    @property
     def index(self) -> Any:
         """A pandas frame's index, or else None."""
         return index_of(self.native.to_native()) if hasattr(self.native, "to_native") else None

@@ -20,6 +20,8 @@ from nearkin.data.survey import LABEL, LabelSource, Survey
 from nearkin.data.target import Labels, Target, check_classes
 from nearkin.errors import InputError
 
+_KINDS = get_args(Kind)
+
 
 def read_dataset(
     X: Any,
@@ -119,10 +121,13 @@ def _columns(
 ) -> dict[int, Column]:
     """The columns that are compared, by their place in the survey."""
     names, head, table = survey.names, survey.table.head, survey.table.head.table
-    places = [place for place, name in enumerate(names) if rulings[name].role in get_args(Kind)]
+    places = [place for place, name in enumerate(names) if rulings[name].role in _KINDS]
     words = survey.words([place for place in places if survey.kinds[place] in ("nominal", "text")])
-    constants, columns = rounded_constants(*survey.extremes[:2]), {}
+    constants = rounded_constants(*survey.extremes[:2])
+    columns: dict[int, Column] = {}
     missing, spelled = (table.options.missing_words, table.spellings) if table else ((), {})
+    if head.is_numbers and not (constants or survey.origins or words):  # There may be thousands.
+        return {place: Column(names[place]) for place in places}
     for place in places:
         name, kind, origin = names[place], survey.kinds[place], survey.origins.get(place, 0)
         if kind == "text":

@@ -95,7 +95,7 @@ CLOCK = Ruling("clock", "the time at which a row was recorded", "keep")
 PASSING_IDS = Ruling("key", "ids of processes or requests, which do not recur", "keep")
 PORTS = Ruling("key", "ephemeral ports", "keep")
 NOT_LEARNED = Ruling("ignored", "not learned from", "")
-_UNASKED = (
+_UNASKED = {
     CLOCK,
     PASSING_IDS,
     PORTS,
@@ -107,7 +107,7 @@ _UNASKED = (
     LONG_IDS,
     FILES_LABEL,
     FILE_SAYS,
-)
+}
 BY_KIND: dict[str, Ruling] = {
     "number": Ruling("number", "it holds numbers", "nominal"),
     "date": Ruling("date", "it holds dates", "time"),
@@ -236,7 +236,7 @@ def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[
     if long := [name for name in survey.mostly_long() if name not in plan.kept]:
         given |= dict.fromkeys(long, "nominal")
         survey = Survey.of(table, names, given, labels, survey.origins)
-    is_key = partial(_is_key, survey.height)
+    is_key, has_names = partial(_is_key, survey.height), not table.head.is_array
     for place, (name, kind) in enumerate(zip(names, survey.kinds, strict=True)):
         if kind == "text":
             continue
@@ -249,9 +249,7 @@ def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[
         elif name in long:
             rulings[name] = Ruling("nominal", "numbers too long to be amounts", "keep")
         else:
-            is_counter = (
-                kind == "number" and not table.head.is_array and _counts_rows(survey, place)
-            )
+            is_counter = has_names and kind == "number" and _counts_rows(survey, place)
             rulings[name] = COUNTER if is_counter else BY_KIND[kind]
     if plan.group is None and (found := _subjects(survey, plan)):
         rulings[found[0]] = found[1]
@@ -261,7 +259,7 @@ def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[
 def _as_a_log(table: Parts, plan: Plan) -> dict[Name, Ruling]:
     """What a search takes otherwise than a labelled job: text, clocks, and ids that pass."""
     head, said = table.head, {*plan.settled, *plan.nominal}
-    if head.is_array and head.native.dtype.kind in "fiub":
+    if head.is_numbers:
         return {}
     glimpses = glimpses_of(table, [name for name in head.names if name not in said])
     clocks, doubts, rulings = clocks_among(glimpses), head.table.doubts if head.table else (), {}

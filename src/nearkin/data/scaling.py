@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from nearkin.data.columns import Column
 from nearkin.data.features import Extremes, Features
-from nearkin.data.metric import GAP, LARGEST_NUMBER, Floats, level_markers
+from nearkin.data.metric import GAP, LARGEST_NUMBER, Floats, Rows, level_markers
 from nearkin.data.sampling import sample_rows
 from nearkin.data.sentinels import Sentinels
 from nearkin.errors import InputError, check_choice
@@ -75,10 +76,9 @@ class Scaler:
         offsets = np.where(numeric & (scale is not None), np.nan_to_num(lows), 0.0)
         return cls(tuple(columns), offsets, np.where(scaled, spans, 1.0), ranks, aside, notices)
 
-    def transform(self, values: Floats, out: Floats | None = None) -> Floats:
+    def transform(self, values: Floats) -> Floats:
         """The matrix: numbers scaled, and markers for levels and gaps (see `data.metric`)."""
-        matrix = np.empty(values.shape) if out is None else out
-        nominal = [a for a, column in enumerate(self.columns) if column.has_levels]
+        matrix = np.empty(values.shape)
         # NumPy is slow on short rows, so offsets and spans are repeated to the size of a block.
         step = max(1, min(len(values), _CELLS_AT_ONCE // len(self.columns)))
         offsets, spans = np.tile(self.offsets, (step, 1)), np.tile(self.spans, (step, 1))
@@ -86,14 +86,24 @@ class Scaler:
             source, block = values[start : start + step], matrix[start : start + step]
             np.subtract(source, offsets[: len(block)], out=block)
             block /= spans[: len(block)]
-            for position, (known, ranks) in self.ranks.items():
-                block[:, position] = np.interp(source[:, position], known, ranks)
-            if nominal:
-                block[:, nominal] = level_markers(source[:, nominal])
             if np.isnan(block.min()):
                 block[np.isnan(block)] = GAP
-        self.sentinels.mark(values, matrix)
+        self.finish(values, matrix)
         return matrix
+
+    def finish(self, values: Floats, matrix: Floats) -> None:
+        """Put ranks, levels and sentinels in a matrix that went by offsets and spans alone."""
+        step = max(1, 4 * _CELLS_AT_ONCE // len(self.columns))
+        for start in range(0, len(values) if self.ranks or len(self._nominal) else 0, step):
+            source, block = values[start : start + step], matrix[start : start + step]
+            for position, (known, ranks) in self.ranks.items():
+                block[:, position] = np.fmin(np.interp(source[:, position], known, ranks), GAP)
+            block[:, self._nominal] = np.fmax(level_markers(source[:, self._nominal]), GAP)
+        self.sentinels.mark(values, matrix)
+
+    @cached_property
+    def _nominal(self) -> Rows:
+        return np.flatnonzero([column.has_levels for column in self.columns])
 
 
 def sorted_columns(values: Floats) -> Floats:

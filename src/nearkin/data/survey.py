@@ -185,7 +185,7 @@ def _read_part(
 ) -> Part:
     words: Words = {LABEL: labels.sizes} if labels else {}
     dates, as_typed, long = set(), set(), {}
-    if cells.is_array and cells.native.dtype.kind in "fiub" and not given:
+    if cells.is_numbers and not given:
         array = cells.native
         array = array if len(names) == array.shape[1] else array[:, np.array(names, np.int64)]
         values = np.array(array, np.float64, order="C", copy=bool(origins) or None)

@@ -15,6 +15,7 @@ from nearkin.errors import InputError
 from nearkin.tables.names import listed
 
 UNLABELLED = NO_LEVEL
+_FIRST_ROWS = 4096  # which mostly show every class
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +88,7 @@ class Labels(NamedTuple):
         are_plain = len(set(values)) == len(values) and all(
             text in (spell(value), str(value)) for text, value in zip(texts, values, strict=True)
         )
-        first = np.full(len(texts) + 1, len(codes))  # the spare last slot takes the unlabelled
-        first[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
-        order = np.argsort(first[:-1])
-        sizes = levels.counts()
+        order, sizes = _by_first_appearance(codes, len(texts)), levels.counts()
         classes = [v.item() if isinstance(v, np.generic) else v for v in values]
         numbers = ""
         if values and all(isinstance(label, int | float) for label in classes):
@@ -107,6 +105,15 @@ class Labels(NamedTuple):
         by_case = {folded(label): code[label] for label in classes if isinstance(label, str)}
         own = [code[label] if label in code else by_case[folded(label)] for label in self.sizes]
         return np.array([*own, UNLABELLED], np.int32)[self.codes]
+
+
+def _by_first_appearance(codes: Rows, count: int) -> Rows:
+    first = np.full(count + 1, len(codes))  # the spare last slot takes the unlabelled
+    for some in codes[:_FIRST_ROWS], codes:
+        first[some[::-1]] = np.arange(len(some) - 1, -1, -1)
+        if (first[:-1] < len(codes)).all():
+            break
+    return np.argsort(first[:-1])
 
 
 def check_classes(count: int, numbers: set[str], rows: int) -> None:

@@ -19,6 +19,7 @@ from nearkin.data.parts import Task, joined
 from nearkin.distributed.cluster import row_bytes
 from nearkin.distributed.table import SpreadTable
 from nearkin.kernels.copies import first_copies
+from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.workers import ALONE, Workers
 from nearkin.rare.local import DistinctRows, LocalNeighbours
 from nearkin.rare.profile import Profile
@@ -136,8 +137,8 @@ class _Memo:
         self._known = np.concatenate([self._known, known])[firsts]
 
 
-@sizeof.register(DistinctRows)  # type: ignore[untyped-decorator]
-def _size_of_index(index: DistinctRows) -> int:
+@sizeof.register((DistinctRows, Lookup))  # type: ignore[untyped-decorator]
+def _size_of_index(index: DistinctRows | Lookup) -> int:
     """Dask spills by size, and would take an unknown object for a few bytes."""
     return sum(map(sizeof, vars(index).values()))
 
@@ -147,7 +148,7 @@ def _index(piece: Excerpt, profile: Profile) -> DistinctRows:
 
 
 def _with_tree(index: DistinctRows) -> DistinctRows:
-    (grown := copy(index)).tree(ALONE)
+    (grown := copy(index)).lookup.tree(ALONE)
     return grown
 
 

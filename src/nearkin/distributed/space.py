@@ -16,9 +16,8 @@ from nearkin.distributed.shards import Shard, Shards, by_partition
 from nearkin.distributed.table import SpreadTable
 from nearkin.distributed.trial import ConflictTest, PackedFlags, Tally, Trial, clean_rows
 from nearkin.kernels.engines import Positions, RegionMethod
-from nearkin.kernels.nearest import nearest
+from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.pairs import Points
-from nearkin.kernels.tree import build_tree
 from nearkin.kernels.workers import ALONE, Workers
 
 
@@ -97,8 +96,8 @@ def _on_scaled(
 
 
 def _nearest(k: int, norm: int, unlike: bool, shard: Shard, probes: Points) -> Floats:
-    tree = build_tree(shard.matrix, ALONE, codes=shard.codes)
-    return nearest(tree, probes.matrix, k, norm, ALONE, probes.codes if unlike else None)[1]
+    lookup = Lookup(shard.matrix, codes=shard.codes)
+    return lookup.nearest(probes.matrix, k, norm, ALONE, probes.codes if unlike else None)[1]
 
 
 def _least(lists: list[Floats]) -> Floats:

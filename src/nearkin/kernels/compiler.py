@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Numba's stubs leave out the options and the cache class that are used here.
@@ -37,6 +39,13 @@ def inline(function: Function) -> Function:
 def reordered(function: Function) -> Function:
     """A helper whose sums the compiler may reorder, and so vectorise. Never for an exact answer."""
     return cast(Function, _jit(fastmath=True, no_cpython_wrapper=True)(function))
+
+
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    """A user's array in one form, so that a kernel is compiled once for writable and read-only."""
+    values = np.ascontiguousarray(values).view()
+    values.flags.writeable = False
+    return values
 
 
 def _cached(function: Function, **options: bool) -> Function:

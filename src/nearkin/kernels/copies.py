@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.data.metric import Floats, Rows
-from nearkin.kernels.compiler import inline, lean_kernel
+from nearkin.kernels.compiler import inline, lean_kernel, read_only
 from nearkin.kernels.workers import ALONE, Workers
 
 _EMPTY = -1
@@ -12,7 +12,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def first_copies(values: Floats, workers: Workers) -> Rows:
     """For each row, the lowest row with the same values. A gap equals a gap."""
-    values = _read_only(values)
+    values = read_only(values)
     firsts = row_hashes(values, workers)
     slots = np.full(2 ** (3 * len(values) // 2).bit_length(), _EMPTY)
     label = "Merging identical rows"
@@ -24,15 +24,9 @@ def first_copies(values: Floats, workers: Workers) -> Rows:
 
 def row_hashes(values: Floats, workers: Workers = ALONE) -> Rows:
     """A number, never negative, that identical rows share."""
-    values, hashes = _read_only(values), np.empty(len(values), np.int64)
+    values, hashes = read_only(values), np.empty(len(values), np.int64)
     workers.run(lambda a, b: _hash(values, hashes, a, b), len(values), first=256)
     return hashes
-
-
-def _read_only(values: Floats) -> Floats:
-    values = np.ascontiguousarray(values).view()
-    values.flags.writeable = False  # one compiled form for writable and read-only input
-    return values
 
 
 @lean_kernel

@@ -1,133 +1,120 @@
-"""Sixteen float64 values that kernels treat as one, compiled to the machine's vector instructions.
+"""Floats that kernels treat as one: sixteen of either precision, or a panel of float32."""
 
-`+`, `-`, `*`, `abs`, `min` and `max` work lane by lane, and a plain number on the right stands for
-all lanes. A comparison gives an integer with one bit per lane. LLVM maps all this onto whatever
-vectors the processor has.
-"""
-
-import operator
-from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+import numba
+import numpy as np
+from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
-from nearkin.kernels.compiler import inline
+from nearkin.kernels.compiler import inline, lean_kernel
+from nearkin.kernels.vectors import INT32, Vector, call, flags_of, in_all_lanes, instruction
+
+Lanes = Any  # to a type checker; the values exist only inside kernels
+Singles = NDArray[np.float32]
+_CACHE_LINE = 64
+
+
+def _has_wide_registers() -> bool:
+    features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+    return "+avx512f" in (
+        binding.get_host_cpu_features().flatten() if features is None else features
+    )
+
 
 WIDTH = 16
-Lanes = Any  # to a type checker; the values exist only inside kernels
-
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
-_BITS, _INT32, _INT64 = ir.IntType(WIDTH), ir.IntType(32), ir.IntType(64)
+# Six panels fill three quarters of the registers, with AVX-512, AVX2 and NEON alike.
+PANEL = 64 if _has_wide_registers() else 16
+_INT = types.int64
 
 
-class _LanesType(types.Type):
-    pass
+def aligned(size: int, dtype: type) -> NDArray[Any]:
+    """An empty array in which whole lanes straddle no more cache lines than they must."""
+    values: NDArray[Any] = np.empty(size + _CACHE_LINE // 4, dtype)
+    return values[_to_next_line(values.view(np.uint8)) // values.itemsize :][:size]
 
 
-_LANES = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+@lean_kernel
+def _to_next_line(values: NDArray[np.uint8]) -> int:
+    # Python is slow to give an array's address.
+    return -np.int64(values.ctypes.data) % _CACHE_LINE  # type: ignore[return-value]
 
 
-def _instruction(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Make `emit(builder, *values)` callable from kernels. Flat arrays arrive as pointers."""
-
-    def declare(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            values = [
-                context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Array)
-                else value
-                for kind, value in zip(signature.args, values, strict=True)
-            ]
-            return emit(builder, *values) or context.get_dummy_value()
-
-        typed = result(*arguments), generate
-        # Numba reads the number of arguments off the function.
-        by_count = [
-            lambda _, a: typed,
-            lambda _, a, b: typed,
-            lambda _, a, b, c: typed,
-            lambda _, a, b, c, d: typed,
-        ]
-        return intrinsic(by_count[len(arguments) - 1])
-
-    return declare
+def _address(builder: Any, vector: Any, data: Any, at: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
-        return value
-    first = builder.insert_element(_VECTOR(None), value, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)(None))
+def _load(builder: Any, vector: Any, data: Any, at: Any) -> Any:
+    return builder.load(_address(builder, vector, data, at), align=4, typ=vector)
 
 
-def _address(builder: Any, data: Any, at: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [at]), _VECTOR.as_pointer())
-
-
-def _flags(builder: Any, bits: Any) -> Any:
-    return builder.bitcast(builder.trunc(bits, _BITS), _FLAGS)
-
-
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
-
-
-_FLAT = types.float64[::1]
-_FLAT_SOURCE = _FLAT.copy(readonly=True)
-
-
-@_instruction(_LANES, types.float64)
-def spread(builder: Any, value: Any) -> Any:
+@instruction(lambda value: Vector(value, WIDTH)(value))
+def spread(builder: Any, vector: Any, value: Any) -> Any:
     """`spread(number)`: that number in every lane."""
-    return _spread(builder, value)
+    return in_all_lanes(builder, vector, value)
 
 
-@_instruction(_LANES, _FLAT_SOURCE, types.int64)
-def load(builder: Any, data: Any, at: Any) -> Any:
+@instruction(lambda _: Vector(types.float32, PANEL)(types.float32))
+def spread_panel(builder: Any, vector: Any, value: Any) -> Any:
+    """`spread_panel(number)`: the same for PANEL lanes."""
+    return in_all_lanes(builder, vector, value)
+
+
+@instruction(lambda array, at: Vector(array.dtype, WIDTH)(array, _INT))
+def load(builder: Any, vector: Any, data: Any, at: Any) -> Any:
     """`load(array, at)`: the WIDTH values from `at` on, all of which must exist."""
-    return builder.load(_address(builder, data, at), align=8, typ=_VECTOR)
+    return _load(builder, vector, data, at)
 
 
-@_instruction(_LANES, _FLAT_SOURCE, types.int64, types.int64)
-def load_some(builder: Any, data: Any, at: Any, bits: Any) -> Any:
+@instruction(lambda array, at: Vector(array.dtype, PANEL)(array, _INT))
+def load_panel(builder: Any, vector: Any, data: Any, at: Any) -> Any:
+    """`load_panel(array, at)`: the same for PANEL values."""
+    return _load(builder, vector, data, at)
+
+
+@instruction(lambda array, at, bits: Vector(array.dtype, WIDTH)(array, _INT, _INT))
+def load_some(builder: Any, vector: Any, data: Any, at: Any, bits: Any) -> Any:
     """`load_some(array, at, bits)`: reads only the lanes in `bits`; the others are 0."""
-    values = _address(builder, data, at), _INT32(8), _flags(builder, bits), _VECTOR(None)
-    return _call(builder, f"llvm.masked.load.v{WIDTH}f64.p0", _VECTOR, *values)
+    values = _address(builder, vector, data, at), INT32(4), flags_of(builder, vector, bits)
+    return call(builder, "llvm.masked.load.{}.p0", vector, vector, *values, vector(None))
 
 
-@_instruction(types.void, _FLAT, types.int64, _LANES)
-def store(builder: Any, data: Any, at: Any, lanes: Any) -> None:
-    """`store(array, at, lanes)`: writes WIDTH values."""
-    builder.store(lanes, _address(builder, data, at), align=8)
+@instruction(lambda array, at, lanes: types.void(array, _INT, lanes))
+def store(builder: Any, _: Any, data: Any, at: Any, lanes: Any) -> None:
+    """`store(array, at, lanes)`: writes all the lanes."""
+    builder.store(lanes, _address(builder, lanes.type, data, at), align=4)
 
 
-@_instruction(types.void, _FLAT, types.int64, types.int64, _LANES)
-def store_some(builder: Any, data: Any, at: Any, bits: Any, lanes: Any) -> None:
+@instruction(lambda array, at, bits, lanes: types.void(array, _INT, _INT, lanes))
+def store_some(builder: Any, _: Any, data: Any, at: Any, bits: Any, lanes: Any) -> None:
     """`store_some(array, at, bits, lanes)`: writes only the lanes in `bits`."""
-    values = lanes, _address(builder, data, at), _INT32(8), _flags(builder, bits)
-    _call(builder, f"llvm.masked.store.v{WIDTH}f64.p0", ir.VoidType(), *values)
+    vector = lanes.type
+    values = lanes, _address(builder, vector, data, at), INT32(4), flags_of(builder, vector, bits)
+    call(builder, "llvm.masked.store.{}.p0", vector, ir.VoidType(), *values)
 
 
-@_instruction(_LANES, types.int64, _LANES, _LANES)
-def choose(builder: Any, bits: Any, inside: Any, outside: Any) -> Any:
+@instruction(lambda bits, inside, outside: inside(_INT, inside, inside))
+def choose(builder: Any, vector: Any, bits: Any, inside: Any, outside: Any) -> Any:
     """`choose(bits, a, b)`: `a` in the lanes in `bits`, `b` in the others."""
-    return builder.select(_flags(builder, bits), inside, outside)
+    return builder.select(flags_of(builder, vector, bits), inside, outside)
 
 
-@_instruction(types.int64, types.int64)
-def lowest_lane(builder: Any, bits: Any) -> Any:
+@instruction(lambda total, lanes, factor: total(total, total, total.element))
+def add_product(builder: Any, vector: Any, total: Any, lanes: Any, factor: Any) -> Any:
+    """`add_product(total, lanes, number)`: in one instruction, and so perhaps with one rounding."""
+    factors = in_all_lanes(builder, vector, factor)
+    return call(builder, "llvm.fmuladd.{}", vector, vector, lanes, factors, total)
+
+
+@instruction(lambda bits: _INT(_INT))
+def lowest_lane(builder: Any, _: Any, bits: Any) -> Any:
     """`lowest_lane(bits)`: the position of the lowest bit that is set."""
     return builder.cttz(bits, ir.IntType(1)(1))
 
 
-@_instruction(types.int64, types.int64)
-def count_lanes(builder: Any, bits: Any) -> Any:
+@instruction(lambda bits: _INT(_INT))
+def count_lanes(builder: Any, _: Any, bits: Any) -> Any:
     """`count_lanes(bits)`: how many bits are set."""
     return builder.ctpop(bits)
 
@@ -135,39 +122,3 @@ def count_lanes(builder: Any, bits: Any) -> Any:
 @inline
 def first_lanes(count: int) -> int:
     return (1 << min(count, WIDTH)) - 1
-
-
-def _binary(function: Any, result: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, values[0], _spread(builder, values[1]))
-
-    def typer(a: Any, b: Any) -> Any:
-        return result if a == _LANES and b in (_LANES, types.float64) else None
-
-    type_callable(function)(lambda context: typer)
-    for right in (_LanesType, types.float64):
-        lower_builtin(function, _LanesType, right)(lower)
-
-
-def _comparison(sign: str) -> Callable[[Any, Any, Any], Any]:
-    return lambda ir_, a, b: ir_.zext(ir_.bitcast(ir_.fcmp_ordered(sign, a, b), _BITS), _INT64)
-
-
-def _extreme(sign: str) -> Callable[[Any, Any, Any], Any]:
-    return lambda ir_, a, b: ir_.select(ir_.fcmp_ordered(sign, a, b), a, b)
-
-
-_binary(operator.add, _LANES, ir.IRBuilder.fadd)
-_binary(operator.sub, _LANES, ir.IRBuilder.fsub)
-_binary(operator.mul, _LANES, ir.IRBuilder.fmul)
-_binary(min, _LANES, _extreme("<"))
-_binary(max, _LANES, _extreme(">"))
-_binary(operator.lt, types.int64, _comparison("<"))
-_binary(operator.le, types.int64, _comparison("<="))
-_binary(operator.gt, types.int64, _comparison(">"))
-_binary(operator.eq, types.int64, _comparison("=="))
-_binary(operator.ne, types.int64, _comparison("!="))
-type_callable(abs)(lambda context: lambda a: a if a == _LANES else None)
-lower_builtin(abs, _LanesType)(
-    lambda context, builder, _, values: _call(builder, f"llvm.fabs.v{WIDTH}f64", _VECTOR, *values)
-)

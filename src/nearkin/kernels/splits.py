@@ -106,17 +106,19 @@ def _widest(
 ) -> tuple[int, float]:
     """The column of greatest weighted variance in a sample, and its mean."""
     width, stride = len(weights), (stop - start) // _SAMPLE
-    best, best_variance, best_mean = 0, 0.0, 0.0
+    best, best_variance, best_mean, zero = 0, 0.0, 0.0, spread(0.0)
     while stride and not best_variance:
         for column in range(0, width, WIDTH):
             lanes = first_lanes(width - column)
             origin = load_some(flat, rows[start] * width + column, lanes)
-            raw, sums, squares, count = spread(0.0), spread(0.0), spread(0.0), 1.0
+            raw, sums, squares, count = zero, zero, zero, 1.0
             for slot in range(start + stride, stop, stride):
                 offset = load_some(flat, rows[np.uint64(slot)] * width + column, lanes) - origin
                 raw = raw + offset
-                offset = choose(abs(offset) < APART, offset, spread(1.0))
-                sums, squares, count = sums + offset, squares + offset * offset, count + 1
+                # A variance is half a mean squared difference, and levels differ by 1.
+                is_number, count = abs(offset) < APART, count + 1
+                sums = sums + choose(is_number, offset, zero)
+                squares = squares + choose(is_number, offset * offset, spread(0.5))
             variance = (squares - sums * sums * (1 / count)) * load_some(weights, column, lanes)
             store(scratch, 0, variance)
             store(scratch, WIDTH, origin + raw * (1 / count))

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from nearkin.data.metric import APART, Ball, Floats, Norm
+from nearkin.data.metric import APART, Ball, Floats, Norm, Rows
 from nearkin.kernels.compiler import inline
-from nearkin.kernels.lanes import Lanes, choose, spread
+from nearkin.kernels.lanes import WIDTH, Lanes, choose, first_lanes, load_some, spread, store_some
 
 
 @inline
@@ -21,9 +21,41 @@ def extend(total: Any, apart: Any, norm: int) -> Any:
 def pair_total(matrix: Floats, a: int, b: int, norm: int) -> float:
     total = 0.0
     for column in range(matrix.shape[1]):
-        apart = abs(matrix[a, column] - matrix[b, column])
-        total = extend(total, apart if apart < APART else 1.0, norm)
+        total = extend(total, _apart(matrix[a, column], matrix[b, column]), norm)
     return total
+
+
+@inline
+def total_on(a: Floats, b: Floats, columns: Rows, norm: int) -> float:
+    total = 0.0
+    for column in columns:
+        total = extend(total, _apart(a[column], b[column]), norm)
+    return total
+
+
+@inline
+def four_totals(point: Floats, matrix: Floats, rows: Any, norm: int, terms: Floats) -> Any:
+    """From a point to four rows, added up in the usual order. `terms` is 4 × columns to work in."""
+    for at in range(0, len(point), WIDTH):
+        lanes = first_lanes(len(point) - at)
+        own = load_some(point, at, lanes)
+        for k in range(4):
+            apart = abs(load_some(matrix[rows[k]], at, lanes) - own)
+            apart = choose(apart < APART, apart, spread(1.0))
+            store_some(terms[k], at, lanes, extend(spread(0.0), apart, norm))
+    # Each sum waits for its last term, but not for the other three.
+    a = b = c = d = 0.0
+    plus = Norm.CHEBYSHEV.value if norm == Norm.CHEBYSHEV else Norm.MANHATTAN.value
+    for column in range(len(point)):
+        a, b = extend(a, terms[0, column], plus), extend(b, terms[1, column], plus)
+        c, d = extend(c, terms[2, column], plus), extend(d, terms[3, column], plus)
+    return a, b, c, d
+
+
+@inline
+def _apart(a: float, b: float) -> float:
+    apart = abs(a - b)
+    return apart if apart < APART else 1.0
 
 
 @inline

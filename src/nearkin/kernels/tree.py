@@ -11,6 +11,8 @@ from nearkin.kernels.splits import split_rows
 from nearkin.kernels.workers import Workers
 
 MIXED = -1
+# Searches count their work in steps: one column of a box or a leaf. Getting there costs this many.
+VISIT_STEPS = 6
 
 
 class Tree(NamedTuple):
@@ -23,6 +25,7 @@ class Tree(NamedTuple):
     boxes: Floats  # each node's lowest values, then its highest
     classes: Codes  # each node's only class, or MIXED
     forks: Codes  # each inner node's left child, right child and split column
+    parents: Codes  # of each node but the root
     width: int
     height: int
 
@@ -53,6 +56,7 @@ def build_tree(
         boxes=np.empty((2 * leaves - 1) * 2 * width),
         classes=np.empty(2 * leaves - 1, np.int32),
         forks=np.empty((leaves - 1, 3), np.int32),
+        parents=np.empty(2 * leaves - 2, np.int32),
         width=width,
         height=int(depths.max()),
     )
@@ -110,6 +114,7 @@ def _join(tree: Tree, depths: Codes, columns: Codes, pending: Rows) -> None:
             top -= 1
             left, fork = pending[top, 0], parent - leaves
             tree.forks[fork, 0], tree.forks[fork, 1] = left, right
+            tree.parents[left] = tree.parents[right] = parent
             tree.forks[fork, 2] = columns[pending[top, 1]]
             same = tree.classes[left] == tree.classes[right]
             tree.classes[parent] = tree.classes[left] if same else MIXED

@@ -2,18 +2,26 @@
 
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows, count
+from nearkin.kernels.block_conflicts import Question, clear_conflicts
+from nearkin.kernels.costs import BlockCost
 from nearkin.kernels.engines import Engine, Positions, RegionMethod
+from nearkin.kernels.lists import NO_ROW, Lists
+from nearkin.kernels.lookup import Lookup
+from nearkin.kernels.sketches import Frame, marked_columns
+from nearkin.kernels.small_levels import have_many_levels
 from nearkin.kernels.tree import Tree, build_tree
-from nearkin.kernels.walk import Bits, Scratch, flag_rows, walk_candidates, walk_columns
+from nearkin.kernels.walk import Bits, Scratch, Tally, flag_rows, walk_candidates, walk_columns
 from nearkin.kernels.workers import Workers
 
 _CANDIDATE_WEIGHT = 0.003
 _STILL_FITS = 0.75  # how far rows may shrink, or columns differ, before a tree is grown anew
+_MEASURED_ROWS, _COUNTED_ROWS = 96, 4096
 _PILOT_LEAVES = 32
 _PILOT_ABOVE_ROWS = 30_000
 
@@ -39,8 +47,7 @@ class TreeEngine(Engine):
     _latest: _Grown | None = None  # over the undecided rows of a recent step
 
     def positive(self, asked: Mask, columns: Positions) -> Mask:
-        tree = self._whole_tree(columns)
-        return _flags(tree, self._walk(tree, asked, columns, len(asked))[0], len(asked))
+        return self._clean(asked, columns, columns, len(asked))[1]()
 
     def gains(
         self,
@@ -64,22 +71,67 @@ class TreeEngine(Engine):
 
     def loss_test(self, columns: Positions) -> Callable[[Mask, Positions, int], bool]:
         self._latest = None
-        tree = self._whole_tree(columns)
-        return lambda asked, fewer, spare: self._walk(tree, asked, fewer, spare)[1] > spare
+        return lambda asked, fewer, spare: self._clean(asked, fewer, columns, spare)[0] > spare
 
-    def _walk(self, tree: Tree, asked: Mask, columns: Positions, spare: int) -> tuple[Bits, int]:
-        """Clean lanes and the number of conflicts, giving up once that is over `spare`."""
-        clean, conflicts = np.empty(len(tree.starts) - 1, np.uint16), []
-        question = tree, asked, np.array(columns, np.int64), self.ball, clean
+    def _clean(
+        self, asked: Mask, columns: Positions, split_on: Positions, spare: int
+    ) -> tuple[int, Callable[[], Mask]]:
+        """How many asked rows have a conflict, giving up past `spare`; and a way to the others."""
+        rows, wanted, places = self._rows, count(asked), np.array(columns, np.int64)
+        if lookup := self._with_small_levels(places):
+            return self._look_up(lookup, asked)
+        pairs = self._rival_pairs * min(1, 2 * wanted / len(rows))
+        blocks = BlockCost(
+            pairs,
+            len(rows),
+            len(places),
+            lambda: Frame.of(self.matrix, rows, places, self._marked, self.ball.norm),
+        )
+        if self._fits(split_on) or not blocks.needs_no_trial(
+            self.matrix.shape[1], limit=self.ball.limit
+        ):
+            walk = _Walk(self, self._whole_tree(split_on), asked, places)
+            if walk.is_cheaper(blocks, wanted, spare):
+                return walk.finish(spare), walk.flags
+        question = Question(
+            self.matrix, self.codes, places, blocks.frame, self.ball.limit, asked.copy()
+        )
+        self.distances += clear_conflicts(question, rows, spare, self.workers)
+        return wanted - count(question.clean), lambda: question.clean
 
-        def walk(start: int, stop: int) -> int:
-            taken, found = walk_columns(*question, start, stop, Scratch.sized(tree))
-            conflicts.append(found)
-            return taken
+    def _with_small_levels(self, columns: Rows) -> Lookup | None:
+        """In a smaller ball, rows of unequal levels are out of reach, and a tree prunes well."""
+        if self.ball.reach < 1 or not self._many_levels[columns].any():
+            return None
+        lookup = Lookup(self.matrix.take(columns, axis=1), self._rows, self.codes)
+        return lookup if lookup.small_levels else None
 
-        taken = self.workers.run(walk, len(clean), first=4, until=lambda _: sum(conflicts) > spare)
-        self.distances += sum(taken)
-        return clean, sum(conflicts)
+    def _look_up(self, lookup: Lookup, asked: Mask) -> tuple[int, Callable[[], Mask]]:
+        rows, clean = np.flatnonzero(asked), asked.copy()
+        rivals = Lists.empty(len(rows), 1, self.ball.limit)
+        asking = lookup.matrix[rows], self.codes[rows]
+        self.distances += lookup.fill(rivals, *asking, self.ball.norm, self.workers)
+        clean[rows] = rivals.rows[:, 0] == NO_ROW
+        return len(rows) - count(clean), lambda: clean
+
+    @cached_property
+    def _many_levels(self) -> Mask:
+        return have_many_levels(self.matrix) if self._marked.any() else self._marked
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return np.flatnonzero(self.among)
+
+    @cached_property
+    def _rival_pairs(self) -> float:
+        """About how many pairs of rows differ in class."""
+        sizes = np.bincount(self.codes[self._rows[:: 1 + len(self._rows) // _COUNTED_ROWS]])
+        shares = sizes / (sizes.sum() + 1)  # as if one more row were of a class that was missed
+        return float(len(self._rows) ** 2 * (1 - shares @ shares) / 2)
+
+    @cached_property
+    def _marked(self) -> Mask:
+        return marked_columns(self.matrix)
 
     def _pilot(
         self, asked: Mask, columns: Positions, candidates: Positions, rows: int
@@ -95,8 +147,11 @@ class TreeEngine(Engine):
             return [], False
         return [first], 2 * race.conflicts[first] < race.conflicts[second]
 
+    def _fits(self, columns: Positions) -> bool:
+        return bool(self._whole and len(columns) >= _STILL_FITS * self._whole.columns)
+
     def _whole_tree(self, columns: Positions) -> Tree:
-        if not self._whole or len(columns) < _STILL_FITS * self._whole.columns:
+        if not (self._whole and self._fits(columns)):
             self._whole = None  # free its memory first
             self._whole = self._grow(self.among, columns)
         return self._whole.tree
@@ -127,6 +182,60 @@ class TreeEngine(Engine):
         weights[list(candidates)], weights[list(columns)] = _CANDIDATE_WEIGHT, 1
         tree = build_tree(self.matrix, self.workers, np.flatnonzero(among), self.codes, weights)
         return _Grown(tree, len(columns))
+
+
+class _Walk:
+    """One question to a tree. Some leaves from all over go first, to show what it costs."""
+
+    def __init__(self, engine: Engine, tree: Tree, asked: Mask, columns: Rows) -> None:
+        self._engine, self._tree, self._asked, self._columns = engine, tree, asked, columns
+        self._clean = np.empty(len(tree.starts) - 1, np.uint16)
+        self._is_open = np.ones(len(tree.classes), np.bool_)
+        self._left, self._tallies = np.arange(len(self._clean)), list[Tally]()
+
+    def is_cheaper(self, blocks: BlockCost, wanted: int, spare: int) -> bool:
+        stride = 1 + wanted // _MEASURED_ROWS
+        leaves = self._left[stride // 2 :: stride].copy()
+        most_steps = blocks.least_steps() / stride
+        tally = self._settle(leaves, most_steps)
+        if tally.conflicts > spare:
+            return True
+        if tally.steps > most_steps:
+            self._tallies.clear()
+        else:
+            self._left = np.delete(self._left, leaves)
+        # Blocks, too, are soon done with a row that has a conflict.
+        seen = max(tally.asked, 1)
+        share = min(1, 0.1 + 2 * (1 - tally.conflicts / seen))
+        return not blocks.is_under(tally.steps * wanted / seen, share)
+
+    def finish(self, spare: int) -> int:
+        """The number of conflicts, giving up once that is over `spare`."""
+
+        def conflicts() -> int:
+            return sum(tally.conflicts for tally in self._tallies)
+
+        if conflicts() <= spare:
+            left = self._left
+            self._engine.workers.run(
+                lambda a, b: self._settle(left[a:b]),
+                len(left),
+                first=16,
+                until=lambda _: conflicts() > spare,
+            )
+        self._engine.distances += sum(tally.distances for tally in self._tallies)
+        return conflicts()
+
+    def flags(self) -> Mask:
+        return _flags(self._tree, self._clean, len(self._asked))
+
+    def _settle(self, leaves: Rows, most_steps: float = np.inf) -> Tally:
+        question = self._tree, self._asked, self._columns, self._engine.ball, self._clean
+        tally = walk_columns(
+            *question, self._is_open, leaves, most_steps, Scratch.sized(self._tree)
+        )
+        self._tallies.append(tally)
+        return tally
 
 
 class _Race:

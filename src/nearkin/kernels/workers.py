@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
+from functools import cache
 from numbers import Integral
 from time import perf_counter
 from typing import Generic, Self, TypeVar
@@ -18,7 +19,7 @@ from nearkin.kernels.progress import Progress
 
 T = TypeVar("T")
 _CHUNK_SECONDS = 0.02
-_WORTH_A_THREAD_SECONDS = 0.0002
+_WORTH_A_THREAD_SECONDS = 0.0003
 _CURRENT: ContextVar["Workers | None"] = ContextVar("workers", default=None)
 
 
@@ -103,15 +104,15 @@ class _Job(Generic[T]):
         until: Callable[[T], object] | None,
     ) -> None:
         self._task, self._total, self._threads, self._until = task, total, threads, until
-        self._size, self._lock = first, threading.Lock()
+        self._size, self._least, self._lock = first, 1, threading.Lock()
         self.taken, self.seconds_left, self.takers = 0, 0.0, 1
         self.results: dict[int, T] = {}
 
     def step(self) -> bool:
         with self._lock:
             start = self.taken
-            fair_share = -(-(self._total - start) // self.takers)
-            stop = self.taken = start + min(self._size, fair_share)
+            fair_share = max(-(-(self._total - start) // self.takers), self._least)
+            stop = self.taken = min(start + min(self._size, fair_share), self._total)
         if start == stop:
             return False
         began = perf_counter()
@@ -121,6 +122,7 @@ class _Job(Generic[T]):
             self.stop()
         self.seconds_left = each * (self._total - self.taken)
         share = max(self.seconds_left / (2 * self._threads), _WORTH_A_THREAD_SECONDS)
+        self._least = max(1, int(_WORTH_A_THREAD_SECONDS / each))
         # Growth is bounded, since the first items may be much cheaper than the rest.
         self._size = max(1, min(4 * (stop - start), int(min(share, _CHUNK_SECONDS) / each)))
         return True
@@ -144,8 +146,15 @@ def _thread_count(n_jobs: int | None) -> int:
         raise InputError(
             f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}."
         )
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
+    return int(n_jobs) if n_jobs > 0 else max(1, _cores(os.getpid()) + 1 + int(n_jobs))
+
+
+@cache
+def _cores(process: int) -> int:
+    """Those that this process may use, within its affinity and a container's quota."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 ALONE = Workers(1)  # the caller's own thread, for a small step or a task on a cluster

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial, singledispatch
+from functools import cached_property, partial, singledispatch
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Norm, Rows, level_places
 from nearkin.data.parts import Parts
 from nearkin.kernels.copies import first_copies
-from nearkin.kernels.nearest import nearest
-from nearkin.kernels.tree import Tree, build_tree
+from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.weighted import distances, smallest, tile_blocks
 from nearkin.kernels.workers import Workers
 from nearkin.rare.neighbours import Neighbours
@@ -42,13 +41,11 @@ class DistinctRows:
             values.shape[1],
             workers,
         )
-        self._tree: Tree | None = None
 
-    def tree(self, workers: Workers) -> Tree:
-        """A tree over the min-max scaled rows, built on first use: only "leri" needs it."""
-        if self._tree is None:
-            self._tree = build_tree(self.profile.minmax.transform(self.values[self.rows]), workers)
-        return self._tree
+    @cached_property
+    def lookup(self) -> Lookup:
+        """The min-max scaled rows, made on first use: only "leri" needs them."""
+        return Lookup(self.profile.minmax.transform(self.values[self.rows]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,14 +89,14 @@ class LocalNeighbours:
         return rows[np.array(lists)]
 
     def nearest(self, points: Floats, k: int) -> tuple[Rows, Floats]:
-        tree, k = self.table.tree(self.workers), min(k, len(self.table.rows))
-        lists, lengths = nearest(tree, points, k, Norm.EUCLIDEAN, self.workers)
+        k = min(k, len(self.table.rows))
+        lists, lengths = self.table.lookup.nearest(points, k, Norm.EUCLIDEAN, self.workers)
         return self.table.rows[lists], lengths
 
     def around(self, points: Floats, k: int) -> tuple[Rows, Floats]:
-        tree, rows, lengths = build_tree(points, self.workers), self.table.rows, []
+        lookup, rows, lengths = Lookup(points), self.table.rows, []
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             block = self.profile.minmax.transform(self.values(rows[start : start + _ROWS_AT_ONCE]))
-            lengths.append(nearest(tree, block, 1, Norm.EUCLIDEAN, self.workers)[1][:, 0])
+            lengths.append(lookup.nearest(block, 1, Norm.EUCLIDEAN, self.workers)[1][:, 0])
         places, least = smallest(np.concatenate(lengths), k)
         return rows[places], least

@@ -1,16 +1,15 @@
 """Boundary rows and suspects, each beside its nearest row of another class."""
 
 from dataclasses import dataclass, field, fields
-from functools import partial
 
 import numpy as np
 
-from nearkin.data.metric import Codes, Floats, Mask, Rows
+from nearkin.data.metric import Floats, Mask, Rows
+from nearkin.data.parts import joined
 from nearkin.data.target import Target
 from nearkin.errors import InputError
 from nearkin.kernels.copies import first_copies
-from nearkin.kernels.nearest import nearest
-from nearkin.kernels.tree import Tree, build_tree
+from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.workers import Workers
 from nearkin.results import Result
 from nearkin.rough import constants as fitted
@@ -72,19 +71,16 @@ def find_conflicts(problem: Problem, target: Target, boundary: Mask) -> Conflict
         heaps, copies = labelled[firsts], np.zeros(len(codes), np.int64)
         copies[heaps] = sizes
         asked, places = np.unique(heaps[heap_of[is_asked]], return_inverse=True)
-        tree = build_tree(matrix, workers, np.sort(heaps), codes)
-        rivals, apart = nearest(tree, matrix[asked], 1, problem.ball.norm, workers, codes[asked])
-        workers.begin("Scoring conflicts")
-        dissent = partial(_dissent, problem, codes, tree, copies, workers)
+        lookup = Lookup(matrix, np.sort(heaps), codes)
         batches = np.array_split(asked, 1 + len(asked) // _ROWS_AT_ONCE)
-        near = np.concatenate([dissent(b) for b in batches])[places]
+        heard = joined(
+            [_ask_around(lookup, b, copies, problem.ball.norm, workers) for b in batches]
+        )
+    rivals, distances, near = heard[0][places], heard[1][places], heard[2][places]
     far = (np.bincount(heap_of, doubts.against) / sizes)[heap_of[is_asked]]
     scores = np.round(fitted.NEAR_WEIGHT * near + (1 - fitted.NEAR_WEIGHT) * far, 12)
-    distances = apart[places, 0]
     order = np.lexsort((distances, -scores))
-    pairs = Pairs(labelled[is_asked], rivals[places, 0], distances, scores, distances == 0).at(
-        order
-    )
+    pairs = Pairs(labelled[is_asked], rivals, distances, scores, distances == 0).at(order)
     is_suspect = np.zeros(len(order), bool)
     if (wrong := doubts.wrong_labels(codes[labelled])) is not None:
         is_suspect[: round(fitted.LISTED_SHARE * wrong)] = True
@@ -98,13 +94,22 @@ def find_conflicts(problem: Problem, target: Target, boundary: Mask) -> Conflict
     )
 
 
-def _dissent(
-    problem: Problem, codes: Codes, tree: Tree, copies: Rows, workers: Workers, rows: Rows
-) -> Floats:
+def _ask_around(
+    lookup: Lookup, rows: Rows, copies: Rows, norm: int, workers: Workers
+) -> tuple[Rows, Floats, Floats]:
+    """Each row's nearest rival, the distance to it, and the share of the vote against the row."""
+    codes, k = lookup.codes, min(fitted.VOTERS + 1, len(lookup.rows))
+    voters, apart = lookup.nearest(lookup.matrix[rows], k, norm, workers)
+    is_rival = codes[voters] != codes[rows, None]
+    first = np.arange(len(rows)), is_rival.argmax(axis=1)
+    rivals, distances, lone = voters[first], apart[first], ~is_rival[first]
+    farther = lookup.nearest(lookup.matrix[rows[lone]], 1, norm, workers, codes[rows[lone]])
+    rivals[lone], distances[lone] = (each[:, 0] for each in farther)
+    return rivals, distances, _dissent(copies[voters] - (voters == rows[:, None]), apart, is_rival)
+
+
+def _dissent(sizes: Rows, apart: Floats, is_rival: Mask) -> Floats:
     """Votes fade with the voters' ranks, and equally far voters share theirs evenly."""
-    k = min(fitted.VOTERS + 1, len(tree.rows))
-    voters, apart = nearest(tree, problem.matrix[rows], k, problem.ball.norm, workers)
-    sizes = copies[voters] - (voters == rows[:, None])
     through = np.cumsum(sizes, axis=1)
     is_level = np.diff(apart, axis=1) <= 1e-9 * apart[:, 1:]
     before = np.where(np.pad(is_level, [(0, 0), (1, 0)]), 0, through - sizes)
@@ -115,6 +120,6 @@ def _dissent(
         through, fitted.VOTERS
     )
     votes = shared * sizes / np.maximum(through - before, 1)
-    against = (votes * (codes[voters] != codes[rows, None])).sum(axis=1)
+    against = (votes * is_rival).sum(axis=1)
     dissent: Floats = np.round(against / votes.sum(axis=1), 12)
     return dissent

@@ -10,8 +10,7 @@ from nearkin.data.sampling import sample_rows
 from nearkin.data.scaling import Scale
 from nearkin.errors import InputError
 from nearkin.job import Job, Options, with_options
-from nearkin.kernels.nearest import count_within, within
-from nearkin.kernels.tree import build_tree
+from nearkin.kernels.lookup import Lookup
 from nearkin.rough.problem import Problem, Settings
 
 MOST_PAIRS = 500_000_000
@@ -36,13 +35,13 @@ def neighborhoods(
         problem = Problem.pose(job.without_target(), settings, workers)
         workers.begin("Listing neighbours")
         matrix, ball, radius = problem.matrix, problem.ball, problem.radius
-        tree = build_tree(matrix, workers)
+        lookup = Lookup(matrix)
         sample = matrix[sample_rows(len(matrix), _ROWS_TO_ESTIMATE_FROM)]
-        estimate = count_within(tree, sample, ball, workers).mean() * len(matrix)
+        estimate = lookup.count_within(sample, ball, workers).mean() * len(matrix)
         _check_size(estimate, radius, leeway=2)
-        counts = count_within(tree, matrix, ball, workers)
+        counts = lookup.count_within(matrix, ball, workers)
         _check_size(counts.sum(), radius)
-        neighbours = within(tree, matrix, ball, counts, workers)
+        neighbours = lookup.within(matrix, ball, counts, workers)
     bounds = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
     relation = csr_array((np.ones(len(neighbours), bool), neighbours, bounds), (len(matrix),) * 2)
     relation.radius, relation.notices = radius, problem.notices

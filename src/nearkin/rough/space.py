@@ -11,14 +11,12 @@ from nearkin.data.parts import Parts
 from nearkin.data.scaling import Scaler
 from nearkin.data.target import UNLABELLED
 from nearkin.kernels.engines import Engine, Positions, RegionMethod
-from nearkin.kernels.nearest import nearest
+from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.pairs import Points
-from nearkin.kernels.tree import build_tree
+from nearkin.kernels.rescale import scaled_matrix
 from nearkin.kernels.tree_engine import start_engine
 from nearkin.kernels.workers import Workers
 from nearkin.rough.greedy import Ledger, LocalLedger
-
-_CELLS_WORTH_A_THREAD = 2**18
 
 
 class Space(Protocol):
@@ -54,17 +52,11 @@ class LocalSpace:
         values, self._varying = data.features.values, varying
         self.codes: Codes = data.target.codes if data.target else np.zeros(len(values), np.int32)
         self.labelled: Mask = self.codes != UNLABELLED
-        self.matrix = np.empty(values.shape)
-        workers.run(
-            lambda a, b: scaler.transform(values[a:b], self.matrix[a:b]),
-            len(values),
-            first=1 + _CELLS_WORTH_A_THREAD // values.shape[1],
-            at_once=True,
-        )
+        self.matrix = scaled_matrix(scaler, values, workers)
 
     def nearest(self, probes: Points, k: int, norm: int, unlike: bool, workers: Workers) -> Floats:
-        tree = build_tree(self.matrix, workers, np.flatnonzero(self.labelled), self.codes)
-        return nearest(tree, probes.matrix, k, norm, workers, probes.codes if unlike else None)[1]
+        lookup = Lookup(self.matrix, np.flatnonzero(self.labelled), self.codes)
+        return lookup.nearest(probes.matrix, k, norm, workers, probes.codes if unlike else None)[1]
 
     def positive(self, ball: Ball, method: RegionMethod, workers: Workers) -> tuple[Any, int, int]:
         engine = self._engine(ball, workers, method)

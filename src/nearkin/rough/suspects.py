@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.data.metric import Codes, Floats, Mask, Rows
+from nearkin.kernels.class_forest import ClassForest, Shape, rows_at_once
 from nearkin.kernels.workers import Workers
 from nearkin.rough import constants as fitted
 
-_MOST_LEARNED, _MOST_ROWS_BY_CLASSES = 10_000, 500_000  # each node holds a share for every class
-_FLOAT32 = 1e30  # the trees' own type, with room for their sums
+_MOST_LEARNED, _MOST_CLASSES = 10_000, 500
 
 
 class Doubts(NamedTuple):
@@ -29,40 +29,29 @@ class Doubts(NamedTuple):
     @classmethod
     def of(cls, matrix: Floats, rows: Rows, codes: Codes, seed: int, workers: Workers) -> "Doubts":
         """For `rows` of the matrix, whose classes are `codes`."""
-        from sklearn.ensemble import ExtraTreesClassifier
-
-        def cells(places: Rows) -> Floats:
-            return np.clip(matrix[rows[places]], -_FLOAT32, _FLOAT32)
-
         codes = np.unique(codes, return_inverse=True)[1].astype(np.int32)
-        width = matrix.shape[1]
-        learned = _learned(codes, seed)
-        if not codes.any() or not width or codes.max() >= len(learned) / 2:
+        width, learned = matrix.shape[1], _learned(codes, seed)
+        if not codes.any() or not width or codes.max() >= min(len(learned) / 2, _MOST_CLASSES):
             return cls(np.zeros(len(rows)), np.ones(len(rows)), np.zeros(len(rows), bool))
         most_tried = max(fitted.TRIED_COLUMNS, math.isqrt(width))
-        forest = ExtraTreesClassifier(
-            fitted.TREES,
-            min_samples_split=min(fitted.SPLIT_ROWS, 2 + len(learned) // 10),
-            max_features=min(math.ceil(fitted.TRIED_SHARE * width), most_tried),
-            bootstrap=True,
-            oob_score=True,
-            n_jobs=workers.count,
-            random_state=seed % 2**32,
-        ).fit(cells(learned), codes[learned])
-        forest.n_jobs, sizes = 1, np.bincount(codes[learned])
-
-        def judge(start: int, stop: int) -> Floats:
-            some = others[start:stop]
-            return _judged(forest.predict_proba(cells(some)), codes[some], sizes)
-
-        others, facts = np.delete(np.arange(len(rows)), learned), np.empty((len(rows), 3))
-        facts[learned] = _judged(forest.oob_decision_function_, codes[learned], sizes)
-        step = max(1, _MOST_ROWS_BY_CLASSES // max(len(sizes), 25))
-        blocks = workers.run(
-            lambda a, b: [judge(n * step, (n + 1) * step) for n in range(a, b)],
-            -(-len(others) // step),
+        shape = Shape(
+            trees=fitted.TREES,
+            tried=min(math.ceil(fitted.TRIED_SHARE * width), most_tried),
+            fewest=min(fitted.SPLIT_ROWS, 2 + len(learned) // 10),
         )
-        facts[others] = np.vstack([facts[:0], *(each for block in blocks for each in block)])
+        forest = ClassForest.grown(matrix, rows[learned], codes[learned], shape, seed, workers)
+        sizes, step, facts = (
+            np.bincount(codes[learned]),
+            rows_at_once(width),
+            np.empty((len(rows), 3)),
+        )
+
+        def judge(first: int, last: int) -> None:
+            for start in range(first * step, last * step, step):
+                part = slice(start, start + step)
+                facts[part] = _judged(forest.votes(matrix, rows[part]), codes[part], sizes)
+
+        workers.run(judge, -(-len(rows) // step))
         return cls(facts[:, 0], facts[:, 1], facts[:, 2] >= fitted.BLATANT)
 
     def wrong_labels(self, codes: Codes) -> float | None:
@@ -91,8 +80,8 @@ class Doubts(NamedTuple):
 def _learned(codes: Codes, seed: int) -> Rows:
     """A random sample, with more rows of the classes that it would miss."""
     sizes, order = np.bincount(codes), np.random.default_rng(seed).permutation(len(codes))
-    most = max(1, min(_MOST_LEARNED, _MOST_ROWS_BY_CLASSES // len(sizes)))
-    quotas = np.maximum(sizes * most / len(codes), min(fitted.FEWEST_LEARNED, most // len(sizes)))
+    fewest = min(fitted.FEWEST_LEARNED, _MOST_LEARNED // len(sizes))
+    quotas = np.maximum(sizes * _MOST_LEARNED / len(codes), fewest)
     order = order[np.argsort(codes[order], kind="stable")]
     ranks = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return np.sort(order[ranks < quotas[codes[order]]])

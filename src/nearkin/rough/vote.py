@@ -9,8 +9,7 @@ from scipy.sparse import csr_array
 from nearkin.data.metric import Ball, Floats, Rows
 from nearkin.data.scaling import Scaler
 from nearkin.kernels.copies import first_copies
-from nearkin.kernels.nearest import count_within, nearest, within
-from nearkin.kernels.tree import Tree, build_tree
+from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.workers import Workers
 from nearkin.rough.problem import Problem
 
@@ -24,7 +23,7 @@ class RadiusVote:
 
     scaler: Scaler
     varies: Rows  # a constant column would push a new row away from every voter alike
-    tree: Tree
+    voters: Lookup
     votes: csr_array  # voters × classes
     ball: Ball
 
@@ -36,18 +35,18 @@ class RadiusVote:
         sizes = np.bincount(codes)
         weights = (sizes.max() / sizes)[codes] if is_balanced else np.ones(len(codes))
         votes = csr_array((weights, (voters, codes)))
-        return cls(problem.scaler, varies, build_tree(matrix[firsts], workers), votes, problem.ball)
+        return cls(problem.scaler, varies, Lookup(matrix[firsts]), votes, problem.ball)
 
     def shares(self, values: Floats, workers: Workers) -> Floats:
         """Rows × classes. The nearest voter has a casting vote, which is all that some rows get."""
         points, ball = self.scaler.transform(values).take(self.varies, axis=1), self.ball
-        closest = nearest(self.tree, points, 1, ball.norm, workers)[0][:, 0]
+        closest = self.voters.nearest(points, 1, ball.norm, workers)[0][:, 0]
         casting = self.votes[closest].toarray()
         tally: Floats = _CASTING_VOTE * casting / casting.sum(axis=1, keepdims=True)
-        counts = count_within(self.tree, points, ball, workers)
+        counts = self.voters.count_within(points, ball, workers)
         batches = np.flatnonzero(np.diff(counts.cumsum() // _PAIRS_AT_ONCE, prepend=-1))
         for start, stop in pairwise([*batches, len(points)]):
-            voters = within(self.tree, points[start:stop], ball, counts[start:stop], workers)
+            voters = self.voters.within(points[start:stop], ball, counts[start:stop], workers)
             bounds = np.concatenate([[0], counts[start:stop].cumsum()])
             shape = stop - start, self.votes.shape[0]
             relation = csr_array((np.ones(len(voters)), voters, bounds), shape)

@@ -13,8 +13,7 @@ from nearkin.data.metric import Codes, Floats, Mask, Norm, Rows
 from nearkin.data.scaling import Scale
 from nearkin.errors import InputError
 from nearkin.job import Job
-from nearkin.kernels.nearest import nearest
-from nearkin.kernels.tree import build_tree
+from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.workers import Workers
 from nearkin.results import Result
 from nearkin.selection import constants as fitted
@@ -157,8 +156,8 @@ def _predict(seen: Floats, codes: Codes, units: Rows, unseen: Floats, workers: W
 
 def _votes(seen: Floats, codes: Codes, unseen: Floats, workers: Workers) -> np.ndarray:
     """For each kind of vote, the classes that win. The nearest row's class wins a tie."""
-    tree, most = build_tree(np.ascontiguousarray(seen), workers), fitted.VOTES[-1][0]
-    near = codes[nearest(tree, unseen, min(most, len(seen)), Norm.EUCLIDEAN, workers)[0]]
+    most = min(fitted.VOTES[-1][0], len(seen))
+    near = codes[Lookup(seen).nearest(unseen, most, Norm.EUCLIDEAN, workers)[0]]
     sizes, lines, winners = np.bincount(codes), np.arange(len(near))[:, None], []
     for k, evenness in fitted.VOTES:
         voters, tally = near[:, :k], np.zeros((len(near), len(sizes)))

@@ -1,0 +1,120 @@
+"""Look for conflicts a block at a time, where a tree cannot prune."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.data.metric import Codes, Floats, Mask, Rows, count
+from nearkin.kernels.compiler import inline, lean_kernel
+from nearkin.kernels.lanes import PANEL, lowest_lane
+from nearkin.kernels.sketches import (
+    BLOCK,
+    Block,
+    Frame,
+    Sketches,
+    compare,
+    start_block,
+    upper_bound,
+)
+from nearkin.kernels.totals import total_on
+from nearkin.kernels.workers import Workers
+
+
+class Question(NamedTuple):
+    matrix: Floats
+    codes: Codes
+    columns: Rows  # in the order in which an exact total adds them up
+    frame: Frame
+    limit: float
+    clean: Mask  # asked about, and without a conflict so far
+
+
+def clear_conflicts(question: Question, among: Rows, spare: int, workers: Workers) -> int:
+    """Clear the `clean` flags of rows with a conflict, giving up once over `spare` are cleared.
+
+    The classes stand in a line. First each row looks at the later classes until it has a conflict.
+    A row that is still clean has then met all earlier rows but those that stopped, and looks at
+    these. Returns how many pairs were compared.
+    """
+    clean, codes = question.clean, question.codes
+    # With the largest class first, its rows need not be laid out in panels.
+    ranks = np.argsort(np.argsort(-np.bincount(codes[among]), kind="stable"))
+    line = among[np.argsort(ranks[codes[among]], kind="stable")]
+    goal, compared = count(clean) - spare, 0
+    for side in (1, -1):
+        askers = line[clean[line]][::side]
+        others = line if side == 1 else line[~clean[line]][::-1]
+        turns = side * ranks[codes[others]]
+        firsts = np.searchsorted(turns, side * ranks[codes[askers]], "right")
+        askers, firsts = askers[firsts < len(others)], firsts[firsts < len(others)]
+        if len(askers) and count(clean) >= goal:
+            others, firsts = others[firsts[0] :].copy(), firsts - firsts[0]
+            compared += _run(question, askers, firsts, others, goal, workers)
+    return compared
+
+
+def _run(
+    question: Question, askers: Rows, firsts: Rows, others: Rows, goal: int, workers: Workers
+) -> int:
+    """Each asker looks at the `others` from its first on."""
+    panels = Sketches.of(question.frame, question.matrix, others, workers)
+
+    def look(start: int, stop: int) -> int:
+        block = Block.sized(question.frame)
+        return sum(
+            _look(question, askers[at : at + BLOCK], others, panels, firsts[at], block)
+            for at in range(start * BLOCK, stop * BLOCK, BLOCK)
+        )
+
+    blocks = -(-len(askers) // BLOCK)
+    return sum(
+        workers.run(
+            look, blocks, at_once=True, until=lambda _: goal > 0 and count(question.clean) < goal
+        )
+    )
+
+
+@lean_kernel
+def _look(
+    question: Question, askers: Rows, others: Rows, panels: Sketches, first: int, block: Block
+) -> int:
+    clean, compared = question.clean, 0
+    living = start_block(question.frame, question.matrix, askers, block, question.limit)
+    for slot in range(first - first % PANEL, len(others), PANEL):
+        struck = compare(question.frame, block, living, panels, slot)
+        compared += living * min(PANEL, len(others) - slot)
+        for place in block.struck[:struck]:
+            _settle(question, askers[place], block, place, others, panels, slot)
+        if struck:
+            before, living = living, 0
+            for place in block.live[:before]:
+                block.live[living] = place
+                living += clean[askers[place]]
+            if not living:
+                break
+    return compared
+
+
+@inline
+def _settle(
+    question: Question,
+    row: int,
+    block: Block,
+    place: int,
+    others: Rows,
+    panels: Sketches,
+    first: int,
+) -> None:
+    """Threads only ever clear flags, and only for a conflict, so they cannot undo each other."""
+    matrix, codes, columns, frame, limit, clean = question
+    hits = block.hits[place]
+    while hits:
+        slot = first + lowest_lane(hits)
+        hits, other = hits & (hits - 1), others[slot]
+        if codes[other] == codes[row] or not (clean[row] or clean[other]):
+            continue
+        if (
+            upper_bound(block, place, panels, slot) <= limit
+            or total_on(matrix[row], matrix[other], columns, frame.norm) <= limit
+        ):
+            clean[row] = clean[other] = False

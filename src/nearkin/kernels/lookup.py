@@ -1,0 +1,172 @@
+"""Exact look-ups among a matrix's rows, by a tree or by blocks, whichever measures cheaper."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows
+from nearkin.kernels.block_nearest import Panels, nearest_in_blocks, within_in_blocks
+from nearkin.kernels.costs import BlockCost
+from nearkin.kernels.lists import Lists
+from nearkin.kernels.sketches import BLOCK, Frame, Sketches, marked_columns
+from nearkin.kernels.small_levels import SmallLevels, add_sharers
+from nearkin.kernels.tree import MIXED, Tree, build_tree
+from nearkin.kernels.tree_nearest import lowest_rows, nearest_in_tree, within_in_tree
+from nearkin.kernels.workers import Workers
+
+_NO_CLASS = MIXED - 1
+_NOWHERE = np.empty(0, np.int32)
+_MEASURED_POINTS = 16
+
+
+class _Ways(NamedTuple):
+    """The two ways to answer some of the points. `steps` tries the tree on them, to no effect."""
+
+    by_tree: Callable[[slice], int]
+    by_blocks: Callable[[Panels, slice], int]
+    steps: Callable[[slice], int]
+
+
+class Lookup:
+    """Some `rows` (at least one) of a matrix, whose classes are `codes`."""
+
+    def __init__(
+        self, matrix: Floats, rows: Rows | None = None, codes: Codes | None = None
+    ) -> None:
+        self.matrix = np.ascontiguousarray(matrix)
+        self.rows = np.arange(len(matrix)) if rows is None else rows
+        self.codes = np.zeros(len(matrix), np.int32) if codes is None else codes
+        self._grown: tuple[Tree, Rows] | None = None
+
+    def nearest(
+        self, points: Floats, k: int, norm: int, workers: Workers, unlike: Codes | None = None
+    ) -> tuple[Rows, Floats]:
+        """Each point's `k` nearest rows and their distances, nearest first, ties to the lowest row.
+
+        With `unlike`, a point sees only rows whose class is not the one given for it. Where rows
+        run out, the row is -1 and the distance infinite. A point that is a row finds itself.
+        """
+        lists = Lists.empty(len(points), k)
+        classes = np.full(len(points), _NO_CLASS, np.int32) if unlike is None else unlike
+        self.fill(lists, np.ascontiguousarray(points), classes, int(norm), workers)
+        return lists.finished(norm)
+
+    def fill(self, lists: Lists, points: Floats, unlike: Codes, norm: int, workers: Workers) -> int:
+        """The same, into empty lists. Returns how many pairs were compared."""
+        if not (small := self.small_levels):
+            return self._fill(lists, points, unlike, norm, workers)
+        compared = self._merged._fill(lists, small.merged(points, 1), unlike, norm, workers)
+
+        def add(start: int, stop: int) -> int:
+            part = slice(start, stop)
+            asking = points[part], small.levels_in(points[part]), unlike[part]
+            return add_sharers(small, self.matrix, self.codes, *asking, norm, lists.at(part))
+
+        return compared + sum(workers.run(add, len(points), first=256))
+
+    def count_within(self, points: Floats, ball: Ball, workers: Workers) -> Rows:
+        """How many rows lie within reach of each point."""
+        counts = np.zeros(len(points), np.int64)
+        self._within(np.ascontiguousarray(points), ball, counts, _NOWHERE, workers)
+        return counts
+
+    def within(self, points: Floats, ball: Ball, counts: Rows, workers: Workers) -> Codes:
+        """The rows within reach of the first point, then of the second, and so on.
+
+        `counts` comes from `count_within`, so that the caller can refuse too large an answer.
+        """
+        rows = np.empty(counts.sum(), np.int32)
+        self._within(np.ascontiguousarray(points), ball, counts.cumsum() - counts, rows, workers)
+        return rows
+
+    def tree(self, workers: Workers) -> tuple[Tree, Rows]:
+        """With each node's lowest row. It is grown on first use."""
+        if not self._grown:
+            tree = build_tree(self.matrix, workers, self.rows, self.codes)
+            self._grown = tree, lowest_rows(tree)
+        return self._grown
+
+    @cached_property
+    def small_levels(self) -> SmallLevels | None:
+        return SmallLevels.among(self.matrix, self.rows) if self._marked.any() else None
+
+    @cached_property
+    def _merged(self) -> "Lookup":
+        assert self.small_levels
+        return Lookup(self.small_levels.merged(self.matrix, 0), self.rows, self.codes)
+
+    @cached_property
+    def _marked(self) -> Mask:
+        return marked_columns(self.matrix)
+
+    def _fill(
+        self, lists: Lists, points: Floats, unlike: Codes, norm: int, workers: Workers
+    ) -> int:
+        def walk(part: slice, into: Lists) -> tuple[int, int]:
+            return nearest_in_tree(*self.tree(workers), points[part], unlike[part], norm, into)
+
+        ways = _Ways(
+            lambda part: walk(part, lists.at(part))[1],
+            lambda panels, part: nearest_in_blocks(
+                panels, points[part], unlike[part], lists.at(part)
+            ),
+            lambda part: walk(part, lists.at(part).copy())[0],
+        )
+        return self._run(ways, points, norm, workers, listed=lists.rows.size)
+
+    def _within(
+        self, points: Floats, ball: Ball, ends: Rows, found: Codes, workers: Workers
+    ) -> None:
+        def walk(part: slice, ends: Rows, found: Codes) -> int:
+            return within_in_tree(self.tree(workers)[0], points[part], ball, ends, found)
+
+        ways = _Ways(
+            lambda part: walk(part, ends[part], found),
+            lambda panels, part: within_in_blocks(
+                panels, points[part], ball.limit, ends[part], found
+            ),
+            lambda part: walk(part, ends[part].copy(), _NOWHERE),
+        )
+        self._run(ways, points, ball.norm, workers, limit=ball.limit)
+
+    def _run(
+        self,
+        ways: _Ways,
+        points: Floats,
+        norm: int,
+        workers: Workers,
+        listed: int = 0,
+        limit: float = 0,
+    ) -> int:
+        matrix, rows, width, total = self.matrix, self.rows, self.matrix.shape[1], len(points)
+
+        def make_frame() -> Frame:
+            marked = self._marked | marked_columns(points)
+            return Frame.of(matrix, rows, np.arange(width), marked, norm)
+
+        if not total:
+            return 0
+        blocks = BlockCost(total * len(rows), total + len(rows), width, make_frame, listed)
+        if not self._are_cheaper(blocks, ways, total, limit):
+            self.tree(workers)  # before threads ask for it
+            return sum(workers.run(lambda a, b: ways.by_tree(slice(a, b)), total, first=4))
+        sketches = Sketches.of(blocks.frame, matrix, rows, workers)
+        panels = Panels(matrix, self.codes, rows, blocks.frame, sketches)
+
+        def by_blocks(first: int, last: int) -> int:
+            return ways.by_blocks(panels, slice(first * BLOCK, last * BLOCK))
+
+        return sum(workers.run(by_blocks, -(-total // BLOCK), at_once=True))
+
+    def _are_cheaper(self, blocks: BlockCost, ways: _Ways, points: int, limit: float) -> bool:
+        if not self._grown and blocks.needs_no_trial(blocks.width, points, limit):
+            return True
+        tried, steps = min(_MEASURED_POINTS, points // 8), 0
+        for turn in range(tried):
+            point = turn * points // tried
+            steps += ways.steps(slice(point, point + 1))
+            if blocks.is_under(steps * points / tried):
+                return True
+        return False
