@@ -18,6 +18,7 @@ from nearkin.kernels.lanes import (
     aligned,
     choose,
     count_lanes,
+    greatest,
     load,
     lowest_lane,
     spread,
@@ -231,8 +232,8 @@ def _best_cut(
         state, draw = _below(state, _DRAWS)
         tried = varying & (load(lesson.draws, draw) < np.float32(taken / count_lanes(varying)))
         merits = choose(tried if tried else varying, load(node.merits, 0), spread(np.float32(0)))
-        while merits > best_merit:
-            lane = lowest_lane(merits > best_merit)
+        if greatest(merits) > best_merit:
+            lane = lowest_lane(merits == greatest(merits))
             best, best_cut, best_merit = (
                 groups[turn] * WIDTH + lane,
                 node.cuts[lane],

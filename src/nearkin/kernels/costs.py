@@ -21,6 +21,11 @@ _GROWN_CELL, _GROWN_ROW = 2.0, 3  # the second for each level of the tree
 _WIDE, _CROWDED, _TREES_WORTH_A_TRY = 32, 0.5, 20
 
 
+def growing_steps(rows: int, width: int) -> float:
+    """What it costs to grow a tree."""
+    return rows * (_GROWN_CELL * width + _GROWN_ROW * math.log2(rows))
+
+
 @dataclass
 class BlockCost:
     """Of comparing so many pairs among so many rows. The frame is made only if it can matter."""
@@ -45,8 +50,7 @@ class BlockCost:
         A tree is grown, and each of some `points` goes down it. It cannot prune where the `limit`
         is much of a usual total.
         """
-        levels = math.log2(self.rows)
-        growing = self.rows * (_GROWN_CELL * tree_width + _GROWN_ROW * levels)
+        levels, growing = math.log2(self.rows), growing_steps(self.rows, tree_width)
         if self.is_under(growing + (2 * levels * points + self.listed) * self.width):
             return True
         may_be_crowded = self.width >= _WIDE and self.is_under(_TREES_WORTH_A_TRY * growing)

@@ -9,11 +9,11 @@ from numba import types
 from numpy.typing import NDArray
 
 from nearkin.kernels.compiler import inline, lean_kernel
-from nearkin.kernels.vectors import INT32, Vector, call, flags_of, in_all_lanes, instruction
+from nearkin.kernels.vectors import INT32, Vector, call, in_all_lanes, instruction, lane_flags
 
 Lanes = Any  # to a type checker; the values exist only inside kernels
 Singles = NDArray[np.float32]
-_CACHE_LINE = 64
+_CACHE_LINE, _HUGE_PAGE = 64, 2**21
 
 
 def _has_wide_registers() -> bool:
@@ -30,15 +30,20 @@ _INT = types.int64
 
 
 def aligned(size: int, dtype: type) -> NDArray[Any]:
-    """An empty array in which whole lanes straddle no more cache lines than they must."""
-    values: NDArray[Any] = np.empty(size + _CACHE_LINE // 4, dtype)
-    return values[_to_next_line(values.view(np.uint8)) // values.itemsize :][:size]
+    """An empty array in which whole lanes straddle no more cache lines than they must.
+
+    A large one lies on whole huge pages, which NumPy asks for, and so is spared many page faults.
+    """
+    wanted = size * np.dtype(dtype).itemsize
+    step = _HUGE_PAGE if wanted > _HUGE_PAGE // 2 else _CACHE_LINE
+    memory = np.empty(wanted + 2 * step, np.uint8)
+    return memory[_to_multiple(memory, step) :][:wanted].view(dtype)
 
 
 @lean_kernel
-def _to_next_line(values: NDArray[np.uint8]) -> int:
+def _to_multiple(values: NDArray[np.uint8], step: int) -> int:
     # Python is slow to give an array's address.
-    return -np.int64(values.ctypes.data) % _CACHE_LINE  # type: ignore[return-value]
+    return -np.int64(values.ctypes.data) % step  # type: ignore[return-value]
 
 
 def _address(builder: Any, vector: Any, data: Any, at: Any) -> Any:
@@ -76,7 +81,7 @@ def load_panel(builder: Any, vector: Any, data: Any, at: Any) -> Any:
 @instruction(lambda array, at, bits: Vector(array.dtype, WIDTH)(array, _INT, _INT))
 def load_some(builder: Any, vector: Any, data: Any, at: Any, bits: Any) -> Any:
     """`load_some(array, at, bits)`: reads only the lanes in `bits`; the others are 0."""
-    values = _address(builder, vector, data, at), INT32(4), flags_of(builder, vector, bits)
+    values = _address(builder, vector, data, at), INT32(4), lane_flags(builder, vector, bits)
     return call(builder, "llvm.masked.load.{}.p0", vector, vector, *values, vector(None))
 
 
@@ -90,21 +95,33 @@ def store(builder: Any, _: Any, data: Any, at: Any, lanes: Any) -> None:
 def store_some(builder: Any, _: Any, data: Any, at: Any, bits: Any, lanes: Any) -> None:
     """`store_some(array, at, bits, lanes)`: writes only the lanes in `bits`."""
     vector = lanes.type
-    values = lanes, _address(builder, vector, data, at), INT32(4), flags_of(builder, vector, bits)
+    values = lanes, _address(builder, vector, data, at), INT32(4), lane_flags(builder, vector, bits)
     call(builder, "llvm.masked.store.{}.p0", vector, ir.VoidType(), *values)
 
 
 @instruction(lambda bits, inside, outside: inside(_INT, inside, inside))
 def choose(builder: Any, vector: Any, bits: Any, inside: Any, outside: Any) -> Any:
     """`choose(bits, a, b)`: `a` in the lanes in `bits`, `b` in the others."""
-    return builder.select(flags_of(builder, vector, bits), inside, outside)
+    return builder.select(lane_flags(builder, vector, bits), inside, outside)
 
 
-@instruction(lambda total, lanes, factor: total(total, total, total.element))
+@instruction(lambda total, lanes, factor: total(total, total, factor))
 def add_product(builder: Any, vector: Any, total: Any, lanes: Any, factor: Any) -> Any:
-    """`add_product(total, lanes, number)`: in one instruction, and so perhaps with one rounding."""
+    """`add_product(total, lanes, factor)`: in one instruction, and so perhaps with one rounding."""
     factors = in_all_lanes(builder, vector, factor)
     return call(builder, "llvm.fmuladd.{}", vector, vector, lanes, factors, total)
+
+
+@instruction(lambda lanes: Vector(types.float32, lanes.width)(lanes))
+def single(builder: Any, vector: Any, lanes: Any) -> Any:
+    """`single(lanes)`: float64 rounded to float32."""
+    return builder.fptrunc(lanes, vector)
+
+
+@instruction(lambda lanes: lanes.element(lanes))
+def greatest(builder: Any, number: Any, lanes: Any) -> Any:
+    """`greatest(lanes)`: of values that are not NaN."""
+    return call(builder, "llvm.vector.reduce.fmax.{}", lanes.type, number, lanes)
 
 
 @instruction(lambda bits: _INT(_INT))

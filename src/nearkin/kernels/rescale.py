@@ -5,6 +5,7 @@ import numpy as np
 from nearkin.data.metric import GAP, Floats
 from nearkin.data.scaling import Scaler
 from nearkin.kernels.compiler import lean_kernel, read_only
+from nearkin.kernels.lanes import aligned
 from nearkin.kernels.workers import Workers
 
 _CELLS_WORTH_A_THREAD = 2**18
@@ -13,7 +14,8 @@ _LEAST_LINE = 256  # cells; short rows are taken several at a time
 
 def scaled_matrix(scaler: Scaler, values: Floats, workers: Workers) -> Floats:
     """The same as `scaler.transform(values)`."""
-    values, matrix, width = read_only(values), np.empty(values.shape), values.shape[1]
+    values, width = read_only(values), values.shape[1]
+    matrix = aligned(values.size, np.float64).reshape(values.shape)
     offsets, spans = np.tile([scaler.offsets, scaler.spans], -(-_LEAST_LINE // width))
 
     def fill(start: int, stop: int) -> None:

@@ -20,12 +20,12 @@ from nearkin.kernels.lanes import (
     spread_panel,
     store,
 )
+from nearkin.kernels.outlines import ROUNDING, middle_of
 from nearkin.kernels.totals import extend, pair_total, total_on
 from nearkin.kernels.workers import Workers
 
 TILE = 6  # the asking rows that meet a panel together
 BLOCK = 16 * TILE  # those that meet it while it is in the cache
-_ROUNDING = 2.0**-24
 _LEAST_SIZE, _MOST_SQUARES, _CLIP = 1e-30, 1e30, 1e18
 _CELLS_WORTH_A_THREAD = 2**16
 _SAMPLE, _SHARP = 16, 10
@@ -48,11 +48,10 @@ class Frame(NamedTuple):
         """For `columns`, around the middle of some `rows`. `marked` flags all matrix columns."""
         columns = columns[np.argsort(marked[columns], kind="stable")]
         sample = matrix[rows[np.arange(_SAMPLE) * len(rows) // _SAMPLE]].take(columns, axis=1)
-        middle = np.sort(sample, axis=0)[(sample < APART).sum(axis=0) // 2, np.arange(len(columns))]
-        centre = np.where(middle < APART, middle, 0)
+        centre = middle_of(matrix, rows)[columns]
         roundings = 32 if norm == Norm.CHEBYSHEV else 32 + 2 * len(columns)
         error, (totals, sizes) = (
-            math.expm1(roundings * _ROUNDING),
+            math.expm1(roundings * ROUNDING),
             _some_pairs(sample, centre, int(norm)),
         )
         return cls(
@@ -205,7 +204,7 @@ def _sums(line: Singles, plain: int) -> tuple[float, float]:
 def _is_marker(value: float) -> bool:
     """Whether it is one that float32 keeps apart from all others."""
     level = value / GAP
-    return 1 <= level < 1 / _ROUNDING and level == np.floor(level)
+    return 1 <= level < 1 / ROUNDING and level == np.floor(level)
 
 
 @inline

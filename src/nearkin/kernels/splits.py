@@ -6,13 +6,22 @@ import numpy as np
 
 from nearkin.data.metric import APART, Codes, Floats, Mask, Rows
 from nearkin.kernels.compiler import inline, lean_kernel
-from nearkin.kernels.lanes import WIDTH, choose, first_lanes, load_some, lowest_lane, spread, store
+from nearkin.kernels.lanes import (
+    WIDTH,
+    choose,
+    first_lanes,
+    greatest,
+    load_some,
+    lowest_lane,
+    spread,
+    store,
+)
 from nearkin.kernels.workers import Workers
 
 _SAMPLE = 16
 _BLOCK = 63
 _SMALLEST_CLASS_SPLIT = 8 * WIDTH
-_SHARED_ABOVE_ROWS = 4096
+_SHARED_ABOVE_CELLS, _ROW_AS_CELLS = 2**19, 40
 
 
 class _Slots(NamedTuple):
@@ -42,11 +51,18 @@ def split_rows(
     cuts = np.array([0, count])
     is_cut[cuts], ends[0] = True, count
     # The first rounds only make pieces that threads can share.
-    shared = [count * 3 // 5, count // 12] if count > _SHARED_ABOVE_ROWS else []
+    work = count * (len(weights) + _ROW_AS_CELLS)
+    shared = (
+        [count * 3 // 5, count // 12]
+        if work > 8 * _SHARED_ABOVE_CELLS
+        else [count // 3]
+        if work > _SHARED_ABOVE_CELLS
+        else []
+    )
     for size in [*shared, WIDTH]:
 
         def cut_pieces(first: int, last: int, cuts: Rows = cuts, size: int = size) -> None:
-            scratch = np.empty(2 * WIDTH)
+            scratch = np.empty(WIDTH)
             _cut_down(flat, codes, weights, slots, cuts[first], cuts[last], size, scratch)
 
         workers.run(cut_pieces, len(cuts) - 1, at_once=True)
@@ -105,7 +121,7 @@ def _widest(
     flat: Floats, rows: Rows, weights: Floats, start: int, stop: int, scratch: Floats
 ) -> tuple[int, float]:
     """The column of greatest weighted variance in a sample, and its mean."""
-    width, stride = len(weights), (stop - start) // _SAMPLE
+    width, stride = len(weights), -((start - stop) // _SAMPLE)
     best, best_variance, best_mean, zero = 0, 0.0, 0.0, spread(0.0)
     while stride and not best_variance:
         for column in range(0, width, WIDTH):
@@ -120,14 +136,12 @@ def _widest(
                 sums = sums + choose(is_number, offset, zero)
                 squares = squares + choose(is_number, offset * offset, spread(0.5))
             variance = (squares - sums * sums * (1 / count)) * load_some(weights, column, lanes)
-            store(scratch, 0, variance)
-            store(scratch, WIDTH, origin + raw * (1 / count))
-            wider = variance > best_variance
-            while wider:
-                lane = lowest_lane(wider)
-                best, best_variance, best_mean = column + lane, scratch[lane], scratch[WIDTH + lane]
-                wider = variance > best_variance
-        stride //= 8  # if the sample was all alike, look closer
+            widest = greatest(variance)
+            if widest > best_variance:
+                store(scratch, 0, origin + raw * (1 / count))
+                lane = lowest_lane(variance == widest)
+                best, best_variance, best_mean = column + lane, widest, scratch[lane]
+        stride = (stride + 6) // 8  # if the sample was all alike, look closer
     return best, best_mean
 
 
@@ -153,13 +167,10 @@ def _partition(
         for k in range(size):
             key = keys[np.uint64(rows[np.uint64(first + k)] * stride + offset)]
             front |= int((key < low) | (key > high)) << k
-        back = ~front & ((1 << size) - 1)
-        while back:
-            spill[np.uint64(right)] = rows[np.uint64(first + lowest_lane(back))]
-            right, back = right + 1, back & (back - 1)
-        while front:
-            rows[np.uint64(left)] = rows[np.uint64(first + lowest_lane(front))]
-            left, front = left + 1, front & (front - 1)
+        for k in range(size):
+            is_front = front >> k & 1
+            rows[np.uint64(left)] = spill[np.uint64(right)] = rows[np.uint64(first + k)]
+            left, right = left + is_front, right + 1 - is_front
     for k in range(right - start):
         rows[np.uint64(left + k)] = spill[np.uint64(start + k)]
     return left

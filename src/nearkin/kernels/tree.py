@@ -6,11 +6,13 @@ import numpy as np
 
 from nearkin.data.metric import Codes, Floats, Rows
 from nearkin.kernels.compiler import inline, lean_kernel
-from nearkin.kernels.lanes import WIDTH, first_lanes, load_some, spread, store_some
+from nearkin.kernels.lanes import WIDTH, aligned, first_lanes, load_some, spread, store_some
+from nearkin.kernels.outlines import Outlines, middle_of, outline
 from nearkin.kernels.splits import split_rows
 from nearkin.kernels.workers import Workers
 
 MIXED = -1
+_CELLS_WORTH_A_THREAD = 2**19
 # Searches count their work in steps: one column of a box or a leaf. Getting there costs this many.
 VISIT_STEPS = 6
 
@@ -23,6 +25,7 @@ class Tree(NamedTuple):
     cells: Floats  # each leaf's values, column by column
     labels: Floats  # the class in each slot, as floats so that lanes can compare them
     boxes: Floats  # each node's lowest values, then its highest
+    outlines: Outlines
     classes: Codes  # each node's only class, or MIXED
     forks: Codes  # each inner node's left child, right child and split column
     parents: Codes  # of each node but the root
@@ -48,12 +51,23 @@ def build_tree(
     weights = np.ones(width) if weights is None else weights
     starts, depths, columns = split_rows(matrix, rows, codes, weights, workers)
     leaves = len(starts) - 1
+    # One allocation is large enough for huge pages sooner, and each small page costs a fault.
+    ends = np.cumsum([len(rows) * width + WIDTH, len(rows) + WIDTH, (2 * leaves - 1) * 2 * width])
+    floats = aligned(int(ends[2]) + (2 * leaves - 1) * width, np.float64)
+    cells, labels, boxes, edges = (
+        floats[: ends[0]],
+        floats[ends[0] : ends[1]],
+        floats[ends[1] : ends[2]],
+        floats[ends[2] :],
+    )
+    cells[-WIDTH:] = labels[-WIDTH:] = 0  # room to load whole lanes at the last slot
     tree = Tree(
         rows=rows,
         starts=starts,
-        cells=_padded(len(rows) * width),
-        labels=_padded(len(rows)),
-        boxes=np.empty((2 * leaves - 1) * 2 * width),
+        cells=cells,
+        labels=labels,
+        boxes=boxes,
+        outlines=Outlines(edges.view(np.float32), middle_of(matrix, rows)),
         classes=np.empty(2 * leaves - 1, np.int32),
         forks=np.empty((leaves - 1, 3), np.int32),
         parents=np.empty(2 * leaves - 2, np.int32),
@@ -61,16 +75,15 @@ def build_tree(
         height=int(depths.max()),
     )
     flat = matrix.ravel()
-    workers.run(lambda start, stop: _fill(tree, flat, codes, start, stop), leaves, first=128)
+    workers.run(
+        lambda start, stop: _fill(tree, flat, codes, start, stop),
+        leaves,
+        first=1 + _CELLS_WORTH_A_THREAD // (WIDTH * width),
+        at_once=True,
+    )
     _join(tree, depths, columns, np.empty((tree.height + 2, 2), np.int64))
+    outline(tree.boxes, tree.outlines)
     return tree
-
-
-def _padded(size: int) -> Floats:
-    """Room to load whole lanes at the last slot."""
-    values = np.empty(size + WIDTH)
-    values[size:] = 0
-    return values
 
 
 @inline

@@ -64,7 +64,7 @@ def in_all_lanes(builder: Any, vector: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(INT32, vector.count)(None))
 
 
-def flags_of(builder: Any, vector: Any, bits: Any) -> Any:
+def lane_flags(builder: Any, vector: Any, bits: Any) -> Any:
     narrow = builder.trunc(bits, ir.IntType(vector.count))
     return builder.bitcast(narrow, ir.VectorType(ir.IntType(1), vector.count))
 

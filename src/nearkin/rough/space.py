@@ -10,10 +10,11 @@ from nearkin.data.metric import Ball, Codes, Floats, Mask, count
 from nearkin.data.parts import Parts
 from nearkin.data.scaling import Scaler
 from nearkin.data.target import UNLABELLED
-from nearkin.kernels.engines import Engine, Positions, RegionMethod
+from nearkin.kernels.engines import Positions, RegionMethod
 from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.pairs import Points
 from nearkin.kernels.rescale import scaled_matrix
+from nearkin.kernels.sieve import sieve
 from nearkin.kernels.tree_engine import start_engine
 from nearkin.kernels.workers import Workers
 from nearkin.rough.greedy import Ledger, LocalLedger
@@ -59,16 +60,14 @@ class LocalSpace:
         return lookup.nearest(probes.matrix, k, norm, workers, probes.codes if unlike else None)[1]
 
     def positive(self, ball: Ball, method: RegionMethod, workers: Workers) -> tuple[Any, int, int]:
-        engine = self._engine(ball, workers, method)
-        positive = engine.positive(self.labelled, self._varying)
-        return positive, count(positive), engine.distances
+        positive, distances = self._positive(self.codes, self._varying, ball, method, workers)
+        return positive, count(positive), distances
 
     def count_positive(
         self, ball: Ball, columns: Positions, workers: Workers, codes: Codes | None = None
     ) -> int:
         codes = self.codes if codes is None else codes.astype(np.int32)
-        engine = start_engine(self.matrix, codes, self.labelled, ball, workers)
-        return count(engine.positive(self.labelled, columns))
+        return count(self._positive(codes, columns, ball, "auto", workers)[0])
 
     def touching(self, code: int, boundary: Mask, ball: Ball, workers: Workers) -> Any:
         inside = self.codes == code
@@ -78,8 +77,18 @@ class LocalSpace:
         return outside & ~engine.positive(outside, self._varying)
 
     def ledger(self, ball: Ball, method: RegionMethod, seed: int, workers: Workers) -> Ledger:
-        engine = self._engine(ball, workers, method)
+        engine = start_engine(self.matrix, self.codes, self.labelled, ball, workers, method)
         return LocalLedger(engine, engine.positive(self.labelled, self._varying), seed)
 
-    def _engine(self, ball: Ball, workers: Workers, method: RegionMethod) -> Engine:
-        return start_engine(self.matrix, self.codes, self.labelled, ball, workers, method)
+    def _positive(
+        self, codes: Codes, columns: Positions, ball: Ball, method: RegionMethod, workers: Workers
+    ) -> tuple[Mask, int]:
+        clean, distances = np.zeros_like(self.labelled), 0
+        if method == "auto":
+            clean, distances = sieve(
+                self.matrix, codes, self.labelled, np.array(columns, np.int64), ball, workers
+            )
+        if not (rest := self.labelled & ~clean).any():
+            return clean, distances
+        engine = start_engine(self.matrix, codes, rest, ball, workers, method)
+        return clean | engine.positive(rest, columns), distances + engine.distances

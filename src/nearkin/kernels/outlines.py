@@ -1,0 +1,81 @@
+"""A tree's boxes in float32, a little too wide, so that a walk tests twice the lanes at a time.
+
+They only ever rule nodes out, and never one that the true box would keep. See docs/engine.md.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.data.metric import APART, Ball, Floats, Norm, Rows
+from nearkin.kernels.compiler import inline, kernel, lean_kernel
+from nearkin.kernels.lanes import Lanes, Singles, add_product, choose, single, spread
+from nearkin.kernels.totals import extend
+
+ROUNDING = 2.0**-24  # float32's greatest relative error
+_TINY = 1e-37
+
+
+class Outlines(NamedTuple):
+    edges: Singles  # as the boxes lie, less the origin
+    origin: Floats  # by column, so that a large offset costs no digits
+
+
+@kernel
+def middle_of(matrix: Floats, rows: Rows) -> Floats:
+    """For each column, a median of medians of nine of the rows, or else a number among them."""
+    nine, middle = rows[np.arange(9) * len(rows) // 9], np.empty(matrix.shape[1])
+    for column in range(len(middle)):
+        a = _median(matrix[nine[0], column], matrix[nine[3], column], matrix[nine[6], column])
+        b = _median(matrix[nine[1], column], matrix[nine[4], column], matrix[nine[7], column])
+        c = _median(matrix[nine[2], column], matrix[nine[5], column], matrix[nine[8], column])
+        value = _median(a, b, c)
+        for row in nine[: 9 * (value >= APART)]:
+            value = min(value, matrix[row, column])
+        middle[column] = value if value < APART else 0
+    return middle
+
+
+@inline
+def _median(a: float, b: float, c: float) -> float:
+    return max(min(a, b), min(max(a, b), c))
+
+
+@lean_kernel
+def outline(boxes: Floats, outlines: Outlines) -> None:
+    edges, origin = outlines
+    for line in range(len(boxes) // len(origin)):
+        sign, at = 1.0 if line % 2 else -1.0, line * len(origin)
+        source, target = boxes[at:], edges[at:]
+        for column in range(len(origin)):
+            edge = source[column] - origin[column]
+            target[column] = edge + sign * (4 * ROUNDING * abs(edge) + _TINY)
+
+
+@inline
+def outlined(outlines: Outlines, column: int, values: Lanes) -> Lanes:
+    """A column's values as `to_outline` takes them."""
+    return single(values - outlines.origin[np.uint64(column)])
+
+
+@inline
+def outline_limit(ball: Ball, width: int) -> float:
+    """What a total to an outline can be rounded up to, if that to the box is within the ball."""
+    return float(ball.limit * np.exp((2 * width + 16) * ROUNDING) + _TINY)
+
+
+@inline
+def to_outline(
+    outlines: Outlines, node: int, column: int, total: Lanes, values: Lanes, ball: Ball
+) -> Lanes:
+    """Extend each lane's total by no more than its difference from any row of a node."""
+    at = 2 * node * len(outlines.origin) + column
+    low, high = outlines.edges[np.uint64(at)], outlines.edges[np.uint64(at + len(outlines.origin))]
+    apart = values - min(max(values, low), high)
+    if ball.reach < 1 and ball.norm == Norm.EUCLIDEAN:
+        return add_product(total, apart, apart)
+    apart, one = abs(apart), spread(np.float32(1))
+    if ball.reach >= 1:
+        # A range that holds a marker is within 1 of everything.
+        apart = min(apart, one) if high >= APART else choose(apart < np.float32(APART), apart, one)
+    return extend(total, apart, ball.norm)
