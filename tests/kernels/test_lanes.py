@@ -3,11 +3,28 @@ import re
 import numba
 import numpy as np
 
-from nearkin.data.metric import Ball
-from nearkin.kernels import walk
-from nearkin.kernels.lanes import WIDTH, choose, load, load_some, spread, store, store_some
+from nearkin.data.metric import Ball, Norm
+from nearkin.kernels.lanes import (
+    PANEL,
+    WIDTH,
+    add_product,
+    aligned,
+    choose,
+    greatest,
+    load,
+    load_panel,
+    load_some,
+    single,
+    spread,
+    spread_panel,
+    store,
+    store_some,
+)
+from nearkin.kernels.sketches import Block, Frame, Sketches, compare
 from nearkin.kernels.tree import build_tree
-from nearkin.kernels.workers import Workers
+from nearkin.kernels.visits import new_walker
+from nearkin.kernels.walk import walk_leaves
+from nearkin.kernels.workers import ALONE
 
 
 def test_lanes_agree_with_numpy():
@@ -26,14 +43,40 @@ def test_lanes_agree_with_numpy():
     assert out[WIDTH:].tolist() == [x[0], 0, 7]
 
 
-def test_the_compiled_walk_does_its_arithmetic_on_whole_vectors_only():
-    with Workers(1) as workers:
-        tree = build_tree(np.eye(3), workers)
+def test_singles_agree_with_numpy():
+    @numba.njit
+    def compute(a, wide, out):
+        x = load_panel(a, 1)
+        store(out, 0, add_product(spread_panel(2.0), x, a[0]) / np.float32(4))
+        return x > np.float32(0), greatest(single(load(wide, 0)))
+
+    rng = np.random.default_rng(0)
+    a, wide = rng.integers(-9, 9, PANEL + 1).astype(np.float32), rng.normal(size=WIDTH)
+    out = aligned(PANEL, np.float32)
+    bits, most = compute(a, wide, out)
+    assert [bits >> lane & 1 for lane in range(PANEL)] == (a[1:] > 0).tolist()
+    assert np.array_equal(out, (2 + a[1:] * a[0]) / 4)
+    assert most == np.float32(wide.max())
+    assert out.ctypes.data % 64 == 0
+
+
+def arithmetic_of(kernel, *arguments):
     # Code loaded from the cache cannot be inspected, so this compiles its own copy.
-    fresh = numba.jit(**walk.walk_columns.targetoptions)(walk.walk_columns.py_func)
-    asked, clean = np.ones(3, bool), np.empty(1, np.uint16)
-    fresh(tree, asked, np.arange(3), Ball.of(1, "euclidean"), clean, 0, 1, walk.Scratch.sized(tree))
-    operands = re.findall(
-        r"= f(?:mul|sub|add) (<.*?>|double)", fresh.inspect_llvm(fresh.signatures[0])
-    )
-    assert set(operands) == {f"<{WIDTH} x double>"}
+    fresh = numba.jit(**kernel.targetoptions)(kernel.py_func)
+    fresh(*arguments)
+    code = fresh.inspect_llvm(fresh.signatures[0])
+    return set(re.findall(r"= f(?:mul|sub|add) (<.*?>|double|float)", code))
+
+
+def test_the_compiled_walk_does_its_arithmetic_on_whole_vectors_only():
+    tree = build_tree(np.eye(3), ALONE)
+    walker, flags = new_walker(tree, np.arange(3), Ball.of(1, "euclidean")), np.ones(3, bool)
+    question = tree, walker, flags, np.empty(1, np.uint16), flags.copy(), np.arange(1), np.inf
+    assert arithmetic_of(walk_leaves, *question) == {f"<{WIDTH} x double>", f"<{WIDTH} x float>"}
+
+
+def test_so_does_a_tile():
+    matrix, rows = np.eye(3), np.arange(3)
+    frame = Frame.of(matrix, rows, rows, np.zeros(3, bool), Norm.EUCLIDEAN)
+    question = frame, Block.sized(frame), 0, Sketches.of(frame, matrix, rows, ALONE), 0
+    assert arithmetic_of(compare, *question) == {f"<{PANEL} x float>"}

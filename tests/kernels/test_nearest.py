@@ -6,15 +6,24 @@ from random_tables import cases, gather
 
 from nearkin.data.metric import Ball, Norm
 from nearkin.data.scaling import Scaler
-from nearkin.kernels.nearest import nearest
+from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.pairs import Points, count_conflicts
-from nearkin.kernels.tree import build_tree
+from nearkin.kernels.rescale import scaled_matrix
 from nearkin.kernels.workers import Workers
 
 
 def matrix_of(case):
     features = gather(case.X, nominal=case.settings["nominal"])
     return Scaler.of(features, case.scale).transform(features.values)
+
+
+@given(cases(), st.sampled_from(["auto", "minmax", "rank", None]))
+def test_the_compiled_scaling_is_the_scalers(case, scale):
+    features = gather(case.X, nominal=case.settings["nominal"])
+    scaler = Scaler.of(features, scale)
+    with Workers() as workers:
+        matrix = scaled_matrix(scaler, features.values, workers)
+    assert np.array_equal(matrix, scaler.transform(features.values))
 
 
 @given(cases(), st.sampled_from([1, 5, 20]), st.booleans())
@@ -25,8 +34,8 @@ def test_nearest_rows_match_the_oracle(case, k, rivals_only):
         expected[codes[:, None] == codes] = np.inf
     expected = np.hstack([expected, np.full((len(codes), k), np.inf)])
     with Workers() as workers:
-        tree, unlike = build_tree(matrix, workers, codes=codes), codes if rivals_only else None
-        rows, distances = nearest(tree, matrix, k, Norm.named(case.metric), workers, unlike)
+        lookup, unlike = Lookup(matrix, codes=codes), codes if rivals_only else None
+        rows, distances = lookup.nearest(matrix, k, Norm.named(case.metric), workers, unlike)
     assert np.allclose(distances, np.sort(expected)[:, :k])
     assert np.allclose(distances, np.take_along_axis(expected, rows, axis=1))
 
@@ -34,7 +43,7 @@ def test_nearest_rows_match_the_oracle(case, k, rivals_only):
 def test_ties_go_to_the_lowest_rows():
     matrix = np.random.default_rng(0).integers(0, 3, (2000, 3)).astype(float)
     with Workers() as workers:
-        rows, _ = nearest(build_tree(matrix, workers), matrix[:50], 100, Norm.MANHATTAN, workers)
+        rows, _ = Lookup(matrix).nearest(matrix[:50], 100, Norm.MANHATTAN, workers)
     distances = np.abs(matrix[:50, None] - matrix).sum(axis=2)
     assert np.array_equal(rows, np.argsort(distances, kind="stable")[:, :100])
 

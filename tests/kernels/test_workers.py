@@ -35,6 +35,12 @@ def test_a_run_ends_at_the_result_it_waits_for():
         assert len(workers.run(lambda start, stop: stop, 10**9, until=bool)) == 1
 
 
+def test_the_default_count_respects_a_containers_quota(monkeypatch):
+    monkeypatch.setattr("joblib.externals.loky.backend.context._cpu_count_cgroup", lambda _: 1)
+    monkeypatch.setattr("os.getpid", lambda: -1)  # the count is kept for each process
+    assert (Workers().count, Workers(-2).count, Workers(3).count) == (1, 1, 3)
+
+
 def test_progress_goes_to_standard_error(capsys, monkeypatch):
     monkeypatch.setattr("nearkin.kernels.progress._QUIET_SECONDS", 0)
     with Workers(1, progress=True, stage="Counting") as workers:

@@ -131,6 +131,7 @@ def walk_candidates(
         wanted, living = _take_leaf(tree, walker, leaf, asked), len(candidates)
         for k in range(living):
             live[k], clean[leaf, candidates[k]] = candidates[k], wanted
+        for k in range(living if wanted else 0):
             take_column(tree, walker, candidates[k], leaf_column(tree, leaf, candidates[k]))
         top, seen = begin(tree, walker, wanted), seen + count_lanes(wanted)
         while top and wanted:
@@ -200,7 +201,7 @@ def _take_leaf(tree: Tree, walker: Walker, leaf: int, asked: Mask) -> int:
 def _close(tree: Tree, node: int, is_open: Mask) -> None:
     """Threads that close two siblings at once may leave the parent open, which only costs time."""
     is_open[node] = False
-    while node < len(is_open) - 1:
+    while node < len(tree.parents):
         node = tree.parents[node]
         fork = node - leaf_count(tree)
         if is_open[tree.forks[fork, 0]] or is_open[tree.forks[fork, 1]]:
