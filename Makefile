@@ -19,6 +19,7 @@ lint: .venv/.test
 # DATA names the folder of the tables; see docs/benchmarks.md.
 bench: .venv/.bench
 	$(call BENCH,speed.py)
+	$(call BENCH,wide.py)
 	$(call BENCH,columns.py --peers)
 	$(call BENCH,rare.py --leri --review --peers)
 

@@ -9,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
-from speed import timed
-from suite import Scoreboard, Suite
+from suite import Scoreboard, Suite, best_time
 
 import nearkin
 
@@ -37,9 +36,9 @@ def compare_shapes(suite: Suite, board: Scoreboard) -> None:
             run, name = partial(job, X, y, radius, metric=metric), job.__name__.split("_")[-1]
             for method in "auto", "marked":
                 job(X[:200], y[:200], radius, method=method)  # loads the kernels
-            ours, scores[f"{name}_s"] = timed(run)
+            ours, scores[f"{name}_s"] = best_time(run)
             if table not in TOO_LARGE_FOR_MARKED:
-                theirs, seconds = timed(partial(run, method="marked"))
+                theirs, seconds = best_time(partial(run, method="marked"))
                 assert np.array_equal(getattr(ours, field), getattr(theirs, field))
                 scores[f"{name}:marked/auto"] = seconds / scores[f"{name}_s"]
         board.add(f"{table} {metric} r={radius}", scores)
@@ -51,7 +50,7 @@ def compare_threads(suite: Suite, board: Scoreboard) -> None:
     runs = [partial(nearkin.reduct, x, y, 0.1, scale="minmax", n_jobs=n) for n in (1, 2)]
     with ThreadPoolExecutor(2) as pool:
         runs.append(lambda: [job.result() for job in [pool.submit(runs[0]) for _ in range(2)]])
-        one, two, pair = np.min([[timed(run)[1] for run in runs] for _ in range(3)], axis=0)
+        one, two, pair = np.min([[best_time(run)[1] for run in runs] for _ in range(3)], axis=0)
     scores = {"one_thread_s": one, "one/two_threads": one / two, "two_jobs": 2 * one / pair}
     board.add("covertype_2v4 reduct", scores)
 
@@ -62,7 +61,7 @@ def compare_methods(suite: Suite, board: Scoreboard) -> None:
         for method in "brute", "buckets", "marked", "auto":
             run = partial(nearkin.positive_region, radius=radius, method=method, n_jobs=1)
             run(X[:200], y[:200])
-            region, seconds = timed(run, X, y)
+            region, seconds = best_time(run, X, y)
             scores = {"million_distances": region.distances_computed / 1e6, "seconds": seconds}
             board.add(f"{table} ({len(set(y))} classes) {method}", scores)
 

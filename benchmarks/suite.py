@@ -53,6 +53,16 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
+def best_time(job: Callable[..., Any], *args: Any) -> tuple[Any, float]:
+    """The answer and the best of up to five runs, stopping once two seconds are spent."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 2:
+        start = time.perf_counter()
+        answer = job(*args)
+        times.append(time.perf_counter() - start)
+    return answer, min(times)
+
+
 class Scoreboard:
     """Prints a line per case as it ends, then the means."""
 

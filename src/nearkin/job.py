@@ -6,12 +6,15 @@ from inspect import cleandoc
 from typing import Any, TypeVar
 
 from nearkin.data.dataset import Dataset
+from nearkin.data.features import Extremes
+from nearkin.data.metric import Floats
 from nearkin.data.reading import read_dataset
 from nearkin.data.roles import Choices
 from nearkin.data.sampling import RandomState, seed_of
-from nearkin.kernels.workers import Workers
+from nearkin.kernels.workers import Workers, current_workers
 
 Documented = TypeVar("Documented", bound=Callable[..., Any])
+_CELLS_WORTH_A_KERNEL = 2**17
 
 
 class Options(Choices, total=False):
@@ -46,7 +49,9 @@ class Job:
         n_jobs, progress = choices.pop("n_jobs", -1), choices.pop("progress", False)
         seed = seed_of(choices.pop("random_state", 0))
         with Workers(n_jobs, progress, "Reading the table"):
-            return cls(read_dataset(X, choices, y, **reading), seed, n_jobs, progress)
+            return cls(
+                read_dataset(X, choices, y, measure=_extremes, **reading), seed, n_jobs, progress
+            )
 
     def without_target(self) -> "Job":
         """For a job that no label has a say in."""
@@ -56,3 +61,11 @@ class Job:
 
     def workers(self, stage: str = "") -> Workers:
         return Workers(self.n_jobs, self.progress, stage)
+
+
+def _extremes(values: Floats) -> Extremes:
+    if values.size < _CELLS_WORTH_A_KERNEL:
+        return Extremes.of(values)
+    from nearkin.kernels.passes import extremes_of  # Numba is slow to import.
+
+    return extremes_of(values, current_workers())

@@ -1,9 +1,13 @@
 import shlex
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 import pytest
 from sklearn.datasets import load_wine
+
+from nearkin.data.reading import read_dataset
+from nearkin.selection.sample import sample_by_class
 
 WINE = load_wine()
 NAMES = WINE.feature_names
@@ -123,3 +127,18 @@ def test_suggested_commands_run(nearkin, wine, words):
     for command in commands:
         assert "--ignore" in command
         assert nearkin(*command[1:]).code == 0
+
+
+def test_select_reads_and_samples_its_table_once(nearkin):
+    X = np.random.default_rng(0).random((200, 3))
+    np.savetxt(
+        "t.csv", np.column_stack([X, X[:, 0] > 0.5]), "%g", ",", header="a,b,c,y", comments=""
+    )
+    with (
+        patch("nearkin.job.read_dataset", wraps=read_dataset) as reads,
+        patch("nearkin.selection.select.sample_by_class", wraps=sample_by_class) as samples,
+    ):
+        assert nearkin("select", "t.csv", "--label", "y", "--json", "--report", "r.html").json[
+            "check"
+        ]
+    assert (reads.call_count, samples.call_count) == (1, 1)

@@ -71,7 +71,16 @@ def arithmetic_of(kernel, *arguments):
 def test_the_compiled_walk_does_its_arithmetic_on_whole_vectors_only():
     tree = build_tree(np.eye(3), ALONE)
     walker, flags = new_walker(tree, np.arange(3), Ball.of(1, "euclidean")), np.ones(3, bool)
-    question = tree, walker, flags, np.empty(1, np.uint16), flags.copy(), np.arange(1), np.inf
+    question = (
+        tree,
+        walker,
+        flags,
+        flags,
+        np.empty(1, np.uint16),
+        flags.copy(),
+        np.arange(1),
+        np.inf,
+    )
     assert arithmetic_of(walk_leaves, *question) == {f"<{WIDTH} x double>", f"<{WIDTH} x float>"}
 
 

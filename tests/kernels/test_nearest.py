@@ -4,11 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from random_tables import cases, gather
 
+from nearkin.data.features import Extremes
 from nearkin.data.metric import Ball, Norm
 from nearkin.data.scaling import Scaler
 from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.pairs import Points, count_conflicts
-from nearkin.kernels.rescale import scaled_matrix
+from nearkin.kernels.passes import extremes_of, scaled_matrix
 from nearkin.kernels.workers import Workers
 
 
@@ -24,6 +25,16 @@ def test_the_compiled_scaling_is_the_scalers(case, scale):
     with Workers() as workers:
         matrix = scaled_matrix(scaler, features.values, workers)
     assert np.array_equal(matrix, scaler.transform(features.values))
+
+
+@given(st.integers(0, 2**32))
+def test_the_compiled_extremes_are_numpys(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rng.choice([1, 40, 3000]), rng.choice([1, 7, 300])))
+    for odd in rng.choice([np.nan, np.nan, np.inf, -np.inf], 3):
+        values[rng.random(len(values)) < rng.choice([0.01, 1]), rng.integers(values.shape[1])] = odd
+    with Workers() as workers:
+        np.testing.assert_equal(extremes_of(values, workers), Extremes.of(values))
 
 
 @given(cases(), st.sampled_from([1, 5, 20]), st.booleans())

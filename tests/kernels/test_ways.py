@@ -74,8 +74,8 @@ def test_conflicts_at_a_limit_that_pairs_lie_on_or_just_past(choice):
         engine = start_engine(matrix, codes, among, ball, workers)
         assert np.array_equal(engine.positive(asked, columns), expected)
         lost, loses = (asked & ~expected).sum(), engine.loss_test(columns)
-        assert not loses(asked, columns, lost)
-        assert not lost or loses(asked, columns, lost - 1)
+        assert not loses(among, asked, columns, lost)
+        assert not lost or loses(among, asked, columns, lost - 1)
 
 
 @settings(max_examples=300)

@@ -1,6 +1,6 @@
 """Unscaled values in memory, and their columns' extremes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -37,6 +37,9 @@ class Extremes(NamedTuple):
         """False for constant columns, which no job chooses."""
         varies: Mask = (self.lows < self.highs) | (self.has_gaps & ~np.isnan(self.lows))
         return varies
+
+
+Measure = Callable[[Floats], Extremes]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ import numpy as np
 from nearkin.data.cells import Cells
 from nearkin.data.columns import Name
 from nearkin.data.encoding import count_distinct
+from nearkin.data.features import Extremes, Measure
 from nearkin.data.metric import Rows
 
 Future: TypeAlias = Any  # a task's result, wherever it is kept: in memory, the result itself
@@ -48,9 +49,10 @@ class Parts:
     """A table's cells as they came, in runs of rows. `head` has its names and declarations."""
 
     in_memory, most_levels = True, float("inf")
+    measure: Measure = staticmethod(Extremes.of)
 
-    def __init__(self, head: Cells) -> None:
-        self.head, self.runner = head, Runner()
+    def __init__(self, head: Cells, measure: Measure = Extremes.of) -> None:
+        self.head, self.runner, self.measure = head, Runner(), measure
 
     def read(self, task: Task, names: Sequence[Name], *each: Any, only: Any = None) -> list[Future]:
         """Start `task(cells, *items)` on every part, or `only` some, for these columns at least."""

@@ -11,7 +11,7 @@ from nearkin.data.cells import Cells
 from nearkin.data.columns import Column, Kind, Name, rounded_constants
 from nearkin.data.dataset import Dataset, Prepared
 from nearkin.data.encoding import unit_of
-from nearkin.data.features import Extremes
+from nearkin.data.features import Extremes, Measure
 from nearkin.data.known import align, infinity_message
 from nearkin.data.parts import Parts
 from nearkin.data.roles import Plan, Ruling, decide, unasked_notices
@@ -32,6 +32,7 @@ def read_dataset(
     for_search: bool = False,
     known: Sequence[Column] = (),
     strict: bool = True,
+    measure: Measure = Extremes.of,
 ) -> Dataset:
     """Settle what a table's columns are, and encode those that rows are compared on.
 
@@ -43,6 +44,7 @@ def read_dataset(
         for_search: Whether the job looks for rows like others, and so reads the table as a log.
         known: The columns of an earlier table. Just these are used, and read as they were then.
         strict: Whether to stop at a doubt. If not, it becomes a notice.
+        measure: A faster way to the extremes of a table in memory.
     """
     choices = {key: value for key, value in choices.items() if value is not None}
     if isinstance(ready := X.data if isinstance(X, Prepared) else X, Dataset):
@@ -54,7 +56,7 @@ def read_dataset(
         ):
             return ready
         X, choices = ready.parts, {**ready.choices, **choices}
-    table = X if isinstance(X, Parts) else Parts(Cells.of(X))
+    table = X if isinstance(X, Parts) else Parts(Cells.of(X), measure)
     if np.isscalar(y) or (isinstance(y, tuple) and y in table.head.names):
         choices, y = {**choices, "label": y}, None
     plan = Plan.of(table.head, choices, y is not None, needs_label, for_search, known)
@@ -77,7 +79,7 @@ def read_dataset(
     runner, columns = table.runner, tuple(known or surveyed.values())
     has_changed = known or spellings.has_merged or any(c.constant is not None for c in columns)
     if table.in_memory and (doubts or not has_changed):  # The survey has the values already.
-        [(_, _, whole, own_codes)], places = survey.parts, list(surveyed)
+        [(_, _, whole, own_codes)], places = survey.parts, np.fromiter(surveyed, np.int64)
         values = [whole if len(places) == whole.shape[1] else whole.take(places, axis=1)]
         codes, extremes = [own_codes], Extremes._make(each[places] for each in survey.extremes)
     else:

@@ -237,6 +237,10 @@ def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[
         given |= dict.fromkeys(long, "nominal")
         survey = Survey.of(table, names, given, labels, survey.origins)
     is_key, has_names = partial(_is_key, survey.height), not table.head.is_array
+    if table.head.is_numbers and not (
+        given or plan.kept or plan.id is not None
+    ):  # Nothing to weigh.
+        return survey, dict.fromkeys(table.head.names, BY_KIND["number"]) | rulings
     for place, (name, kind) in enumerate(zip(names, survey.kinds, strict=True)):
         if kind == "text":
             continue
@@ -297,6 +301,7 @@ def _subjects(survey: Survey, plan: Plan) -> tuple[Name, Ruling] | None:
 def unasked_notices(rulings: Mapping[Name, Ruling]) -> list[str]:
     """A sentence for each reason by which columns got their role unasked, with the way back."""
     unasked: dict[Ruling, list[Name]] = {}
+    rulings = {name: why for name, why in rulings.items() if why is not BY_KIND["number"]}
     for name, ruling in rulings.items():
         if ruling in _UNASKED:
             unasked.setdefault(ruling, []).append(name)

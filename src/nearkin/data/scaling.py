@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -25,6 +24,7 @@ class Scaler:
     """Scaling learned from one table, which new rows can then go through."""
 
     columns: tuple[Column, ...]
+    nominal: Rows  # the columns that have levels
     offsets: Floats
     spans: Floats
     ranks: Mapping[int, tuple[Floats, Floats]]  # by column: known values and their scaled ranks
@@ -65,7 +65,7 @@ class Scaler:
             aside, (lows, highs, _) = Sentinels.set_aside(ordered, extremes, numeric)
         spans = highs - lows
         scaled = numeric & (spans > 0) & (scale is not None)
-        for position in np.flatnonzero(scaled).tolist() if scale != "minmax" else []:
+        for position in np.flatnonzero(scaled).tolist() if scale in ("auto", "rank") else []:
             values = ordered[position, : np.searchsorted(ordered[position], np.nan)]
             if len(values) and (scale == "rank" or _is_squashed(values, spans[position])):
                 ranks[position] = _rank_table(values, lows[position], highs[position])
@@ -74,7 +74,8 @@ class Scaler:
             names = listed([columns[position].name for position in ranks], len(ranks))
             notices += (f"Scaled by rank, since a few wild values squash the rest: {names}.",)
         offsets = np.where(numeric & (scale is not None), np.nan_to_num(lows), 0.0)
-        return cls(tuple(columns), offsets, np.where(scaled, spans, 1.0), ranks, aside, notices)
+        spans, nominal = np.where(scaled, spans, 1.0), np.flatnonzero(~numeric)
+        return cls(tuple(columns), nominal, offsets, spans, ranks, aside, notices)
 
     def transform(self, values: Floats) -> Floats:
         """The matrix: numbers scaled, and markers for levels and gaps (see `data.metric`)."""
@@ -94,16 +95,12 @@ class Scaler:
     def finish(self, values: Floats, matrix: Floats) -> None:
         """Put ranks, levels and sentinels in a matrix that went by offsets and spans alone."""
         step = max(1, 4 * _CELLS_AT_ONCE // len(self.columns))
-        for start in range(0, len(values) if self.ranks or len(self._nominal) else 0, step):
+        for start in range(0, len(values) if self.ranks or len(self.nominal) else 0, step):
             source, block = values[start : start + step], matrix[start : start + step]
             for position, (known, ranks) in self.ranks.items():
                 block[:, position] = np.fmin(np.interp(source[:, position], known, ranks), GAP)
-            block[:, self._nominal] = np.fmax(level_markers(source[:, self._nominal]), GAP)
+            block[:, self.nominal] = np.fmax(level_markers(source[:, self.nominal]), GAP)
         self.sentinels.mark(values, matrix)
-
-    @cached_property
-    def _nominal(self) -> Rows:
-        return np.flatnonzero([column.has_levels for column in self.columns])
 
 
 def sorted_columns(values: Floats) -> Floats:

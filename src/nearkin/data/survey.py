@@ -21,7 +21,7 @@ from nearkin.data.encoding import (
     numbers_of,
     strings_of,
 )
-from nearkin.data.features import Extremes, side_by_side
+from nearkin.data.features import Extremes, Measure, side_by_side
 from nearkin.data.metric import Codes, Floats, Mask, count
 from nearkin.data.parts import Future, Parts
 from nearkin.data.target import Labels
@@ -83,7 +83,7 @@ class Survey:
         labels: "LabelSource",
         origins: dict[int, int],
     ) -> "Survey":
-        task = partial(_read_part, names, given, origins, table.in_memory)
+        task = partial(_read_part, names, given, origins, table.in_memory, table.measure)
         parts = labels.beside(table, task, names)
         notes: list[Notes] = table.runner.gather(table.runner.map(attrgetter("notes"), parts))
         kinds: list[Kind] = ["number"] * len(names)
@@ -180,6 +180,7 @@ def _read_part(
     given: Mapping[Name, Kind],
     origins: dict[int, int],
     keep_values: bool,
+    measure: Measure,
     cells: Cells,
     labels: Labels | None,
 ) -> Part:
@@ -205,7 +206,7 @@ def _read_part(
     for place, origin in origins.items():
         values[:, place] = counted_from(origin, cells, names[place], values[:, place])
 
-    extremes = Extremes.of(values)
+    extremes = measure(values)
     largest = np.fmax(-extremes.lows, extremes.highs)
     for place in np.flatnonzero((largest >= LONG) & np.isfinite(largest)).tolist():
         if (exact := exact_numbers(cells, names[place])) is not None:

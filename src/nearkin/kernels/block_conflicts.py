@@ -20,7 +20,7 @@ from nearkin.kernels.totals import total_on
 from nearkin.kernels.workers import Workers
 
 
-class Question(NamedTuple):
+class Contest(NamedTuple):
     matrix: Floats
     codes: Codes
     columns: Rows  # in the order in which an exact total adds them up
@@ -29,14 +29,14 @@ class Question(NamedTuple):
     clean: Mask  # asked about, and without a conflict so far
 
 
-def clear_conflicts(question: Question, among: Rows, spare: int, workers: Workers) -> int:
+def clear_conflicts(contest: Contest, among: Rows, spare: int, workers: Workers) -> int:
     """Clear the `clean` flags of rows with a conflict, giving up once over `spare` are cleared.
 
     The classes stand in a line. First each row looks at the later classes until it has a conflict.
     A row that is still clean has then met all earlier rows but those that stopped, and looks at
     these. Returns how many pairs were compared.
     """
-    clean, codes = question.clean, question.codes
+    clean, codes = contest.clean, contest.codes
     # With the largest class first, its rows need not be laid out in panels.
     ranks = np.argsort(np.argsort(-np.bincount(codes[among]), kind="stable"))
     line = among[np.argsort(ranks[codes[among]], kind="stable")]
@@ -49,42 +49,42 @@ def clear_conflicts(question: Question, among: Rows, spare: int, workers: Worker
         askers, firsts = askers[firsts < len(others)], firsts[firsts < len(others)]
         if len(askers) and count(clean) >= goal:
             others, firsts = others[firsts[0] :].copy(), firsts - firsts[0]
-            compared += _run(question, askers, firsts, others, goal, workers)
+            compared += _run(contest, askers, firsts, others, goal, workers)
     return compared
 
 
 def _run(
-    question: Question, askers: Rows, firsts: Rows, others: Rows, goal: int, workers: Workers
+    contest: Contest, askers: Rows, firsts: Rows, others: Rows, goal: int, workers: Workers
 ) -> int:
     """Each asker looks at the `others` from its first on."""
-    panels = Sketches.of(question.frame, question.matrix, others, workers)
+    panels = Sketches.of(contest.frame, contest.matrix, others, workers)
 
     def look(start: int, stop: int) -> int:
-        block = Block.sized(question.frame)
+        block = Block.sized(contest.frame)
         return sum(
-            _look(question, askers[at : at + BLOCK], others, panels, firsts[at], block)
+            _look(contest, askers[at : at + BLOCK], others, panels, firsts[at], block)
             for at in range(start * BLOCK, stop * BLOCK, BLOCK)
         )
 
     blocks = -(-len(askers) // BLOCK)
     return sum(
         workers.run(
-            look, blocks, at_once=True, until=lambda _: goal > 0 and count(question.clean) < goal
+            look, blocks, at_once=True, until=lambda _: goal > 0 and count(contest.clean) < goal
         )
     )
 
 
 @lean_kernel
 def _look(
-    question: Question, askers: Rows, others: Rows, panels: Sketches, first: int, block: Block
+    contest: Contest, askers: Rows, others: Rows, panels: Sketches, first: int, block: Block
 ) -> int:
-    clean, compared = question.clean, 0
-    living = start_block(question.frame, question.matrix, askers, block, question.limit)
+    clean, compared = contest.clean, 0
+    living = start_block(contest.frame, contest.matrix, askers, block, contest.limit)
     for slot in range(first - first % PANEL, len(others), PANEL):
-        struck = compare(question.frame, block, living, panels, slot)
+        struck = compare(contest.frame, block, living, panels, slot)
         compared += living * min(PANEL, len(others) - slot)
         for place in block.struck[:struck]:
-            _settle(question, askers[place], block, place, others, panels, slot)
+            _settle(contest, askers[place], block, place, others, panels, slot)
         if struck:
             before, living = living, 0
             for place in block.live[:before]:
@@ -97,7 +97,7 @@ def _look(
 
 @inline
 def _settle(
-    question: Question,
+    contest: Contest,
     row: int,
     block: Block,
     place: int,
@@ -106,7 +106,7 @@ def _settle(
     first: int,
 ) -> None:
     """Threads only ever clear flags, and only for a conflict, so they cannot undo each other."""
-    matrix, codes, columns, frame, limit, clean = question
+    matrix, codes, columns, frame, limit, clean = contest
     hits = block.hits[place]
     while hits:
         slot = first + lowest_lane(hits)

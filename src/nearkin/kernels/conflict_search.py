@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows, count
-from nearkin.kernels.block_conflicts import Question, clear_conflicts
+from nearkin.kernels.block_conflicts import Contest, clear_conflicts
 from nearkin.kernels.costs import BlockCost
 from nearkin.kernels.lists import NO_ROW, Lists
 from nearkin.kernels.lookup import Lookup
@@ -22,6 +22,13 @@ from nearkin.kernels.workers import Workers
 _MEASURED_ROWS, _COUNTED_ROWS = 96, 2048
 
 
+class Question(NamedTuple):
+    undecided: Mask  # the rows that may have a conflict, or be one
+    asked: Mask  # those of them that an answer is wanted for
+    columns: Rows
+    spare: int  # the search gives up once it has found more conflicts
+
+
 class Answer(NamedTuple):
     conflicts: int  # how many asked rows have one
     distances: int
@@ -30,56 +37,54 @@ class Answer(NamedTuple):
 
 @dataclass(eq=False)
 class ConflictSearch:
-    """Among some `rows` of a matrix."""
-
     matrix: Floats
     codes: Codes
-    rows: Rows
     ball: Ball
     workers: Workers
 
-    def run(
-        self, asked: Mask, columns: Rows, spare: int, tree: Callable[[], Tree], is_grown: bool
-    ) -> Answer:
-        """Give up once more than `spare` conflicts are found."""
-        if lookup := self._with_small_levels(columns):
-            return self._look_up(lookup, asked)
-        wanted = count(asked)
-        pairs = self._rival_pairs * min(1, 2 * wanted / len(self.rows))
-        blocks = BlockCost(pairs, len(self.rows), len(columns), partial(self._frame, columns))
+    def run(self, question: Question, tree: Callable[[], Tree], is_grown: bool) -> Answer:
+        """`tree` gives one that holds all the undecided rows."""
+        undecided, asked, columns, spare = question
+        rows, wanted, clean = np.flatnonzero(undecided), count(asked), asked.copy()
+        if not wanted:
+            return Answer(0, 0, lambda: clean)
+        if lookup := self._with_small_levels(rows, columns):
+            distances = self._look_up(lookup, clean)
+            return Answer(wanted - count(clean), distances, lambda: clean)
+        pairs = self._rival_pairs(rows) * min(1, 2 * wanted / len(rows))
+        blocks = BlockCost(pairs, len(rows), len(columns), partial(self._frame, rows, columns))
         if is_grown or not blocks.needs_no_trial(self.matrix.shape[1], limit=self.ball.limit):
-            walk = _Walk(self, tree(), asked, columns)
-            if walk.is_cheaper(blocks, wanted, spare):
-                return walk.finish(spare)
-        clean = asked.copy()
-        question = Question(self.matrix, self.codes, columns, blocks.frame, self.ball.limit, clean)
-        distances = clear_conflicts(question, self.rows, spare, self.workers)
+            walk = _Walk(self, tree(), question)
+            if walk.is_cheaper(blocks, wanted):
+                return walk.finish()
+        contest = Contest(self.matrix, self.codes, columns, blocks.frame, self.ball.limit, clean)
+        distances = clear_conflicts(contest, rows, spare, self.workers)
         return Answer(wanted - count(clean), distances, lambda: clean)
 
-    def _frame(self, columns: Rows) -> Frame:
-        return Frame.of(self.matrix, self.rows, columns, self._marked, self.ball.norm)
+    def _frame(self, rows: Rows, columns: Rows) -> Frame:
+        return Frame.of(self.matrix, rows, columns, self._marked, self.ball.norm)
 
-    def _with_small_levels(self, columns: Rows) -> Lookup | None:
+    def _with_small_levels(self, rows: Rows, columns: Rows) -> Lookup | None:
         """In a smaller ball, rows of unequal levels are out of reach, and a tree prunes well."""
         if self.ball.reach < 1 or not self._many_levels[columns].any():
             return None
-        lookup = Lookup(self.matrix.take(columns, axis=1), self.rows, self.codes)
+        lookup = Lookup(self.matrix.take(columns, axis=1), rows, self.codes)
         return lookup if lookup.small_levels else None
 
-    def _look_up(self, lookup: Lookup, asked: Mask) -> Answer:
-        rows, clean = np.flatnonzero(asked), asked.copy()
+    def _look_up(self, lookup: Lookup, clean: Mask) -> int:
+        """Clear the flags of the rows with a conflict. Returns how many pairs were compared."""
+        rows = np.flatnonzero(clean)
         rivals = Lists.empty(len(rows), 1, self.ball.limit)
         asking = lookup.matrix[rows], self.codes[rows]
         distances = lookup.fill(rivals, *asking, self.ball.norm, self.workers)
         clean[rows] = rivals.rows[:, 0] == NO_ROW
-        return Answer(len(rows) - count(clean), distances, lambda: clean)
+        return distances
 
-    @cached_property
-    def _rival_pairs(self) -> float:
-        """About how many pairs of rows differ in class."""
-        sizes = np.bincount(self.codes[self.rows[:: 1 + len(self.rows) // _COUNTED_ROWS]])
+    def _rival_pairs(self, rows: Rows) -> float:
+        """About how many pairs of these rows differ in class."""
+        sizes = np.bincount(self.codes[rows[:: 1 + len(rows) // _COUNTED_ROWS]])
         shares: Floats = sizes / (sizes.sum() + 1)  # as if one more were of a class that was missed
-        return float(len(self.rows) ** 2 * (1 - shares @ shares) / 2)
+        return float(len(rows) ** 2 * (1 - shares @ shares) / 2)
 
     @cached_property
     def _marked(self) -> Mask:
@@ -93,14 +98,14 @@ class ConflictSearch:
 class _Walk:
     """One question to a tree. Some leaves from all over go first, to show what it costs."""
 
-    def __init__(self, search: ConflictSearch, tree: Tree, asked: Mask, columns: Rows) -> None:
-        self._search, self._tree, self._asked, self._columns = search, tree, asked, columns
+    def __init__(self, search: ConflictSearch, tree: Tree, question: Question) -> None:
+        self._search, self._tree, self._question = search, tree, question
         self._clean = np.empty(len(tree.starts) - 1, np.uint16)
         self._is_open = np.ones(len(tree.classes), np.bool_)
         self._is_left, self._tallies = np.ones(len(self._clean), np.bool_), list[Tally]()
 
-    def is_cheaper(self, blocks: BlockCost, wanted: int, spare: int) -> bool:
-        stride = 1 + wanted // _MEASURED_ROWS
+    def is_cheaper(self, blocks: BlockCost, wanted: int) -> bool:
+        stride, spare = 1 + wanted // _MEASURED_ROWS, self._question.spare
         leaves, most_steps = (
             np.arange(stride // 2, len(self._clean), stride),
             blocks.least_steps() / stride,
@@ -113,8 +118,8 @@ class _Walk:
         share = min(1, 0.1 + 2 * (1 - tally.conflicts / seen))
         return tally.conflicts > spare or not blocks.is_under(tally.steps * wanted / seen, share)
 
-    def finish(self, spare: int) -> Answer:
-        left, tallies = np.flatnonzero(self._is_left), self._tallies
+    def finish(self) -> Answer:
+        left, tallies, spare = np.flatnonzero(self._is_left), self._tallies, self._question.spare
 
         def conflicts() -> int:
             return sum(tally.conflicts for tally in tallies)
@@ -126,11 +131,10 @@ class _Walk:
                 first=16,
                 until=lambda _: conflicts() > spare,
             )
-        flags = partial(flags_of, self._tree, self._clean, len(self._asked))
+        flags = partial(flags_of, self._tree, self._clean, len(self._question.asked))
         return Answer(conflicts(), sum(tally.distances for tally in tallies), flags)
 
     def _settle(self, leaves: Rows, most_steps: float = np.inf) -> Tally:
-        walker = new_walker(self._tree, self._columns, self._search.ball)
-        return walk_leaves(
-            self._tree, walker, self._asked, self._clean, self._is_open, leaves, most_steps
-        )
+        tree, (undecided, asked, columns, _) = self._tree, self._question
+        walker, flags = new_walker(tree, columns, self._search.ball), (undecided, asked)
+        return walk_leaves(tree, walker, *flags, self._clean, self._is_open, leaves, most_steps)

@@ -11,6 +11,7 @@ from nearkin.kernels.workers import Workers
 
 RegionMethod = Literal["auto", "brute", "buckets", "marked"]
 Positions = Sequence[int]
+LossTest = Callable[[Mask, Mask, Positions, int], bool]
 
 
 class Engine:
@@ -53,11 +54,14 @@ class Engine:
         counts = np.array([np.bitwise_count(bits).sum() for bits in found], np.int64)
         return counts, lambda k: np.unpackbits(found[k], count=len(asked)).view(np.bool_)
 
-    def loss_test(self, columns: Positions) -> Callable[[Mask, Positions, int], bool]:
-        """A test of whether more than `spare` asked rows have a conflict on some of `columns`."""
+    def loss_test(self, columns: Positions) -> LossTest:
+        """A test of whether more than `spare` asked rows have a conflict on some of `columns`.
 
-        def loses(asked: Mask, fewer: Positions, spare: int) -> bool:
-            return count(asked & ~self.positive(asked, fewer)) > spare
+        It is also given the undecided rows: all others are known to have none.
+        """
+
+        def loses(undecided: Mask, asked: Mask, fewer: Positions, spare: int) -> bool:
+            return bool(asked.any()) and count(asked & ~self._scan(undecided, asked, fewer)) > spare
 
         return loses
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows, count
-from nearkin.kernels.conflict_search import Answer, ConflictSearch
-from nearkin.kernels.engines import Engine, Positions, RegionMethod
+from nearkin.kernels.conflict_search import Answer, ConflictSearch, Question
+from nearkin.kernels.costs import growing_steps
+from nearkin.kernels.engines import Engine, LossTest, Positions, RegionMethod
 from nearkin.kernels.tree import Tree, build_tree
 from nearkin.kernels.visits import new_walker
 from nearkin.kernels.walk import flags_of, walk_candidates
@@ -17,6 +18,8 @@ from nearkin.kernels.workers import Workers
 
 _CANDIDATE_WEIGHT = 0.003
 _STILL_FITS = 0.75  # how far rows may shrink, or columns differ, before a tree is grown anew
+_STILL_SERVES = 0.5  # the same for a small tree, while walking it is cheaper than growing one
+_WORTH_THEIR_OWN_TREE = 0.03  # of the rows; fewer are quicker to plant anew than to pick out
 _PILOT_LEAVES = 32
 _PILOT_ABOVE_ROWS = 30_000
 
@@ -40,9 +43,10 @@ class _Grown(NamedTuple):
 class TreeEngine(Engine):
     _whole: _Grown | None = None  # over all the rows
     _latest: _Grown | None = None  # over the undecided rows of a recent step
+    _steps = 0  # of the latest race
 
     def positive(self, asked: Mask, columns: Positions) -> Mask:
-        return self._ask(asked, columns, columns, len(asked)).clean()
+        return self._ask(self.among, asked, columns, columns, len(asked)).clean()
 
     def gains(
         self,
@@ -61,24 +65,31 @@ class TreeEngine(Engine):
             race.run([a for a in candidates if a not in leader], race.conflicts[leader[0]])
         else:
             race.run(candidates)
+        self._steps = race.steps
         gains = race.gains[list(candidates)]
         return gains, lambda k: flags_of(tree, race.clean[:, candidates[k]].copy(), len(asked))
 
-    def loss_test(self, columns: Positions) -> Callable[[Mask, Positions, int], bool]:
+    def loss_test(self, columns: Positions) -> LossTest:
         self._latest = None
-        return lambda asked, fewer, spare: self._ask(asked, fewer, columns, spare).conflicts > spare
+        return lambda undecided, asked, fewer, spare: (
+            self._ask(undecided, asked, fewer, columns, spare).conflicts > spare
+        )
 
-    def _ask(self, asked: Mask, columns: Positions, split_on: Positions, spare: int) -> Answer:
-        places, tree = np.array(columns, np.int64), partial(self._whole_tree, split_on)
-        answer = self._search.run(asked, places, spare, tree, self._fits(split_on))
+    def _ask(
+        self, undecided: Mask, asked: Mask, columns: Positions, split_on: Positions, spare: int
+    ) -> Answer:
+        question = Question(undecided, asked, np.array(columns, np.int64), spare)
+        if count(undecided) < _WORTH_THEIR_OWN_TREE * count(self.among):
+            answer = self._search.run(question, lambda: self._grow(undecided, columns).tree, False)
+        else:
+            whole = partial(self._whole_tree, split_on)
+            answer = self._search.run(question, whole, self._fits(split_on))
         self.distances += answer.distances
         return answer
 
     @cached_property
     def _search(self) -> ConflictSearch:
-        return ConflictSearch(
-            self.matrix, self.codes, np.flatnonzero(self.among), self.ball, self.workers
-        )
+        return ConflictSearch(self.matrix, self.codes, self.ball, self.workers)
 
     def _pilot(
         self, asked: Mask, columns: Positions, candidates: Positions, rows: int
@@ -115,10 +126,12 @@ class TreeEngine(Engine):
         if not columns and self._whole:
             return self._whole.tree
         columns = [*columns, *leader]
+        is_busy = self._steps > growing_steps(rows, self.matrix.shape[1])
+        fit = _STILL_FITS if is_busy or rows > _PILOT_ABOVE_ROWS else _STILL_SERVES
         if (
             not self._latest
-            or rows < _STILL_FITS * len(self._latest.tree.rows)
-            or self._latest.columns < _STILL_FITS * len(columns)
+            or rows < fit * len(self._latest.tree.rows)
+            or self._latest.columns < fit * len(columns)
         ):
             self._latest = None
             self._latest = self._grow(undecided, columns, candidates)
@@ -139,6 +152,7 @@ class _Race:
         self._asked, self._columns = asked, np.array(columns, np.int64)
         self.clean = np.empty((len(tree.starts) - 1, tree.width), np.uint16)
         self.gains, self.conflicts = np.zeros((2, tree.width), np.int64)
+        self.steps = 0
 
     def run(self, candidates: Positions, most_conflicts: float = np.inf, stride: int = 1) -> None:
         """A candidate drops out, with no gain, once it has more than `most_conflicts`."""
@@ -151,11 +165,12 @@ class _Race:
                 new_walker(tree, self._columns, engine.ball),
                 np.zeros((2, tree.width), np.int64),
             )
-            taken, seen = walk_candidates(
+            taken, seen, steps = walk_candidates(
                 tree, walker, self._asked, left, self.clean, leaves[start:stop], gains, live
             )
             with self._lock:
                 engine.distances += taken
+                self.steps += steps
                 self.gains += gains
                 self.conflicts[left] += seen - gains[left]
             return not len(left)

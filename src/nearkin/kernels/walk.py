@@ -38,6 +38,7 @@ class Tally(NamedTuple):
 def walk_leaves(
     tree: Tree,
     walker: Walker,
+    undecided: Mask,
     asked: Mask,
     clean: Bits,
     is_open: Mask,
@@ -54,7 +55,7 @@ def walk_leaves(
         clean[leaf], tally = _descend(tree, walker, wanted, is_open, tally, most_steps)
         if tally.steps > most_steps:
             break
-        if clean[leaf] == first_lanes(tree.starts[leaf + 1] - tree.starts[leaf]):
+        if clean[leaf] == wanted and wanted == _flagged_lanes(tree, leaf, undecided):
             _close(tree, leaf, is_open)
     return tally
 
@@ -120,13 +121,13 @@ def walk_candidates(
     leaves: Rows,
     gains: Rows,
     live: Rows,
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     """Settle some leaves on the walker's columns plus each candidate, all in one walk.
 
     `clean` is leaves × matrix columns, and `gains` counts its lanes by column. `live` is working
-    space. Returns the numbers of distances taken and of asked rows.
+    space. Returns the numbers of distances taken, of asked rows and of steps.
     """
-    distances, seen, limit = 0, 0, np.float32(walker.outline_limit)
+    distances, seen, steps, limit = 0, 0, 0, np.float32(walker.outline_limit)
     for leaf in leaves:
         wanted, living = _take_leaf(tree, walker, leaf, asked), len(candidates)
         for k in range(living):
@@ -148,11 +149,12 @@ def walk_candidates(
                     if needed == lanes:
                         break
                 if needed:
-                    top, _ = push_children(tree, walker, needed, node, top)
+                    top, taken = push_children(tree, walker, needed, node, top)
+                    steps += taken
                 continue
 
-            touching, pairs, _ = near_leaf(tree, walker, lanes, node)
-            distances += pairs
+            touching, pairs, taken = near_leaf(tree, walker, lanes, node)
+            distances, steps = distances + pairs, steps + taken
             if not touching:
                 continue
             wanted = survivors = 0
@@ -166,7 +168,7 @@ def walk_candidates(
             living = survivors
         for k in range(living):
             gains[live[k]] += count_lanes(clean[leaf, live[k]])
-    return distances, seen
+    return distances, seen, steps
 
 
 def flags_of(tree: Tree, clean: Bits, rows: int) -> Mask:
@@ -188,12 +190,18 @@ def _flag_rows(tree: Tree, clean: Bits, flags: Mask) -> None:
 @inline
 def _take_leaf(tree: Tree, walker: Walker, leaf: int, asked: Mask) -> int:
     """Put a leaf's rows in the lanes, and return those that are asked about."""
-    start, lanes = tree.starts[leaf], 0
-    for lane in range(tree.starts[leaf + 1] - start):
-        lanes |= int(asked[np.uint64(tree.rows[np.uint64(start + lane)])]) << lane
-    store(walker.labels, 0, load(tree.labels, start))
+    lanes = _flagged_lanes(tree, leaf, asked)
+    store(walker.labels, 0, load(tree.labels, tree.starts[leaf]))
     for k in range(len(walker.columns) if lanes else 0):
         take_column(tree, walker, walker.columns[k], leaf_column(tree, leaf, walker.columns[k]))
+    return lanes
+
+
+@inline
+def _flagged_lanes(tree: Tree, leaf: int, flags: Mask) -> int:
+    start, lanes = tree.starts[leaf], 0
+    for lane in range(tree.starts[leaf + 1] - start):
+        lanes |= int(flags[np.uint64(tree.rows[np.uint64(start + lane)])]) << lane
     return lanes
 
 

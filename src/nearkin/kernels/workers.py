@@ -86,10 +86,14 @@ class Workers:
             self._progress.show(label or self.stage, done, total)
 
 
+def current_workers() -> Workers:
+    """Those of the job that is running, or else the caller's own thread."""
+    return _CURRENT.get() or ALONE
+
+
 def show_progress(done: int, total: int) -> None:
     """For work that is done elsewhere: show it as the current stage of the job that waits."""
-    if workers := _CURRENT.get():
-        workers.show("", done, total)
+    current_workers().show("", done, total)
 
 
 class _Job(Generic[T]):

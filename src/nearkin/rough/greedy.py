@@ -12,6 +12,8 @@ from nearkin.kernels.pairs import Points, count_conflicts
 from nearkin.kernels.workers import Workers
 from nearkin.rough import constants as fitted
 
+_LATE_ROWS = 300
+
 
 class Ledger(Protocol):
     """Which rows are decided, and since which step.
@@ -125,7 +127,8 @@ class LocalLedger:
         return count(self._engine.positive(self._attainable, columns))
 
     def falls_short(self, columns: Positions, goal: int) -> bool:
-        return self._engine.loss_test(columns)(self._attainable, columns, self.attainable - goal)
+        loses = self._engine.loss_test(columns)
+        return loses(self._engine.among, self._attainable, columns, self.attainable - goal)
 
     def gains(self, columns: Positions, candidates: Positions) -> Rows:
         if not self._gainable.any():
@@ -152,6 +155,15 @@ class LocalLedger:
     def loss_test(self, columns: Positions) -> Callable[[int, Positions, int], bool]:
         loses = self._engine.loss_test(columns)
         decided = self._attainable & ~self._gainable
-        return lambda step, fewer, spare: loses(
-            decided & (self._steps_waited >= step), fewer, spare
-        )
+        # The rows that were decided last are the likeliest to meet again, so they are tried first.
+        later = np.bincount(self._steps_waited[decided])[::-1].cumsum()[::-1]
+        late = count(later > _LATE_ROWS)
+
+        def loses_since(step: int, fewer: Positions, spare: int) -> bool:
+            asked = decided & (self._steps_waited >= step)
+            last = asked & (self._steps_waited >= late)
+            if step < late and loses(last, last, fewer, spare):
+                return True
+            return loses(self._undecided | asked, asked, fewer, spare)
+
+        return loses_since

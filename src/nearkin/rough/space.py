@@ -13,7 +13,7 @@ from nearkin.data.target import UNLABELLED
 from nearkin.kernels.engines import Positions, RegionMethod
 from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.pairs import Points
-from nearkin.kernels.rescale import scaled_matrix
+from nearkin.kernels.passes import scaled_matrix
 from nearkin.kernels.sieve import sieve
 from nearkin.kernels.tree_engine import start_engine
 from nearkin.kernels.workers import Workers

@@ -1,0 +1,76 @@
+"""What blocks and small levels cost: the tile's share of the peak, memory, and growth.
+
+The peak is that of a loop of nothing but fused multiply-adds on registers, on one thread.
+"""
+
+import argparse
+import resource
+
+import numba
+import numpy as np
+from suite import best_time, seconds
+from wide import overlapping_classes
+
+import nearkin
+from nearkin.data.metric import Norm
+from nearkin.kernels.lanes import PANEL, add_product, load_panel, store
+from nearkin.kernels.sketches import BLOCK, Block, Frame, Sketches, compare, start_block
+from nearkin.kernels.workers import ALONE
+
+ROUNDS, ROWS = 10**6, 3200
+
+
+@numba.njit
+def multiply_and_add(cells: np.ndarray) -> None:
+    a, b, c = load_panel(cells, 0), load_panel(cells, 1), load_panel(cells, 2)
+    d, e, f = load_panel(cells, 3), load_panel(cells, 4), load_panel(cells, 5)
+    lanes, x = load_panel(cells, 6), cells[0]
+    for _ in range(ROUNDS):
+        a, b, c = add_product(a, lanes, x), add_product(b, lanes, x), add_product(c, lanes, x)
+        d, e, f = add_product(d, lanes, x), add_product(e, lanes, x), add_product(f, lanes, x)
+    store(cells, 0, a + b + c + d + e + f)
+
+
+@numba.njit
+def compare_all(frame: Frame, block: Block, panels: Sketches) -> None:
+    for first in range(0, ROWS, PANEL):
+        compare(frame, block, BLOCK, panels, first)
+
+
+@numba.njit
+def ask(frame: Frame, x: np.ndarray, block: Block) -> None:
+    start_block(frame, x, np.arange(BLOCK), block, 0.0)
+
+
+def share_of_peak(width: int) -> float:
+    x, rows = overlapping_classes(ROWS, width, 2)[0], np.arange(ROWS)
+    frame = Frame.of(x, rows, np.arange(width), np.zeros(width, bool), Norm.EUCLIDEAN)
+    block, panels = Block.sized(frame), Sketches.of(frame, x, rows, ALONE)
+    ask(frame, x, block)
+    cells = np.zeros(2 * PANEL, np.float32)
+    peak = min(seconds(lambda: multiply_and_add(cells)) for _ in range(50))
+    tiles = min(seconds(lambda: compare_all(frame, block, panels)) for _ in range(200))
+    return (BLOCK * ROWS * width / tiles) / (6 * PANEL * ROUNDS / peak)
+
+
+def with_small_levels(rows: int) -> float:
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(0, rows // 4, (rows, 2)), rng.random((rows, 2))])
+    y = rng.integers(0, 2, rows)
+    return best_time(lambda: nearkin.positive_region(x, y, nominal=[0, 1]).conflicts)[1]
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    for width in 48, 128, 384:
+        print(f"{width} columns: {share_of_peak(width):.0%} of the peak")
+    times = [with_small_levels(rows) for rows in (4000, 40_000, 400_000)]
+    print(f"small levels, ten times the rows: {np.round(np.divide(times[1:], times[:-1]), 1)}")
+    x, y = overlapping_classes(200_000, 128, 10)
+    took = seconds(lambda: nearkin.positive_region(x, y).conflicts)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    print(f"{x.shape}: {took:.0f} s, {peak / (6 * x.nbytes + 500e6):.2f} of the allowed memory")
+
+
+if __name__ == "__main__":
+    main()
