@@ -18,7 +18,7 @@ from nearkin.kernels.workers import Workers
 
 _NO_CLASS = MIXED - 1
 _NOWHERE = np.empty(0, np.int32)
-_MEASURED_POINTS = 16
+_MEASURED_POINTS, _ROWS_IN_CACHE = 16, 50_000
 
 
 class _Ways(NamedTuple):
@@ -65,6 +65,13 @@ class Lookup:
             return add_sharers(small, self.matrix, self.codes, *asking, norm, lists.at(part))
 
         return compared + sum(workers.run(add, len(points), first=256))
+
+    def in_tree_order(self, rows: Rows, workers: Workers) -> Rows:
+        """Some of its own rows, in an order that keeps each one's part of a tree in cache."""
+        if len(rows) < _ROWS_IN_CACHE:
+            return rows
+        ordered = (self._merged if self.small_levels else self).tree(workers)[0].rows
+        return ordered[np.isin(ordered, rows, kind="table")]
 
     def count_within(self, points: Floats, ball: Ball, workers: Workers) -> Rows:
         """How many rows lie within reach of each point."""

@@ -70,8 +70,10 @@ def find_conflicts(problem: Problem, target: Target, boundary: Mask) -> Conflict
         _, firsts, heap_of, sizes = np.unique(keys, True, True, True)
         heaps, copies = labelled[firsts], np.zeros(len(codes), np.int64)
         copies[heaps] = sizes
-        asked, places = np.unique(heaps[heap_of[is_asked]], return_inverse=True)
-        lookup = Lookup(matrix, np.sort(heaps), codes)
+        lookup, asking = Lookup(matrix, np.sort(heaps), codes), heaps[heap_of[is_asked]]
+        asked, place_of = lookup.in_tree_order(np.unique(asking), workers), np.empty_like(copies)
+        place_of[asked] = np.arange(len(asked))
+        places = place_of[asking]
         batches = np.array_split(asked, 1 + len(asked) // _ROWS_AT_ONCE)
         heard = joined(
             [_ask_around(lookup, b, copies, problem.ball.norm, workers) for b in batches]
