@@ -114,6 +114,6 @@ def test_wrong_labels_are_found_where_they_outnumber_a_rare_class():
 def test_the_order_of_look_ups_changes_nothing(monkeypatch):
     rng = np.random.default_rng(0)
     X, y = rng.integers(0, 12, (600, 3)), rng.integers(0, 3, 600)
-    expected = nearkin.positive_region(X, y).conflicts.listed
+    expected = positive_region(X, y).conflicts.listed
     monkeypatch.setattr("nearkin.kernels.lookup._ROWS_IN_CACHE", 0)
-    np.testing.assert_equal(vars(nearkin.positive_region(X, y).conflicts.listed), vars(expected))
+    np.testing.assert_equal(vars(positive_region(X, y).conflicts.listed), vars(expected))

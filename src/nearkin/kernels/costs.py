@@ -13,6 +13,7 @@ from nearkin.data.metric import Norm
 from nearkin.kernels.sketches import Frame
 
 _START = 500_000
+_WORTH_COMPILING = 2e7  # pairs × columns; even a tree that cannot prune does fewer in a few ms
 _PRODUCT, _DIFFERENCE, _MARKED, _EXACT = 1 / 160, 1 / 80, 1 / 40, 0.6  # a column of a pair
 _COLUMNS_PER_PAIR = 8  # what a pair costs besides its columns
 _SKETCHED_CELL, _SKETCHED_ROW = 1.0, 40
@@ -57,7 +58,7 @@ class BlockCost:
         return may_be_crowded and limit > _CROWDED * self.frame.usual_total
 
     def is_under(self, steps: float, share: float = 1) -> bool:
-        if not self.width or self.least_steps(share) >= steps:
+        if self.pairs * self.width < _WORTH_COMPILING or self.least_steps(share) >= steps:
             return False
         frame = self.frame
         plain = frame.plain * (_PRODUCT if frame.norm == Norm.EUCLIDEAN else _DIFFERENCE)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.data.metric import APART, Ball, Floats, Norm, Rows
-from nearkin.kernels.compiler import inline, kernel, lean_kernel
+from nearkin.kernels.compiler import inline, lean_kernel
 from nearkin.kernels.lanes import Lanes, Singles, add_product, choose, single, spread
 from nearkin.kernels.totals import extend
 
 ROUNDING = 2.0**-24  # float32's greatest relative error
-_TINY = 1e-37
+_TINY, _SAMPLE = 1e-37, 11
 
 
 class Outlines(NamedTuple):
@@ -21,24 +21,12 @@ class Outlines(NamedTuple):
     origin: Floats  # by column, so that a large offset costs no digits
 
 
-@kernel
 def middle_of(matrix: Floats, rows: Rows) -> Floats:
-    """For each column, a median of medians of nine of the rows, or else a number among them."""
-    nine, middle = rows[np.arange(9) * len(rows) // 9], np.empty(matrix.shape[1])
-    for column in range(len(middle)):
-        a = _median(matrix[nine[0], column], matrix[nine[3], column], matrix[nine[6], column])
-        b = _median(matrix[nine[1], column], matrix[nine[4], column], matrix[nine[7], column])
-        c = _median(matrix[nine[2], column], matrix[nine[5], column], matrix[nine[8], column])
-        value = _median(a, b, c)
-        for row in nine[: 9 * (value >= APART)]:
-            value = min(value, matrix[row, column])
-        middle[column] = value if value < APART else 0
-    return middle
-
-
-@inline
-def _median(a: float, b: float, c: float) -> float:
-    return max(min(a, b), min(max(a, b), c))
+    """For each column, the median of a few rows, or their least if that is a marker, or 0."""
+    sample = matrix[rows[:: 1 + len(rows) // _SAMPLE]]
+    sample.sort(axis=0)
+    middle, least = sample[len(sample) // 2], sample[0]
+    return np.where(middle < APART, middle, np.where(least < APART, least, 0.0))
 
 
 @lean_kernel
