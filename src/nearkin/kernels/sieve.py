@@ -9,7 +9,7 @@ from nearkin.kernels.visits import new_walker
 from nearkin.kernels.walk import Tally, walk_rows
 from nearkin.kernels.workers import Workers
 
-_DOMINANT, _COUNTED_ROWS, _MEASURED_ROWS = 0.8, 512, 256
+_DOMINANT, _COUNTED_ROWS, _MEASURED_ROWS, _LEAST_STRIDE = 0.8, 512, 256, 100
 _WORTH_SAVING = 1_000_000  # steps
 
 
@@ -38,7 +38,7 @@ def sieve(
         walker = new_walker(tree, columns, ball)
         return walk_rows(tree, walker, matrix, codes, some, clean, is_open, most_steps)
 
-    measured = rows[:: 1 + len(rows) // _MEASURED_ROWS].copy()
+    measured = rows[:: max(_LEAST_STRIDE, len(rows) // _MEASURED_ROWS)].copy()
     most_steps = growing * len(measured) / len(rows)
     tally = walk(measured, most_steps)
     if tally.steps > most_steps or tally.conflicts > (1 - _DOMINANT) * tally.asked:
