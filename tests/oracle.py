@@ -47,3 +47,24 @@ def relation(apart, radius, metric):
 
 def positive(apart, y, radius, metric):
     return ~(relation(apart, radius, metric) & (y[:, None] != y[None, :])).any(axis=1)
+
+
+def shares(apart, inside, radius, metric):
+    """How much of each row's neighbourhood is `inside`, which may be a line of flags for each."""
+    related = relation(apart, radius, metric)
+    return (related & inside).sum(axis=1) / related.sum(axis=1)
+
+
+def positive_at(precision, apart, y, radius, metric):
+    return shares(apart, y[:, None] == y, radius, metric) >= precision - 1e-9
+
+
+def textbook_search(dependency, width):
+    """Add the best column, the leftmost on a tie, for as long as that gains."""
+    chosen, reached = [], dependency([])
+    while left := [a for a in range(width) if a not in chosen]:
+        scores = [dependency([*chosen, a]) for a in left]
+        if max(scores) <= reached:
+            break
+        chosen, reached = [*chosen, left[np.argmax(scores)]], max(scores)
+    return chosen

@@ -14,13 +14,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import nearkin
-from nearkin import NeighborhoodClassifier, NeighborhoodSelector, ReductSelector
+from nearkin import (
+    NeighborhoodClassifier,
+    NeighborhoodRegressor,
+    NeighborhoodSelector,
+    ReductSelector,
+)
 from nearkin.rough import vote
 
 FRAMES = {"pandas": pd.DataFrame, "polars": pl.DataFrame}
 
 
-@parametrize_with_checks([ReductSelector(), NeighborhoodSelector(), NeighborhoodClassifier()])
+@parametrize_with_checks(
+    [ReductSelector(), NeighborhoodSelector(), NeighborhoodClassifier(), NeighborhoodRegressor()]
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nearkin.api import check_selection as check_selection
+    from nearkin.api import compare_radii as compare_radii
     from nearkin.api import describe as describe
     from nearkin.api import discover as discover
     from nearkin.api import explain as explain
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from nearkin.description import Description as Description
     from nearkin.errors import InputError as InputError
     from nearkin.estimators import NeighborhoodClassifier as NeighborhoodClassifier
+    from nearkin.estimators import NeighborhoodRegressor as NeighborhoodRegressor
     from nearkin.estimators import NeighborhoodSelector as NeighborhoodSelector
     from nearkin.estimators import ReductSelector as ReductSelector
     from nearkin.rare.discovery import Discovery as Discovery
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from nearkin.rough.relation import neighborhoods as neighborhoods
     from nearkin.selection.check import Holdout as Holdout
     from nearkin.selection.select import Selection as Selection
+    from nearkin.study import RadiusStudy as RadiusStudy
     from nearkin.tables.read import read_table as read_table
     from nearkin.tables.table import Table as Table
 
@@ -50,6 +53,7 @@ _NAMES = {
         "describe",
         "positive_region",
         "reduct",
+        "compare_radii",
         "select",
         "check_selection",
         "discover",
@@ -60,6 +64,7 @@ _NAMES = {
     "rough.region": ["Region"],
     "rough.conflicts": ["Conflicts"],
     "rough.reduct": ["Reduct"],
+    "study": ["RadiusStudy"],
     "selection.select": ["Selection"],
     "selection.check": ["Holdout"],
     "rare.discovery": ["Discovery", "RareGroup"],
@@ -68,7 +73,12 @@ _NAMES = {
     "review.review": ["Review"],
     "review.apply": ["Applied", "apply_review"],
     "rare.explain": ["Explanation"],
-    "estimators": ["NeighborhoodClassifier", "NeighborhoodSelector", "ReductSelector"],
+    "estimators": [
+        "NeighborhoodClassifier",
+        "NeighborhoodRegressor",
+        "NeighborhoodSelector",
+        "ReductSelector",
+    ],
     "report.export": ["to_json", "to_html", "to_frame", "write"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}

@@ -12,6 +12,7 @@ from nearkin.rough.reduct import reduct as _reduct
 from nearkin.rough.region import positive_region as _positive_region
 from nearkin.selection.select import check_selection as _check_selection
 from nearkin.selection.select import select as _select
+from nearkin.study import compare_radii as _compare_radii
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +33,7 @@ def _also_on_dask(job: Function) -> Function:
 describe = _also_on_dask(_describe)
 positive_region = _also_on_dask(_positive_region)
 reduct = _also_on_dask(_reduct)
+compare_radii = _also_on_dask(_compare_radii)
 select = _also_on_dask(_select)
 check_selection = _also_on_dask(_check_selection)
 find = _also_on_dask(_find)

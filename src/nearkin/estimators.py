@@ -5,13 +5,15 @@ from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from nearkin.data.amounts import Task
 from nearkin.data.cells import Cells, check_order, index_of
 from nearkin.data.columns import Name
 from nearkin.data.known import align
@@ -25,11 +27,13 @@ from nearkin.job import Job
 from nearkin.kernels.engines import RegionMethod
 from nearkin.kernels.workers import Workers
 from nearkin.rough.problem import Problem, Settings
-from nearkin.rough.reduct import Reduct, reduct
+from nearkin.rough.reduct import Reduct, Stop, reduct
 from nearkin.rough.vote import RadiusVote
 from nearkin.selection.select import Selection, select
 from nearkin.tables.options import Case
 from nearkin.tables.table import Table
+
+_CASTING_VOTE = 1e-9
 
 
 @dataclass(eq=False, repr=False)
@@ -68,8 +72,8 @@ class _OnTables(BaseEstimator):  # type: ignore[misc]
             ensure_min_samples=least_rows,
         )
 
-    def _labels(self, X: Any, y: Any) -> np.ndarray:
-        """`y`, once it is clear that it lines up with `X` and that every row has a class."""
+    def _labels(self, X: Any, y: Any, are_classes: bool = True) -> np.ndarray:
+        """`y`, once it is clear that it lines up with `X` and that every row has a label."""
         if y is None:
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
@@ -78,7 +82,8 @@ class _OnTables(BaseEstimator):  # type: ignore[misc]
         if Labels.given(y).sizes.total() < len(labels):
             raise InputError("y contains NaN or another gap, and every row needs a label.")
         assert_all_finite(labels, input_name="y")
-        check_classification_targets(labels)
+        if are_classes:
+            check_classification_targets(labels)
         return labels
 
 
@@ -134,6 +139,8 @@ class ReductSelector(_Selector):
     metric: MetricName = "euclidean"
     method: RegionMethod = "auto"
     tolerance: float = 0.0
+    precision: float = 1.0
+    stop: Stop = "goal"
 
     def fit(self, X: Any, y: Any) -> Self:
         X = self._table(X, reset=True)
@@ -154,16 +161,45 @@ class NeighborhoodSelector(_Selector):
     """
 
     n_columns: int | None = None
+    _: KW_ONLY
+    task: Task = "auto"
 
     def fit(self, X: Any, y: Any) -> Self:
         X = self._table(X, reset=True, least_rows=2)
-        found = select(X, self._labels(X, y), **self.get_params())
+        found = select(X, self._labels(X, y, are_classes=False), **self.get_params())
         self._choose(found)
         return self
 
 
 @dataclass(eq=False, repr=False)
-class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
+class _Predictor(_OnTables):
+    radius: float | None = None
+    _: KW_ONLY
+    metric: MetricName = "euclidean"
+
+    def _learn(self, X: Any, votes: csr_array) -> None:
+        options = {name: value for name, value in self.get_params().items() if name != "vote"}
+        settings = Settings(*map(options.pop, ("radius", "metric", "scale")))
+        # Labels are given only so that a file's own stays out of the columns.
+        job = Job.start(X, options, np.zeros(votes.shape[0], bool)).without_target()
+        with job.workers() as workers:
+            problem = Problem.pose(job, settings, workers)
+            self._vote = RadiusVote.of(problem, votes, workers)
+        self._places = list(map(list(job.data.rulings).index, job.data.names))
+        self.radius_ = problem.radius
+
+    def _tallies(self, X: Any) -> tuple[Floats, Floats]:
+        check_is_fitted(self)
+        cells = Cells.of(self._table(X, reset=False))
+        # As everywhere in scikit-learn, columns go by position: a frame may follow an array.
+        known = zip(self._vote.scaler.columns, self._places, strict=True)
+        values = align(cells, [c._replace(name=cells.names[place]) for c, place in known]).values
+        with Workers(self.n_jobs) as workers:
+            return self._vote.tallies(values, workers)
+
+
+@dataclass(eq=False, repr=False)
+class NeighborhoodClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     """Predict by the vote of the training rows within the radius.
 
     The nearest training row settles a tie, and decides alone for an empty neighbourhood.
@@ -179,37 +215,56 @@ class NeighborhoodClassifier(ClassifierMixin, _OnTables):  # type: ignore[misc]
     ['a', 'b']
     """
 
-    radius: float | None = None
     _: KW_ONLY
-    metric: MetricName = "euclidean"
     vote: Literal["balanced", "plain"] = "balanced"
 
     def fit(self, X: Any, y: Any) -> Self:
         check_choice("vote", self.vote, ["balanced", "plain"])
         X = self._table(X, reset=True)
-        self.classes_, codes = np.unique(self._labels(X, y), return_inverse=True)
-        options = self.get_params()
-        is_balanced = options.pop("vote") == "balanced"
-        settings = Settings(*map(options.pop, ("radius", "metric", "scale")))
-        job = Job.start(X, options, codes).without_target()
-        with job.workers() as workers:
-            problem = Problem.pose(job, settings, workers)
-            self._vote = RadiusVote.of(problem, codes, is_balanced, workers)
-        self._places = list(map(list(job.data.rulings).index, job.data.names))
-        self.radius_ = problem.radius
+        self.classes_, codes, sizes = np.unique(self._labels(X, y), False, True, True)
+        weights = (sizes.max() / sizes)[codes] if self.vote == "balanced" else np.ones(len(codes))
+        self._learn(X, csr_array((weights, (np.arange(len(codes)), codes))))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's share of the vote in each row's neighbourhood."""
-        check_is_fitted(self)
-        cells = Cells.of(self._table(X, reset=False))
-        # As everywhere in scikit-learn, columns go by position: a frame may follow an array.
-        known = zip(self._vote.scaler.columns, self._places, strict=True)
-        values = align(cells, [c._replace(name=cells.names[place]) for c, place in known]).values
-        with Workers(self.n_jobs) as workers:
-            return self._vote.shares(values, workers)
+        within, nearest = self._tallies(X)
+        tally = within + _CASTING_VOTE * nearest / nearest.sum(axis=1, keepdims=True)
+        shares: Floats = tally / tally.sum(axis=1, keepdims=True)
+        return shares
 
     def predict(self, X: Any) -> np.ndarray:
         winners = self.predict_proba(X).argmax(axis=1)
         labels: np.ndarray = self.classes_[winners]
         return labels
+
+
+@dataclass(eq=False, repr=False)
+class NeighborhoodRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
+    """Predict by the mean of the training rows within the radius, or else by the nearest.
+
+    The parameters are those of `positive_region`.
+
+    Attributes:
+        radius_: The radius given, or else the one chosen.
+
+    >>> model = NeighborhoodRegressor(radius=0.15).fit([[0], [1], [2], [10]], [1, 2, 6, 20])
+    >>> model.predict([[1], [7]]).tolist()
+    [3.0, 20.0]
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X = self._table(X, reset=True)
+        labels = self._labels(X, y, are_classes=False)
+        try:
+            amounts = labels.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A regression needs numbers as y: {error}") from error
+        self._learn(X, csr_array(np.column_stack([amounts, np.ones(len(amounts))])))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        within, nearest = self._tallies(X)
+        sums, counts = np.where(within[:, 1:] > 0, within, nearest).T
+        means: Floats = sums / counts
+        return means

@@ -3,13 +3,14 @@
 from copy import deepcopy
 from dataclasses import dataclass, fields
 from importlib import import_module
+from itertools import islice
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from nearkin.errors import InputError
 
-_ITEMS_SHOWN = 12
+_ITEMS_SHOWN, _PAIRS_SHOWN = 12, 4
 TABLE = {"is_table": True}  # marks a field that holds rows of the table
 
 
@@ -61,6 +62,11 @@ def _brief(value: object) -> str:
         return f"{value:.4g}"
     if isinstance(value, np.ndarray) and value.dtype == bool:
         return f"<{np.count_nonzero(value):,} of {value.size:,} rows>"
+    if isinstance(value, dict):
+        pairs = (f"{key!r}: {_brief(item)}" for key, item in islice(value.items(), _PAIRS_SHOWN))
+        return (
+            f"{{{', '.join(pairs)}{f', ... {len(value):,} in all' * (len(value) > _PAIRS_SHOWN)}}}"
+        )
     if hasattr(value, "_asdict"):
         pairs = (f"{name}={_brief(item)}" for name, item in value._asdict().items())
         return f"{type(value).__name__}({', '.join(pairs)})"

@@ -7,7 +7,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 from nearkin.data.reading import read_dataset
-from nearkin.selection.sample import sample_by_class
+from nearkin.selection.sample import draw_sample
 
 WINE = load_wine()
 NAMES = WINE.feature_names
@@ -136,9 +136,58 @@ def test_select_reads_and_samples_its_table_once(nearkin):
     )
     with (
         patch("nearkin.job.read_dataset", wraps=read_dataset) as reads,
-        patch("nearkin.selection.select.sample_by_class", wraps=sample_by_class) as samples,
+        patch("nearkin.selection.select.draw_sample", wraps=draw_sample) as samples,
     ):
         assert nearkin("select", "t.csv", "--label", "y", "--json", "--report", "r.html").json[
             "check"
         ]
     assert (reads.call_count, samples.call_count) == (1, 1)
+
+
+def test_select_on_a_continuous_target(nearkin, wine):
+    run = nearkin(
+        "select", "wine.csv", "--label", "flavanoids", "--report", "r.html", "--output", "o.csv"
+    )
+    assert "Took the label as continuous" in run.err
+    assert "predict unseen rows with an R² of 0.8" in run.words
+    assert pl.read_csv("o.csv").columns[-1] == "flavanoids"
+    assert nearkin("select", *wine, "--task", "regression", "--json").json["task"] == "regression"
+
+
+def test_select_tests_a_given_list(nearkin, wine):
+    run = nearkin(
+        "select", *wine, "--columns", "proline", "hue", "--report", "r.html", "--output", "o.csv"
+    )
+    assert run.words.startswith("proline and hue predict unseen rows with")
+    assert pl.read_csv("o.csv").columns == ["proline", "hue", "kind"]
+
+
+def test_several_radii_give_one_table_whose_advice_runs(nearkin, wine):
+    run = nearkin(
+        "reduct",
+        "--radius",
+        0.05,
+        0.1,
+        0.2,
+        *wine,
+        "--stop",
+        "textbook",
+        "--report",
+        "r.html",
+        "--output",
+        "o.csv",
+    )
+    assert "radius columns dependency chance accuracy" in run.words
+    assert pl.read_csv("o.csv")["radius"].to_list() == [0.05, 0.1, 0.2]
+    again = nearkin(*shlex.split(run.out.splitlines()[-1])[1:], "--json").json
+    assert (again["stop"], f"{again['radius']} needs the fewest" in run.words) == ("textbook", True)
+    assert nearkin("reduct", *wine, "--radius", 0.1, 0.2, "--core").code == 2
+
+
+@pytest.mark.parametrize("job", ["conflicts", "reduct"])
+def test_precision_is_passed_on_and_said(nearkin, wine, job):
+    strict, lenient = (
+        nearkin(job, *wine, "--radius", 0.6, "--precision", p, "--json").json for p in (1, 0.8)
+    )
+    assert lenient["dependency"] > strict["dependency"]
+    assert "Precision 0.8" in nearkin(job, *wine, "--precision", 0.8, "--report", "r.html").words

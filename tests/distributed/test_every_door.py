@@ -117,3 +117,25 @@ def test_discover_gives_the_same_groups_on_a_cluster(nearkin, client, monkeypatc
     assert library.to_json(there) == library.to_json(local)
     flags = "--n-groups", 2, "--scheduler", client.scheduler.address, "--report", "r.html"
     assert "nearkin find t.parquet" in nearkin("discover", "t.parquet", *flags).out
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_a_continuous_target_on_a_cluster(client, given):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((5000, 4)), columns=list("abcd"))
+    frame["y"] = np.where(np.arange(5000) % 9, frame.b * frame.c, np.nan)
+    X, y = (frame.drop(columns="y"), frame.y.to_numpy()) if given else (frame, "y")
+    local, spread = (library.select(table, y) for table in (X, dd.from_pandas(X, npartitions=4)))
+    assert sorted(spread.columns) == ["b", "c"]
+    assert library.to_json(spread) == library.to_json(local)
+    assert "band of the target" in library.to_html(spread)
+
+
+def test_a_study_on_a_cluster(client):
+    frame = pd.DataFrame(np.random.default_rng(0).random((400, 4)), columns=list("abcd"))
+    frame["y"] = frame.a + frame.c > 1
+    tables, options = (frame, dd.from_pandas(frame, npartitions=3)), {"stop": "textbook"}
+    local, spread = (library.compare_radii(t, "y", [0.05, 0.2], **options) for t in tables)
+    assert spread.lines == local.lines
+    with pytest.raises(library.InputError, match="needs a table in memory"):
+        library.reduct(tables[1], "y", precision=0.9)

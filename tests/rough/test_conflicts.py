@@ -115,5 +115,5 @@ def test_the_order_of_look_ups_changes_nothing(monkeypatch):
     rng = np.random.default_rng(0)
     X, y = rng.integers(0, 12, (600, 3)), rng.integers(0, 3, 600)
     expected = positive_region(X, y).conflicts.listed
-    monkeypatch.setattr("nearkin.kernels.lookup._ROWS_IN_CACHE", 0)
+    monkeypatch.setattr("nearkin.rough.conflicts._ROWS_AT_ONCE", 100)
     np.testing.assert_equal(vars(positive_region(X, y).conflicts.listed), vars(expected))

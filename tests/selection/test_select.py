@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 
 from nearkin import InputError, check_selection, select
 from nearkin.data.scaling import Scaler
-from nearkin.kernels.votes import QUANTUM, Move, Voters, agreement
+from nearkin.kernels.votes import QUANTUM, Move, Voters, tally
 
 
 def uniform(rows, width, seed=0):
@@ -25,12 +25,11 @@ def test_the_vote_kernel_matches_the_formula(case):
     voters = Voters.of(matrix, case.y.astype(np.int32), units, weights, 1, 1e-6)
     sets = {
         Move.ADD: ([0], [[0, 1], [0, 2]]),
-        Move.GROW: ([0], [[0, 1], [0, 1, 2]]),
         Move.DROP: ([0, 1, 2], [[0, 2], [0, 1]]),
     }
     for move, (base, results) in sets.items():
         question = np.arange(rows), np.full(rows, 1 / rows), np.array(base), np.array([1, 2])
-        found = agreement(voters, *question, int(move), np.array([0.2]))[:, 0] * QUANTUM
+        found = tally(voters, *question, move, np.array([0.2]))[:, 0] * QUANTUM
         for columns, mean in zip(results, found, strict=True):
             votes = weights * (1 + squares[:, :, columns].sum(axis=2) / (8 * 0.2**2)) ** -8.0
             votes[units[:, None] == units] = 0
@@ -98,7 +97,6 @@ def test_threads_and_label_spelling_do_not_matter():
 @pytest.mark.parametrize(
     ("y", "options", "message"),
     [
-        (uniform(100, 1)[:, 0], {}, "looks continuous"),
         (np.zeros(100), {}, "only one class"),
         (np.arange(100) % 2, {"n_columns": 0}, "n_columns must be"),
         (np.arange(100) % 2, {"n_columns": 1, "keep": [0, 1]}, "includes the 2 to keep"),

@@ -4,13 +4,15 @@ Each imports its job only when it runs, which keeps `--help` quick.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from nearkin.cli.command import SpreadCommand
-from nearkin.cli.options import ShowOption, option
+from nearkin.cli.options import Several, ShowOption, option
+from nearkin.errors import InputError
 
 _Scale = Literal["auto", "minmax", "rank", "none"]
-_NEIGHBOURS = ("radius", "metric", "scale", "method")
+_RADIUS = "How far a neighbour may be, in scaled units. Left out, it is chosen."
+_NEIGHBOURS = ("metric", "scale", "method", "precision")
 
 
 class DescribeCommand(SpreadCommand):
@@ -26,10 +28,6 @@ class DescribeCommand(SpreadCommand):
 
 @dataclass(frozen=True)
 class _RoughCommand(SpreadCommand):
-    radius: Annotated[
-        float | None,
-        option("How far a neighbour may be, in scaled units. Left out, it is chosen.", "R"),
-    ] = None
     metric: Annotated[
         Literal["euclidean", "manhattan", "chebyshev"],
         option("euclidean, manhattan or chebyshev.", "NAME"),
@@ -41,12 +39,16 @@ class _RoughCommand(SpreadCommand):
         Literal["auto", "brute", "buckets", "marked"],
         option("auto, brute, buckets or marked. All give the same answer.", "NAME"),
     ] = "auto"
+    precision: Annotated[
+        float, option("The share of a row's neighbours that must have its label.", "SHARE")
+    ] = 1.0
 
 
 @dataclass(frozen=True)
 class ConflictsCommand(_RoughCommand):
     """List doubtful labels, and the rows next to a row of another class."""
 
+    radius: Annotated[float | None, option(_RADIUS, "R")] = None
     show: ShowOption = 10
 
     def run(self) -> None:
@@ -54,41 +56,71 @@ class ConflictsCommand(_RoughCommand):
         from nearkin.rough.region import positive_region
 
         with self.table() as table:
-            self.deliver(positive_region(table, **self.keywords(*_NEIGHBOURS)), VIEW)
+            self.deliver(positive_region(table, **self.keywords("radius", *_NEIGHBOURS)), VIEW)
 
 
 @dataclass(frozen=True)
 class ReductCommand(_RoughCommand):
     """Find few columns that separate the classes as well as all do."""
 
+    radius: Annotated[list[float] | None, option(f"{_RADIUS} Several are compared.", "R...")] = None
     tolerance: Annotated[
         float, option("The share of the full dependency to give up: 0.01 stops at 99%.", "SHARE")
     ] = 0.0
     core: Annotated[bool, option("List the columns that every reduct needs.", "", "--core")] = False
     prune: Annotated[bool, option("Drop columns that later ones made needless.", "")] = True
+    stop: Annotated[
+        Literal["goal", "textbook"],
+        option("goal, or textbook: stop at the first step without gain.", "NAME"),
+    ] = "goal"
 
     def run(self) -> None:
+        keywords = self.keywords(*_NEIGHBOURS, "tolerance", "prune", "stop")
+        if self.radius and len(self.radius) > 1:
+            return self._compare(self.radius, keywords)
         from nearkin.report.reduct import VIEW
         from nearkin.rough.reduct import reduct
 
         with self.table() as table:
-            self.deliver(reduct(table, **self.keywords(*_NEIGHBOURS, "tolerance", "prune")), VIEW)
+            self.deliver(
+                reduct(table, radius=self.radius[0] if self.radius else None, **keywords), VIEW
+            )
+
+    def _compare(self, radii: list[float], keywords: dict[str, Any]) -> None:
+        from nearkin.report.study import VIEW
+        from nearkin.study import compare_radii
+
+        if self.core:
+            raise InputError("--core needs one radius.")
+        with self.table() as table:
+            self.deliver(compare_radii(table, radii=radii, **keywords), VIEW)
 
 
 @dataclass(frozen=True)
 class SelectCommand(SpreadCommand):
-    """Choose the few columns that predict the class best."""
+    """Choose the few columns that predict the class, or a number, best."""
 
     n_columns: Annotated[
         int | None, option("How many columns to choose. Left out, as many as pay.", "N", min=1)
     ] = None
+    columns: Annotated[Several, option("Test these columns, instead of choosing.", "COLUMN...")] = (
+        None
+    )
+    task: Annotated[
+        Literal["auto", "classification", "regression"],
+        option("classification, regression, or auto: regression for many numbers.", "NAME"),
+    ] = "auto"
     scale: Annotated[
         _Scale, option("minmax, rank, none, or auto: the mean of minmax and rank.", "NAME")
     ] = "auto"
 
     def run(self) -> None:
-        from nearkin.report.selection import VIEW
-        from nearkin.selection.select import select
+        from nearkin.report import check, selection
+        from nearkin.selection.select import check_selection, select
 
+        keywords = self.keywords("n_columns", "task", "scale")
         with self.table() as table:
-            self.deliver(select(table, **self.keywords("n_columns", "scale")), VIEW)
+            if self.columns:
+                self.deliver(check_selection(table, columns=self.columns, **keywords), check.VIEW)
+            else:
+                self.deliver(select(table, **keywords), selection.VIEW)

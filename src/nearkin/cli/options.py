@@ -41,7 +41,9 @@ Several = list[str] | None
 @dataclass(frozen=True)
 class TableOptions:
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The table; - is standard input.")]
-    label: Annotated[str | None, _column("The column of classes.", "COLUMN")] = None
+    label: Annotated[
+        str | None, _column("The column of classes, or select's target.", "COLUMN")
+    ] = None
     id: Annotated[str | None, _column("The column that names the rows.", "COLUMN")] = None
     ignore: Annotated[Several, _column("Leave these out, of reports too.")] = None
     nominal: Annotated[Several, _column("Categories or codes, compared as typed.")] = None

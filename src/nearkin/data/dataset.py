@@ -128,6 +128,13 @@ class Dataset:
         taken: list[Excerpt] = self.ask(partial(_take, labelled), parts, [places[p] for p in parts])
         return joined(taken)
 
+    def amounts_at(self, rows: Rows) -> Floats:
+        """A continuous target's values in these rising rows."""
+        runner, places = self.parts.runner, places_of(rows, self.sizes)
+        return np.concatenate(
+            runner.gather(runner.map(np.take, self.classes.amounts or [], places))
+        )
+
     def rows_at(self, rows: Rows) -> Excerpt:
         """These rows, one at least, in this order."""
         rising, order = np.unique(rows, return_inverse=True)

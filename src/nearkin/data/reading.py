@@ -7,13 +7,14 @@ from typing import Any, get_args
 
 import numpy as np
 
+from nearkin.data.amounts import Glance, Task, is_continuous
 from nearkin.data.cells import Cells
 from nearkin.data.columns import Column, Kind, Name, rounded_constants
 from nearkin.data.dataset import Dataset, Prepared
 from nearkin.data.encoding import unit_of
 from nearkin.data.features import Extremes, Measure
 from nearkin.data.known import align, infinity_message
-from nearkin.data.parts import Parts
+from nearkin.data.parts import Future, Parts
 from nearkin.data.roles import Plan, Ruling, decide, unasked_notices
 from nearkin.data.spellings import Spellings
 from nearkin.data.survey import LABEL, LabelSource, Survey
@@ -29,6 +30,7 @@ def read_dataset(
     y: Any = None,
     *,
     needs_label: bool = False,
+    task: Task | None = None,
     for_search: bool = False,
     known: Sequence[Column] = (),
     strict: bool = True,
@@ -40,7 +42,8 @@ def read_dataset(
         X: Any table that a job takes, or something that holds a dataset, such as an `Index`.
         choices: The `Choices` of roles that the caller names.
         y: The labels: an array, a series or a column of `X`.
-        needs_label: Whether the job needs classes.
+        needs_label: Whether the job needs labels.
+        task: For a job that also takes a continuous target, what to take the labels as.
         for_search: Whether the job looks for rows like others, and so reads the table as a log.
         known: The columns of an earlier table. Just these are used, and read as they were then.
         strict: Whether to stop at a doubt. If not, it becomes a notice.
@@ -61,6 +64,8 @@ def read_dataset(
         choices, y = {**choices, "label": y}, None
     plan = Plan.of(table.head, choices, y is not None, needs_label, for_search, known)
     labels = LabelSource(plan.label, None) if y is None else LabelSource(None, table.split(y))
+    amounts, how_taken = _amounts(table, plan, labels, task)
+    labels = labels._replace(are_amounts=amounts is not None)
     survey, rulings = decide(table, plan, labels)
 
     spellings = Spellings(plan.case, table.head.table is not None)
@@ -68,9 +73,10 @@ def read_dataset(
     classes = spellings.settled(plan.label or "y", survey.words([LABEL])[LABEL])
     if needs_label:
         numbers = {notes.label_numbers for notes in survey.notes if notes.levels[LABEL][0]}
-        check_classes(len(classes), {""} if plan.label in plan.nominal else numbers, survey.height)
-    notices = [*([] if known else unasked_notices(rulings)), *spellings.notices]
-    doubts = [*_doubts(survey), *spellings.doubts]
+        are_named = plan.label in plan.nominal or task == "classification"
+        check_classes(len(classes), {""} if are_named else numbers, survey.height)
+    notices = [*([] if known else unasked_notices(rulings)), *spellings.notices, *how_taken]
+    doubts = [*_doubts(survey, [plan.label] * labels.are_amounts), *spellings.doubts]
     if not (surveyed or known):
         doubts.append(" ".join(["No columns are left to compare rows on.", *notices]))
     if doubts and strict:
@@ -83,8 +89,8 @@ def read_dataset(
         values = [whole if len(places) == whole.shape[1] else whole.take(places, axis=1)]
         codes, extremes = [own_codes], Extremes._make(each[places] for each in survey.extremes)
     else:
-        task = partial(_encode, columns, list(classes), plan.case == "merge")
-        encoded = labels.beside(table, task, [column.name for column in columns])
+        encode = partial(_encode, columns, list(classes), plan.case == "merge")
+        encoded = labels.beside(table, encode, [column.name for column in columns])
         values, codes, ends = (runner.map(itemgetter(n), encoded) for n in range(3))
         extremes = Extremes.joined(runner.gather(ends))
         columns = encoded[0][3] if known else columns  # with the levels that are new
@@ -94,7 +100,7 @@ def read_dataset(
     if plan.label is not None or y is not None:
         labelled = np.array([notes.levels[LABEL][1] for notes in survey.notes], np.int64)
         every, by_class = runner.array(codes, sizes, np.int32), np.array([*classes.values()], int)
-        target = Target(plan.label, every, tuple(classes), by_class, plan.is_hidden)
+        target = Target(plan.label, every, tuple(classes), by_class, plan.is_hidden, amounts)
     if needs_label and (missing := survey.height - labelled.sum()):
         rows = "1 row that has" if missing == 1 else f"{missing:,} rows that have"
         notices.append(f"Left out {rows} no label.")
@@ -116,6 +122,18 @@ def read_dataset(
         extremes=extremes,
         notices=(*notices, *doubts),
     )
+
+
+def _amounts(
+    table: Parts, plan: Plan, labels: LabelSource, task: Task | None
+) -> tuple[list[Future] | None, list[str]]:
+    """Each part's labels if they are continuous, and a notice of how numbers were taken."""
+    if task in (None, "classification") or (task == "auto" and plan.label in plan.nominal):
+        return None, []
+    assert task
+    amounts, runner = labels.amounts(table), table.runner
+    are_amounts, notices = is_continuous(runner.gather(runner.map(Glance.at, amounts)), task)
+    return amounts if are_amounts else None, notices
 
 
 def _columns(
@@ -150,8 +168,8 @@ def _columns(
     return columns
 
 
-def _doubts(survey: Survey) -> list[str]:
-    table, used = survey.table.head.table, set(survey.names).difference(survey.given)
+def _doubts(survey: Survey, numeric_labels: list[Name]) -> list[str]:
+    table, used = survey.table.head.table, {*survey.names, *numeric_labels}.difference(survey.given)
     doubts = [doubt for name, doubt in (table.doubts if table else {}).items() if name in used]
     infinity = survey.infinity()
     return [*doubts, *([infinity_message(*infinity)] if infinity else [])]

@@ -24,7 +24,7 @@ from nearkin.data.encoding import (
 from nearkin.data.features import Extremes, Measure, side_by_side
 from nearkin.data.metric import Codes, Floats, Mask, count
 from nearkin.data.parts import Future, Parts
-from nearkin.data.target import Labels
+from nearkin.data.target import Labels, lined_up
 from nearkin.errors import InputError
 
 LABEL = -1  # the label's place among the columns with levels
@@ -160,19 +160,34 @@ class LabelSource(NamedTuple):
 
     name: Name | None
     given: list[Any] | None
+    are_amounts: bool = False
 
     def beside(self, table: Parts, task: Callable[..., Any], names: list[Name]) -> list[Future]:
         """Start `task(cells, labels)` on each part. One reading gives both, so they line up."""
+        return self._read(table, partial(_with_labels, task, self.name, self.are_amounts), names)
+
+    def amounts(self, table: Parts) -> list[Future]:
+        """Each part's labels as floats, or None if they are no numbers."""
+        return self._read(table, partial(_amounts, self.name), [])
+
+    def _read(self, table: Parts, task: Callable[..., Any], names: list[Name]) -> list[Future]:
         wanted = names if self.name is None or self.name in names else [*names, self.name]
-        return table.read(
-            partial(_with_labels, task, self.name), wanted, *filter(None, [self.given])
-        )
+        return table.read(task, wanted, *filter(None, [self.given]))
 
 
-def _with_labels(task: Callable[..., Any], name: Name | None, cells: Cells, y: Any = None) -> Any:
+def _with_labels(
+    task: Callable[..., Any], name: Name | None, are_amounts: bool, cells: Cells, y: Any = None
+) -> Any:
+    if are_amounts and (amounts := _amounts(name, cells, y)) is not None:
+        return task(cells, Labels.of_amounts(amounts))
     if y is not None:
         return task(cells, Labels.given(y, cells))
     return task(cells, None if name is None else Labels.read(cells, name))
+
+
+def _amounts(name: Name | None, cells: Cells, y: Any = None) -> Floats | None:
+    numbers = numbers_of(cells, name) if y is None else numbers_of(lined_up(y, cells), "y")
+    return numbers[1] if numbers and numbers[0] == "number" else None
 
 
 def _read_part(

@@ -1,4 +1,4 @@
-"""What is to be predicted: class labels as small integers."""
+"""What is to be predicted: class labels as small integers, or amounts."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.data.amounts import too_many_for_classes
 from nearkin.data.cells import Cells, check_order, vector_of
 from nearkin.data.columns import Name, spell
 from nearkin.data.encoding import NO_LEVEL, levels_of
-from nearkin.data.metric import Codes, Rows
+from nearkin.data.metric import Codes, Floats, Rows, count
 from nearkin.data.spellings import folded
 from nearkin.errors import InputError
 from nearkin.tables.names import listed
@@ -29,6 +30,8 @@ class Target:
         codes: One for each row, and -1 without a label. A Dask array for a table on a cluster.
         sizes: The rows of each class in the whole table.
         is_hidden: Whether the column was ignored, so that no report may spell a class.
+        amounts: For a continuous target, each part's numbers, with NaN for no label. All labelled
+            rows are then of one class.
     """
 
     name: Name | None
@@ -36,6 +39,11 @@ class Target:
     classes: tuple[Any, ...]
     sizes: Rows
     is_hidden: bool = False
+    amounts: list[Any] | None = None
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.amounts is not None
 
     @property
     def labelled(self) -> Any:
@@ -48,7 +56,8 @@ class Target:
 
     @property
     def title(self) -> str:
-        return "class" if self.name is None or self.is_hidden else str(self.name)
+        unnamed = "target" if self.is_continuous else "class"
+        return unnamed if self.name is None or self.is_hidden else str(self.name)
 
     def shown(self, code: int) -> Any:
         """What a report calls a class."""
@@ -75,11 +84,12 @@ class Labels(NamedTuple):
     @classmethod
     def given(cls, y: Any, cells: Cells | None = None) -> "Labels":
         """From an array or a series, which must line up with the `cells`."""
-        vector = vector_of(y, "y")
-        if cells and cells.height != len(vector):
-            raise InputError(f"X has {cells.height:,} rows, but y has {len(vector):,}.")
-        check_order(cells and cells.index, y, "y")
-        return cls.read(Cells({"y": vector}, ["y"], len(vector)), "y")
+        return cls.read(lined_up(y, cells), "y")
+
+    @classmethod
+    def of_amounts(cls, amounts: Floats) -> "Labels":
+        codes = np.where(np.isnan(amounts), UNLABELLED, 0).astype(np.int32)
+        return cls(codes, +Counter({"all": count(codes == 0)}), "")
 
     @classmethod
     def read(cls, cells: Cells, name: Name) -> "Labels":
@@ -107,8 +117,17 @@ class Labels(NamedTuple):
         return np.array([*own, UNLABELLED], np.int32)[self.codes]
 
 
-def _by_first_appearance(codes: Rows, count: int) -> Rows:
-    first = np.full(count + 1, len(codes))  # the spare last slot takes the unlabelled
+def lined_up(y: Any, cells: Cells | None) -> Cells:
+    """An array or a series as the column "y", if it has a value for each row of the `cells`."""
+    vector = vector_of(y, "y")
+    if cells and cells.height != len(vector):
+        raise InputError(f"X has {cells.height:,} rows, but y has {len(vector):,}.")
+    check_order(cells and cells.index, y, "y")
+    return Cells({"y": vector}, ["y"], len(vector))
+
+
+def _by_first_appearance(codes: Rows, classes: int) -> Rows:
+    first = np.full(classes + 1, len(codes))  # the spare last slot takes the unlabelled
     for some in codes[:_FIRST_ROWS], codes:
         first[some[::-1]] = np.arange(len(some) - 1, -1, -1)
         if (first[:-1] < len(codes)).all():
@@ -116,14 +135,14 @@ def _by_first_appearance(codes: Rows, count: int) -> Rows:
     return np.argsort(first[:-1])
 
 
-def check_classes(count: int, numbers: set[str], rows: int) -> None:
-    """Refuse labels that are all missing, or that are a measurement and not `count` classes."""
-    if not count:
+def check_classes(classes: int, numbers: set[str], rows: int) -> None:
+    """Refuse labels that are all missing, or that are a measurement and not so many classes."""
+    if not classes:
         raise InputError("No row has a label.")
-    most = min(20, max(3, rows / 2)) if "fractional" in numbers else max(20, rows / 5)
-    if "" not in numbers and count > most:
+    if "" not in numbers and too_many_for_classes(classes, "fractional" in numbers, rows):
         raise InputError(
-            f"The label looks continuous: {count:,} different numbers in {rows:,} rows. "
-            "nearkin needs classes. Cut it into a few ranges or, if each number is a class, "
-            "name it as nominal or give the labels as text."
+            f"The label looks continuous: {classes:,} different numbers in {rows:,} rows. "
+            "Regions and reducts need classes; select takes a continuous target. Otherwise cut it "
+            "into a few ranges or, if each number is a class, name it as nominal or give the "
+            "labels as text."
         )

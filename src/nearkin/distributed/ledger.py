@@ -20,6 +20,8 @@ from nearkin.rough.greedy import LocalLedger, sample_ranks
 class SpreadLedger:
     """A `Ledger`, from the finished trial of all columns. `starts` are the parts' first rows."""
 
+    only_grows, unaided = True, 0
+
     def __init__(self, full: Trial, starts: Rows, seed: int, workers: Workers) -> None:
         self._test, self._tally, self._starts, self._seed = full.test, full.tally, starts, seed
         self.ball, self.workers, self._cluster = full.test.ball, workers, full.shards.cluster

@@ -45,9 +45,10 @@ class SpreadSpace:
         shards = self._shards if codes is None else self._cut(self._shards.sample, columns, codes)
         return int(_finished(shards, ConflictTest(ball, "auto", tuple(columns))).counts[0])
 
-    def touching(self, code: int, boundary: Any, ball: Ball, workers: Workers) -> Any:
+    def upper(self, code: int, boundary: Any, ball: Ball, workers: Workers) -> Any:
         shards = self._shards.changed(partial(_against, code))
-        return self._flags(_finished(shards, ConflictTest(ball, "auto", self._varying)), _unclean)
+        trial = _finished(shards, ConflictTest(ball, "auto", self._varying))
+        return (self._data.classes.codes == code) | self._flags(trial, _unclean)
 
     def ledger(self, ball: Ball, method: RegionMethod, seed: int, workers: Workers) -> SpreadLedger:
         full = _finished(self._shards, ConflictTest(ball, method, self._varying))

@@ -124,6 +124,15 @@ def greatest(builder: Any, number: Any, lanes: Any) -> Any:
     return call(builder, "llvm.vector.reduce.fmax.{}", lanes.type, number, lanes)
 
 
+@instruction(lambda lanes: lanes.element(lanes))
+def sum_of(builder: Any, number: Any, lanes: Any) -> Any:
+    """`sum_of(lanes)`: added in halves."""
+    while (half := lanes.type.count // 2) >= 1:
+        places = [ir.VectorType(INT32, half)([*range(at, at + half)]) for at in (0, half)]
+        lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, some) for some in places))
+    return builder.extract_element(lanes, INT32(0))
+
+
 @instruction(lambda bits: _INT(_INT))
 def lowest_lane(builder: Any, _: Any, bits: Any) -> Any:
     """`lowest_lane(bits)`: the position of the lowest bit that is set."""

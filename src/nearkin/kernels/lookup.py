@@ -1,7 +1,7 @@
 """Exact look-ups among a matrix's rows, by a tree or by blocks, whichever measures cheaper."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +9,18 @@ import numpy as np
 from nearkin.data.metric import Ball, Codes, Floats, Mask, Rows
 from nearkin.kernels.block_nearest import Panels, nearest_in_blocks, within_in_blocks
 from nearkin.kernels.costs import BlockCost
+from nearkin.kernels.counts import count_in_tree, node_sizes
+from nearkin.kernels.lanes import WIDTH
 from nearkin.kernels.lists import Lists
 from nearkin.kernels.sketches import BLOCK, Frame, Sketches, marked_columns
 from nearkin.kernels.small_levels import SmallLevels, add_sharers
-from nearkin.kernels.tree import MIXED, Tree, build_tree
+from nearkin.kernels.tree import NO_CLASS, Tree, build_tree
 from nearkin.kernels.tree_nearest import lowest_rows, nearest_in_tree, within_in_tree
+from nearkin.kernels.visits import new_walker
 from nearkin.kernels.workers import Workers
 
-_NO_CLASS = MIXED - 1
 _NOWHERE = np.empty(0, np.int32)
-_MEASURED_POINTS, _ROWS_IN_CACHE = 16, 50_000
+_MEASURED_POINTS = 16
 
 
 class _Ways(NamedTuple):
@@ -27,6 +29,7 @@ class _Ways(NamedTuple):
     by_tree: Callable[[slice], int]
     by_blocks: Callable[[Panels, slice], int]
     steps: Callable[[slice], int]
+    together: int = 1  # the points that go down the tree at once
 
 
 class Lookup:
@@ -49,7 +52,7 @@ class Lookup:
         run out, the row is -1 and the distance infinite. A point that is a row finds itself.
         """
         lists = Lists.empty(len(points), k)
-        classes = np.full(len(points), _NO_CLASS, np.int32) if unlike is None else unlike
+        classes = np.full(len(points), NO_CLASS, np.int32) if unlike is None else unlike
         self.fill(lists, np.ascontiguousarray(points), classes, int(norm), workers)
         return lists.finished(norm)
 
@@ -67,16 +70,29 @@ class Lookup:
         return compared + sum(workers.run(add, len(points), first=256))
 
     def in_tree_order(self, rows: Rows, workers: Workers) -> Rows:
-        """Some of its own rows, in an order that keeps each one's part of a tree in cache."""
-        if len(rows) < _ROWS_IN_CACHE:
-            return rows
+        """Some of its own rows, with near ones together."""
         ordered = (self._merged if self.small_levels else self).tree(workers)[0].rows
         return ordered[np.isin(ordered, rows, kind="table")]
 
     def count_within(self, points: Floats, ball: Ball, workers: Workers) -> Rows:
         """How many rows lie within reach of each point."""
-        counts = np.zeros(len(points), np.int64)
-        self._within(np.ascontiguousarray(points), ball, counts, _NOWHERE, workers)
+        points, counts = np.ascontiguousarray(points), np.zeros(len(points), np.int64)
+        sizes = cache(lambda: node_sizes(self.tree(workers)[0]))
+
+        def walk(part: slice, counts: Rows) -> int:
+            tree, _ = self.tree(workers)
+            walker = new_walker(tree, np.arange(tree.width), ball)
+            return count_in_tree(tree, sizes(), walker, points[part], counts)
+
+        ways = _Ways(
+            lambda part: walk(part, counts[part]),
+            lambda panels, part: within_in_blocks(
+                panels, points[part], ball.limit, counts[part], _NOWHERE
+            ),
+            lambda part: walk(part, counts[part].copy()),
+            WIDTH,
+        )
+        self._run(ways, points, ball.norm, workers, limit=ball.limit)
         return counts
 
     def within(self, points: Floats, ball: Ball, counts: Rows, workers: Workers) -> Codes:
@@ -158,7 +174,9 @@ class Lookup:
         blocks = BlockCost(total * len(rows), total + len(rows), width, make_frame, listed)
         if not self._are_cheaper(blocks, ways, total, limit):
             self.tree(workers)  # before threads ask for it
-            return sum(workers.run(lambda a, b: ways.by_tree(slice(a, b)), total, first=4))
+            return sum(
+                workers.run(lambda a, b: ways.by_tree(slice(a, b)), total, first=4 * ways.together)
+            )
         sketches = Sketches.of(blocks.frame, matrix, rows, workers)
         panels = Panels(matrix, self.codes, rows, blocks.frame, sketches)
 
@@ -170,10 +188,11 @@ class Lookup:
     def _are_cheaper(self, blocks: BlockCost, ways: _Ways, points: int, limit: float) -> bool:
         if not self._grown and blocks.needs_no_trial(blocks.width, points, limit):
             return True
-        tried, steps = min(_MEASURED_POINTS, points // 8), 0
+        group = ways.together
+        tried, steps = min(_MEASURED_POINTS, -(-points // group) // 8), 0
         for turn in range(tried):
             point = turn * points // tried
-            steps += ways.steps(slice(point, point + 1))
-            if blocks.is_under(steps * points / tried):
+            steps += ways.steps(slice(point, point + group))
+            if blocks.is_under(steps * points / (tried * group)):
                 return True
         return False

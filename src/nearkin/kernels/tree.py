@@ -11,7 +11,7 @@ from nearkin.kernels.outlines import Outlines, middle_of, outline
 from nearkin.kernels.splits import split_rows
 from nearkin.kernels.workers import Workers
 
-MIXED = -1
+MIXED, NO_CLASS = -1, -2
 _CELLS_WORTH_A_THREAD = 2**19
 # Searches count their work in steps: one column of a box or a leaf. Getting there costs this many.
 VISIT_STEPS = 6

@@ -70,6 +70,18 @@ def take_column(tree: Tree, walker: Walker, column: int, values: Lanes) -> None:
 
 
 @inline
+def take_rows(tree: Tree, walker: Walker, matrix: Floats, rows: Rows) -> int:
+    """Give the lanes the values of these rows of any matrix. Returns the lanes that they fill."""
+    for lane in range(len(rows)):
+        values = matrix[rows[lane]]
+        for column in range(tree.width):
+            walker.values[np.uint64(column * WIDTH + lane)] = values[column]
+    for column in range(tree.width):
+        take_column(tree, walker, column, load(walker.values, column * WIDTH))
+    return first_lanes(len(rows))
+
+
+@inline
 def push_children(tree: Tree, walker: Walker, lanes: int, node: int, top: int) -> tuple[int, int]:
     """Stack those in which some of the `lanes` may have a conflict. Returns the top, and steps.
 

@@ -8,18 +8,27 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearkin.data.metric import APART, Codes, Floats, Rows
-from nearkin.kernels.compiler import kernel, reordered
-
-Single = np.float32
-Singles = NDArray[Single]
+from nearkin.data.metric import APART, Codes, Floats, Mask, Rows
+from nearkin.kernels.compiler import inline, lean_kernel
+from nearkin.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    Singles,
+    add_product,
+    aligned,
+    choose,
+    greatest,
+    load,
+    spread,
+    store,
+    sum_of,
+)
 
 # Sums over rows are whole multiples of this, so they do not depend on how rows are shared out.
 QUANTUM = 2.0**-40
-_PADDING = 64  # rows; a whole number of unrolled vector loops, so none ends in a scalar one
-_FAR = np.float32(1e30)
+_STEP = 2 * WIDTH
+_FAR = np.float32(1e15)
 _FAINTEST = np.float32(1e-4)  # its eighth power stays clear of the slow subnormal numbers
 
 
@@ -28,120 +37,171 @@ class Move(IntEnum):
 
     ADD = 0  # the base and this column
     DROP = 1  # the base without this column
-    GROW = 2  # the base and all trial columns up to this one
 
 
 class Voters(NamedTuple):
-    cells: Singles  # columns × padded rows
-    codes: Codes
-    units: Codes  # a row hears no vote from its own unit
+    """Arrays are padded with rows that have no weight."""
+
+    cells: Singles  # columns × rows
+    marked: Mask  # the columns that hold a level or a gap
+    targets: Singles  # classes or, if `are_amounts`, numbers with a mean of 0
+    are_amounts: bool
+    units: Singles  # a row hears no vote from its own unit
     weights: Singles
-    mismatch: Single  # what unequal levels, or a gap and a value, differ by
-    doubt: float  # a vote for no class, which tells when even the nearest rows are far
+    mismatch: float  # what unequal levels, or a gap and a value, differ by
+    doubt: float  # a vote for nothing, which tells when even the nearest rows are far
 
     @classmethod
     def of(
         cls,
         matrix: Floats,
-        codes: Codes,
+        targets: Codes | Floats,
         units: Rows,
         weights: Floats,
         mismatch: float,
         doubt: float,
     ) -> "Voters":
-        spare = 0, -len(codes) % _PADDING
-        cells = np.ascontiguousarray(np.pad(matrix.T.astype(np.float32), [(0, 0), spare]))
-        numbers = np.pad(codes, spare), np.pad(units.astype(np.int32), spare)
-        shares = np.pad(weights.astype(np.float32), spare)
-        return cls(cells, *numbers, shares, np.float32(mismatch), doubt)
+        """`targets` are amounts if they are floats."""
+        height, width = matrix.shape
+        lines = aligned((width + 3) * (height + -height % _STEP), np.float32).reshape(width + 3, -1)
+        lines[:, height:] = 0
+        lines[:width, :height], lines[width:, :height] = matrix.T, [targets, units, weights]
+        marked, are_amounts = matrix.max(axis=0) >= APART, targets.dtype.kind == "f"
+        return cls(
+            lines[:width],
+            marked,
+            lines[-3],
+            are_amounts,
+            lines[-2],
+            lines[-1],
+            float(mismatch),
+            doubt,
+        )
 
 
-@kernel
-def agreement(
-    voters: Voters, rows: Rows, shares: Floats, base: Rows, trials: Rows, move: int, radii: Floats
+def tally(
+    voters: Voters, rows: Rows, shares: Floats, base: Rows, trials: Rows, move: Move, radii: Floats
 ) -> Rows:
-    """For each trial and radius, the sum over `rows` of share × √(own class's part of the vote).
+    """For each trial and radius, the sum over `rows` of share × outcome, in units of `QUANTUM`.
 
-    The sums are in units of `QUANTUM`.
+    A row's outcome is the root of its own class's part of the vote or, for amounts, the squared
+    error of the vote's mean.
     """
     sums = np.zeros((len(trials), len(radii)), np.int64)
-    squares, sides = np.empty_like(voters.weights), np.empty_like(voters.weights)
-    sign, mismatch = np.float32(-1 if move == Move.DROP else 1), voters.mismatch
-    for place in range(len(rows)):
-        row = rows[place]
-        _start(voters.codes, voters.units, voters.weights, row, squares, sides)
-        for column in base:
-            _extend(squares, voters.cells[column], row, mismatch)
-        least = _least(squares)
-        for trial in range(len(trials)):
-            cells = voters.cells[trials[trial]]
-            for r in range(len(radii)):
-                width = np.float32(8 * radii[r] ** 2)
-                own, total = _votes(squares, least, sides, cells, row, sign, mismatch, width)
-                doubt = voters.doubt * (1 + least / width) ** 8
-                sums[trial, r] += int(np.sqrt(own / (total + doubt)) * shares[place] / QUANTUM)
-            if move == Move.GROW:
-                _extend(squares, cells, row, mismatch)
-                least = _least(squares)
+    squares, weights, says = aligned(3 * len(voters.weights), np.float32).reshape(3, -1)
+    _tally(
+        voters, rows, shares, base, trials, int(move), radii, _Ballot(squares, weights, says), sums
+    )
     return sums
 
 
-@reordered
-def _start(
-    codes: Codes, units: Codes, weights: Singles, row: int, squares: Singles, sides: Singles
+class _Ballot(NamedTuple):
+    """The voters as one row hears them."""
+
+    squares: Singles  # of their distances on the base columns
+    weights: Singles
+    says: Singles  # weight × amount, or the weight of those of its own class
+
+
+@lean_kernel
+def _tally(
+    voters: Voters,
+    rows: Rows,
+    shares: Floats,
+    base: Rows,
+    trials: Rows,
+    move: int,
+    radii: Floats,
+    ballot: _Ballot,
+    sums: Rows,
 ) -> None:
-    """Squared distances on no columns, and weights that are negative for other classes' rows."""
-    code, unit = codes[row], units[row]
-    for other in range(len(codes)):
-        weight = weights[other] if units[other] != unit else np.float32(0)
-        squares[other] = np.float32(0) if weight > 0 else _FAR
-        sides[other] = weight if codes[other] == code else -weight
+    sign = np.float32(-1 if move == Move.DROP else 1)
+    for place in range(len(rows)):
+        row = rows[place]
+        _start(voters, row, ballot)
+        for column in base:
+            _extend(voters, row, column, ballot.squares)
+        least = _least(ballot.squares)
+        for trial in range(len(trials)):
+            for r in range(len(radii)):
+                width = np.float32(8 * radii[r] ** 2)
+                said, total = _votes(voters, ballot, row, trials[trial], sign, least, width)
+                mean = said / (total + voters.doubt * (1 + np.float64(least) / width) ** 8)
+                outcome = (mean - voters.targets[row]) ** 2 if voters.are_amounts else np.sqrt(mean)
+                sums[trial, r] += int(outcome * shares[place] / QUANTUM)
 
 
-@reordered
-def _extend(squares: Singles, cells: Singles, row: int, mismatch: Single) -> None:
-    value = cells[row]
-    for other in range(len(cells)):
-        squares[other] += _square(cells[other], value, mismatch)
+@inline
+def _start(voters: Voters, row: int, ballot: _Ballot) -> None:
+    zero = spread(np.float32(0))
+    for at in range(0, len(voters.weights), WIDTH):
+        weights = choose(
+            load(voters.units, at) != voters.units[row], load(voters.weights, at), zero
+        )
+        targets = load(voters.targets, at)
+        own = choose(targets == voters.targets[row], weights, zero)
+        store(ballot.squares, at, choose(weights > zero, zero, spread(_FAR)))
+        store(ballot.weights, at, weights)
+        store(ballot.says, at, weights * targets if voters.are_amounts else own)
 
 
-@reordered
-def _least(squares: Singles) -> Single:
-    # Floats that are not negative order as their bits do, and only an integer minimum vectorises.
-    bits = squares.view(np.int32)
-    least = bits[0]
-    for other in range(len(bits)):
-        least = min(least, bits[other])
-    return np.int32(least).view(np.float32)
+@inline
+def _extend(voters: Voters, row: int, column: int, squares: Singles) -> None:
+    cells, value = voters.cells[column], voters.cells[column, row]
+    for at in range(0, len(squares), WIDTH):
+        apart = _apart(voters, load(cells, at), value, voters.marked[column])
+        store(squares, at, add_product(load(squares, at), apart, apart))
 
 
-@reordered
+@inline
+def _least(squares: Singles) -> np.float32:
+    least = load(squares, 0)
+    for at in range(0, len(squares), _STEP):
+        least = min(least, min(load(squares, at), load(squares, at + WIDTH)))
+    return -greatest(least * np.float32(-1))  # type: ignore[no-any-return]
+
+
+@inline
 def _votes(
-    squares: Singles,
-    least: Single,
-    sides: Singles,
-    cells: Singles,
+    voters: Voters,
+    ballot: _Ballot,
     row: int,
-    sign: Single,
-    mismatch: Single,
-    width: Single,
-) -> tuple[Single, Single]:
-    """A row's votes from its class and from all, with a column added to `squares` or taken off."""
-    own, total, value = np.float32(0), np.float32(0), cells[row]
-    nearest = width + least  # votes are taken relative to a near row's, or all could underflow
-    for other in range(len(squares)):
-        square = squares[other] + sign * _square(cells[other], value, mismatch)
-        vote = max(nearest / (width + square), _FAINTEST)
-        vote *= vote
-        vote *= vote
-        vote *= vote * sides[other]
-        own += max(vote, np.float32(0))
-        total += abs(vote)
-    return own, total
+    column: int,
+    sign: np.float32,
+    least: np.float32,
+    width: np.float32,
+) -> tuple[float, float]:
+    """What the votes say and what they weigh, with a column added to the base or taken off."""
+    cells, value, is_marked = voters.cells[column], voters.cells[column, row], voters.marked[column]
+    said = total = spread(np.float32(0))
+    # Votes are taken relative to a near row's, or all could underflow.
+    nearest, farthest = spread(width + least), (width + least) / _FAINTEST
+    for at in range(0, len(cells), _STEP):
+        a = _apart(voters, load(cells, at), value, is_marked)
+        b = _apart(voters, load(cells, at + WIDTH), value, is_marked)
+        a = min(add_product(load(ballot.squares, at) + width, a * sign, a), farthest)
+        b = min(add_product(load(ballot.squares, at + WIDTH) + width, b * sign, b), farthest)
+        both = nearest / (a * b)  # one slow division serves the two
+        a, b = _eighth_power(both * b), _eighth_power(both * a)
+        said = add_product(
+            add_product(said, a, load(ballot.says, at)), b, load(ballot.says, at + WIDTH)
+        )
+        total = add_product(
+            add_product(total, a, load(ballot.weights, at)), b, load(ballot.weights, at + WIDTH)
+        )
+    return sum_of(said), sum_of(total)
 
 
-@reordered
-def _square(a: Single, b: Single, mismatch: Single) -> Single:
-    apart = abs(a - b)
-    apart = apart if apart < np.float32(APART) else mismatch
-    return apart * apart
+@inline
+def _eighth_power(lanes: Lanes) -> Lanes:
+    lanes = lanes * lanes
+    lanes = lanes * lanes
+    return lanes * lanes
+
+
+@inline
+def _apart(voters: Voters, values: Lanes, value: np.float32, is_marked: bool) -> Lanes:
+    apart = values - value
+    if is_marked:
+        return choose(abs(apart) < np.float32(APART), apart, spread(np.float32(voters.mismatch)))
+    return apart

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nearkin.data.metric import Codes, Floats, Mask, Rows
 from nearkin.kernels.compiler import inline, lean_kernel
-from nearkin.kernels.lanes import WIDTH, count_lanes, first_lanes, load, lowest_lane, store
+from nearkin.kernels.lanes import WIDTH, count_lanes, load, lowest_lane, store
 from nearkin.kernels.tree import Tree, leaf_count
 from nearkin.kernels.visits import (
     Walker,
@@ -21,6 +21,7 @@ from nearkin.kernels.visits import (
     push_children,
     still_near,
     take_column,
+    take_rows,
     to_box,
 )
 
@@ -76,12 +77,9 @@ def walk_rows(
     for start in range(0, len(rows), WIDTH):
         some = rows[start : start + WIDTH]
         for lane in range(len(some)):
-            walker.labels[lane], values = codes[some[lane]], matrix[some[lane]]
-            for column in range(tree.width):
-                walker.values[np.uint64(column * WIDTH + lane)] = values[column]
-        for column in range(tree.width):
-            take_column(tree, walker, column, load(walker.values, column * WIDTH))
-        lanes, tally = _descend(tree, walker, first_lanes(len(some)), is_open, tally, most_steps)
+            walker.labels[lane] = codes[some[lane]]
+        lanes = take_rows(tree, walker, matrix, some)
+        lanes, tally = _descend(tree, walker, lanes, is_open, tally, most_steps)
         if tally.steps > most_steps:
             break
         for lane in range(len(some)):

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from nearkin.data.amounts import bands
 from nearkin.data.columns import Name
 from nearkin.data.dataset import Dataset
 from nearkin.data.features import Features
+from nearkin.data.metric import Rows
 from nearkin.data.target import Target
 from nearkin.report.plots.columns import HISTOGRAM_NOTE, SPREAD_NOTE, distribution, scatter
 from nearkin.report.plots.groups import Group, classes_note, largest_classes, sample_note
-from nearkin.report.plots.marks import CLASS_MARKS, REST
+from nearkin.report.plots.marks import BAND_MARKS, CLASS_MARKS, REST
 from nearkin.report.summary import Mark, Plot
 from nearkin.report.wording import clipped
 
@@ -28,12 +30,10 @@ def class_plots(data: Dataset, chosen: Sequence[Name]) -> list[Plot]:
     seen, rows = data.evidence(), data.labelled_rows
     features, target = Features(seen.values, data.columns), replace(data.classes, codes=seen.codes)
     label = clipped(target.title, 40)
-    codes = largest_classes(target)
-    marks = CLASS_MARKS if len(codes) <= len(CLASS_MARKS) else CLASS_MARKS[:1] * len(codes)
-    groups = [_group(target, code, mark) for code, mark in zip(codes, marks, strict=False)]
+    groups = _bands(data, seen.rows) if target.is_continuous else _classes(target)
     positions = features.positions(chosen[:_MOST_COLUMNS])
     alone = Plot(
-        "Each column by class",
+        f"Each column by {'band of the target' if target.is_continuous else 'class'}",
         lambda: [distribution(features, position, groups, label) for position in positions],
         HISTOGRAM_NOTE
         + f" The first {len(positions)} columns are shown." * (len(chosen) > len(positions))
@@ -43,6 +43,31 @@ def class_plots(data: Dataset, chosen: Sequence[Name]) -> list[Plot]:
     if len(positions) < 2:
         return [alone] * len(positions)
     return [_on_two_columns(features, target, positions[:2], groups), alone]
+
+
+def _classes(target: Target) -> list[Group]:
+    codes = largest_classes(target)
+    marks = CLASS_MARKS if len(codes) <= len(CLASS_MARKS) else CLASS_MARKS[:1] * len(codes)
+    return [_group(target, code, mark) for code, mark in zip(codes, marks, strict=False)]
+
+
+def _bands(data: Dataset, rows: Rows) -> list[Group]:
+    """Fifths of a continuous target, from light to dark."""
+    amounts = data.amounts_at(rows)
+    places = np.flatnonzero(~np.isnan(amounts))
+    codes, groups = bands(amounts[places]), []
+    for code, mark in enumerate(BAND_MARKS[: codes.max() + 1]):
+        inside = places[codes == code]
+        ends = dict.fromkeys(_brief(end) for end in (amounts[inside].min(), amounts[inside].max()))
+        name = f"band {code + 1}" if data.classes.is_hidden else " to ".join(ends)
+        groups.append(Group(name, inside, mark))
+    return groups
+
+
+def _brief(amount: float) -> str:
+    """A few digits, with thousands as k and millions as M, since an axis has little room."""
+    power = int(np.digitize(abs(amount), [1e4, 1e6, 1e9]))
+    return f"{amount / 1000 ** (power % 3):.{3 if power else 4}g}{('', 'k', 'M')[power % 3]}"
 
 
 def _on_two_columns(
@@ -58,7 +83,7 @@ def _on_two_columns(
         SPREAD_NOTE + sample_note(groups),
     ]
     return Plot(
-        "The classes on the best two columns",
+        f"The {'target' if target.is_continuous else 'classes'} on the best two columns",
         lambda: scatter(features, positions, groups),
         " ".join(notes).strip(),
         [] if in_panels else [(group.name, group.mark) for group in groups],

@@ -11,7 +11,7 @@ from nearkin.report.classes import class_name
 from nearkin.report.json import fields_of
 from nearkin.report.plots import curves, overlap
 from nearkin.report.plots.groups import classes_note, largest_classes
-from nearkin.report.reduct import DEPENDENCY_NOTE
+from nearkin.report.reduct import dependency_note
 from nearkin.report.rows import RowNames, beside_rows, flagged_rows, ids_field
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import Origin, View
@@ -34,7 +34,11 @@ def summarise_region(region: Region, origin: Origin) -> Summary:
     ]
     count = round(rows * (1 - region.dependency))
     some = f"{count:,} of {rows:,} rows ({percent(count / rows)}) have" if count else "No row has"
-    headline = f"{some} a row of another class within radius {region.radius:g}."
+    what = "a row of another class"
+    if region.precision < 1:
+        what = f"under {100 * region.precision:g}% of {'their' if count else 'its'} own class"
+        facts.insert(3, ("Precision", f"{region.precision:g}"))
+    headline = f"{some} {what} within radius {region.radius:g}."
     if region.data.in_memory and classes > 1:
         suspects = len(region.conflicts.suspects)
         lead = f"{suspects:,} labels are" if suspects > 1 else "1 label is"
@@ -66,7 +70,7 @@ def _paired(region: Region, origin: Origin) -> list[Block]:
     plot = Plot(
         "Dependency against radius",
         lambda: [curves.by_radius(_dependencies(region), region.radius, region.metric)],
-        DEPENDENCY_NOTE,
+        dependency_note(region.precision),
     )
     return blocks + [plot] * (len(region.target.classes) > 1)
 
@@ -206,14 +210,15 @@ def _differences(region: Region, pair: Rows) -> str:
 
 
 def _dependencies(region: Region) -> dict[float, float]:
-    """Up to the region's radius the conflicts' distances tell. Past it the table is asked."""
+    """Up to a strict region's radius the conflicts' distances tell. Else the table is asked."""
     distances, rows = region.conflicts.distances, len(region.target.rows)
     known = {
         radius: 1 - np.count_nonzero(distances <= radius * SLACK) / rows
         for radius in np.linspace(0, region.radius, 7).tolist()
     }
     wider = [(region.radius or 0.05) * factor for factor in (1.25, 1.5, 2, 2.5, 3)]
-    return known | {radius: region.dependency_at(radius) for radius in wider}
+    asked = wider + [*known] * (region.precision < 1)
+    return known | {radius: region.dependency_at(radius) for radius in asked}
 
 
 def _advice(region: Region, origin: Origin) -> list[Advice]:

@@ -12,6 +12,7 @@ from nearkin.rare.discovery import Discovery
 from nearkin.rare.explain import Explanation
 from nearkin.rare.found import Found
 from nearkin.report import (
+    check,
     conflicts,
     description,
     discovery,
@@ -20,6 +21,7 @@ from nearkin.report import (
     reduct,
     review,
     selection,
+    study,
 )
 from nearkin.report.html import fragment, page
 from nearkin.report.json import fields_of, json_line
@@ -29,7 +31,9 @@ from nearkin.review.apply import Applied
 from nearkin.review.review import Review
 from nearkin.rough.reduct import Reduct
 from nearkin.rough.region import Region
+from nearkin.selection.check import Holdout
 from nearkin.selection.select import Selection
+from nearkin.study import RadiusStudy
 from nearkin.tables.write import check_output, is_for_text, write_frame, write_text
 
 _VIEWS: dict[type, View] = {
@@ -37,6 +41,8 @@ _VIEWS: dict[type, View] = {
     Region: conflicts.VIEW,
     Reduct: reduct.VIEW,
     Selection: selection.VIEW,
+    Holdout: check.VIEW,
+    RadiusStudy: study.VIEW,
     Discovery: discovery.VIEW,
     Found: found.VIEW,
     Explanation: explanation.VIEW,

@@ -12,7 +12,6 @@ from nearkin.report.wording import count_cell, decimal_cell, percent, series
 from nearkin.rough.reduct import Reduct, why_empty
 from nearkin.tables.names import counted
 
-DEPENDENCY_NOTE = "Dependency is the share of rows with no row of another class within the radius."
 _SMALL_GAIN = 0.01
 _NEARLY = 0.95
 _NEAR_CHANCE = (
@@ -21,16 +20,27 @@ _NEAR_CHANCE = (
 )
 
 
+def dependency_note(precision: float) -> str:
+    """Return what the dependency is."""
+    if precision == 1:
+        return "Dependency is the share of rows with no row of another class within the radius."
+    return (
+        f"Dependency is the share of rows whose own class has {100 * precision:g}% or more of the "
+        "rows within the radius."
+    )
+
+
 def summarise_reduct(result: Reduct, origin: Origin) -> Summary:
     """Say what a reduct found."""
     one_class = len(result.data.classes.sizes) == 1
-    reasons = why_empty(one_class, result.full_dependency > 0, result.radius)
+    reasons = why_empty(result)
     facts = [
         ("Rows", f"{result.labelled_rows:,}"),
         ("Radius", f"{result.radius:g} ({result.metric})"),
         ("Dependency", f"{result.dependency:.4f}"),
         ("With all columns", f"{result.full_dependency:.4f}"),
     ]
+    facts[2:2] = [("Precision", f"{result.precision:g}")] * (result.precision < 1)
     blocks: list[Block] = [Facts(facts)]
     if not reasons:
         facts.append(("On shuffled labels", f"{result.chance:.4f}"))
@@ -96,7 +106,8 @@ def _steps(result: Reduct) -> list[Block]:
         for number, step in enumerate(result.steps, 1)
     ]
     header = ["step", "column", "significance", "dependency", *["remark"] * bool(remarks)]
-    note = DEPENDENCY_NOTE + " Later columns made the dropped ones needless." * bool(result.dropped)
+    note = dependency_note(result.precision) + " Significance is what a column added to it."
+    note += " Later columns made the dropped ones needless." * bool(result.dropped)
     names, _, scores = zip(*result.steps, strict=True)
     plot = Plot("", lambda: [curves.steps(names, scores, "dependency", result.full_dependency)])
     return [Grid("Step by step", header, rows, note, beside=plot)]
@@ -120,8 +131,10 @@ def _advice(result: Reduct, origin: Origin) -> list[Advice]:
         advice.append(
             Advice(
                 "See the rows that even all columns cannot separate:",
-                origin.command("conflicts", "metric", "scale", radius=result.radius),
-                f"nearkin.positive_region(X, y, {result.radius}, {result.metric!r})",
+                origin.command("conflicts", "metric", "scale", "precision", radius=result.radius),
+                f"nearkin.positive_region(X, y, {result.radius}, {result.metric!r}"
+                + f", precision={result.precision}" * (result.precision < 1)
+                + ")",
             )
         )
     advice.append(

@@ -71,7 +71,9 @@ def find_conflicts(problem: Problem, target: Target, boundary: Mask) -> Conflict
         heaps, copies = labelled[firsts], np.zeros(len(codes), np.int64)
         copies[heaps] = sizes
         lookup, asking = Lookup(matrix, np.sort(heaps), codes), heaps[heap_of[is_asked]]
-        asked, place_of = lookup.in_tree_order(np.unique(asking), workers), np.empty_like(copies)
+        asked, place_of = np.unique(asking), np.empty_like(copies)
+        if len(asked) > _ROWS_AT_ONCE:  # Each then finds its part of the tree in the cache.
+            asked = lookup.in_tree_order(asked, workers)
         place_of[asked] = np.arange(len(asked))
         places = place_of[asking]
         batches = np.array_split(asked, 1 + len(asked) // _ROWS_AT_ONCE)

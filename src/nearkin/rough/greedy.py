@@ -18,13 +18,15 @@ _LATE_ROWS = 300
 class Ledger(Protocol):
     """Which rows are decided, and since which step.
 
-    Adding a column never shortens a distance. So a positive row stays positive and can never again
-    be another's conflict, and each step looks at the undecided rows alone.
+    Adding a column never shortens a distance. So at a precision of 1 the region `only_grows`: a
+    positive row can never again be another's conflict, and each step looks at the others alone.
     """
 
     ball: Ball
     workers: Workers
     attainable: int  # the rows that all columns make positive
+    unaided: int  # those that no column is needed for, where the region does not only grow
+    only_grows: bool
 
     @property
     def distances(self) -> int: ...
@@ -49,20 +51,26 @@ class Ledger(Protocol):
 
 
 def forward(
-    ledger: Ledger, candidates: Positions, keep: Positions, goal: int
+    ledger: Ledger, candidates: Positions, keep: Positions, goal: float, needs_gain: bool
 ) -> tuple[list[int], list[int]]:
-    """Add columns until `goal` rows are positive. Returns the columns and the rows each gained."""
+    """Add columns until `goal` more rows are positive or, if it `needs_gain`, none gains any.
+
+    Returns the columns and the rows each gained.
+    """
     chosen: list[int] = []
     gained: list[int] = []
     while len(chosen) < len(keep) or sum(gained) < goal:
         step = len(chosen)
-        ledger.workers.begin(
-            f"Choosing column {step + 1}, with {max(goal - sum(gained), 0):,} rows to go"
-        )
+        to_go = max(ledger.attainable - ledger.unaided - sum(gained), 0)
+        ledger.workers.begin(f"Choosing column {step + 1}, with {to_go:,} rows to go")
         left = [keep[step]] if step < len(keep) else [a for a in candidates if a not in chosen]
+        if not left:
+            break
         gains = ledger.gains(chosen, left)
         k = int(gains.argmax())
-        if not gains[k] and len(left) > 1:
+        if gains[k] <= 0 and needs_gain and step >= len(keep):
+            break
+        if gains[k] <= 0 and len(left) > 1:
             k = _most_promising(ledger, chosen, left)
         ledger.settle(k)
         chosen.append(left[k])
@@ -76,13 +84,18 @@ def backward(ledger: Ledger, chosen: Positions, keep: Positions, spare: int) -> 
     kept = list(chosen)
     # The last column added is needed, or the forward pass would have stopped before it.
     steps = range(len(chosen) - 2, len(keep) - 1, -1)
-    if steps:
-        loses = ledger.loss_test(chosen)
-        for step in steps:
+    if not steps:
+        return kept
+    loses = ledger.loss_test(chosen)
+    while True:
+        before = kept
+        for step in (step for step in steps if chosen[step] in before):
             fewer = [a for a in kept if a != chosen[step]]
             if not loses(step, fewer, spare):
                 kept = fewer
-    return kept
+        if ledger.only_grows or kept == before:
+            return kept
+        steps = range(len(chosen) - 1, len(keep) - 1, -1)  # One's going can make any needless.
 
 
 def sample_ranks(gainable: int, undecided: int, width: int, seed: int) -> tuple[Rows, Rows]:
@@ -111,6 +124,8 @@ def _most_promising(ledger: Ledger, chosen: Positions, left: Positions) -> int:
 
 class LocalLedger:
     """A ledger over one matrix. `attainable` are the rows that all columns make positive."""
+
+    only_grows, unaided = True, 0
 
     def __init__(self, engine: Engine, attainable: Mask, seed: int) -> None:
         self._engine, self._seed = engine, seed

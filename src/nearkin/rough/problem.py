@@ -1,6 +1,7 @@
 """A table, scaled and with its radius: what a region, a reduct or a vote is computed on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import get_args
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from nearkin.data.metric import Ball, MetricName, Norm
 from nearkin.data.sampling import sample_rows
 from nearkin.data.scaling import SAMPLE_ROWS, Scale, Scaler
-from nearkin.errors import check_choice
+from nearkin.errors import InputError, check_choice
 from nearkin.job import Job
 from nearkin.kernels.engines import RegionMethod
 from nearkin.kernels.pairs import Points
 from nearkin.kernels.workers import Workers
 from nearkin.rough import constants as fitted
-from nearkin.rough.space import LocalSpace, Space, space_of
+from nearkin.rough.space import LocalSpace, Space, TolerantSpace, space_of
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,16 @@ class Settings:
     metric: MetricName
     scale: Scale
     method: RegionMethod = "auto"
+    precision: float = 1.0
 
     def __post_init__(self) -> None:
         Ball.of(0 if self.radius is None else self.radius, self.metric)
         check_choice("method", self.method, get_args(RegionMethod))
+        if not isinstance(self.precision, Real) or not 0.5 <= self.precision <= 1:
+            raise InputError(
+                f"The precision must be from 0.5 to 1, not {self.precision!r}. It is the share of "
+                "a row's neighbourhood that must have its label."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +61,10 @@ class Problem:
         scaler = Scaler.fit(data.columns, extremes, sample, settings.scale)
         varying, notices = np.flatnonzero(extremes.varies).tolist(), data.notices + scaler.notices
         space = space_of(data.parts, data, scaler, varying, workers)
+        if settings.precision < 1:
+            if not isinstance(space, LocalSpace):
+                raise InputError("A precision under 1 needs a table in memory, not on a cluster.")
+            space = TolerantSpace(space, settings.precision)
         if radius is None:
             workers.begin("Choosing a radius")
             ranks = sample_rows(data.labelled_rows, fitted.PROBES, job.seed)
@@ -69,10 +80,15 @@ class Problem:
         ball = Ball.of(radius, settings.metric)
         return cls(job, scaler, space, varying, float(radius), ball, notices)
 
+    def at(self, radius: float) -> "Problem":
+        """The same table, scaled as it is, at another radius."""
+        ball = Ball.of(radius, Norm(self.ball.norm).name.lower())
+        return replace(self, radius=float(radius), ball=ball)
+
     @property
     def matrix(self) -> np.ndarray:
         """Every row, scaled, of a table in memory."""
-        assert isinstance(self.space, LocalSpace)
+        assert isinstance(self.space, LocalSpace | TolerantSpace)
         return self.space.matrix
 
 

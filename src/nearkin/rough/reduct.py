@@ -1,14 +1,14 @@
 """A reduct: few columns that give the same positive region as all of them.
 
-The forward search is the textbook one (F2HARNRS), carried on past steps without gain.
+The forward search is the textbook one (F2HARNRS), by default carried on past steps without gain.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from numbers import Real
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 import numpy as np
 
@@ -17,14 +17,34 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.metric import MetricName
 from nearkin.data.scaling import Scale
 from nearkin.data.target import UNLABELLED
-from nearkin.errors import InputError
+from nearkin.errors import InputError, check_choice
 from nearkin.job import Job, Options, with_options
 from nearkin.kernels.engines import RegionMethod
+from nearkin.kernels.workers import Workers
 from nearkin.results import TABLE, Result
 from nearkin.rough import constants as fitted
 from nearkin.rough.greedy import backward, forward
 from nearkin.rough.problem import Problem, Settings
 from nearkin.units import units_of
+
+Stop = Literal["goal", "textbook"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How the search goes. Bad ones fail before any work."""
+
+    prune: bool
+    tolerance: float
+    stop: Stop
+
+    def __post_init__(self) -> None:
+        check_choice("stop", self.stop, get_args(Stop))
+        if not isinstance(self.tolerance, Real) or not 0 <= self.tolerance <= 0.5:
+            raise InputError(
+                f"The tolerance must be from 0 to 0.5, not {self.tolerance!r}. It is the share of "
+                "the dependency that may be given up: 0.01 stops at 99%."
+            )
 
 
 class ReductStep(NamedTuple):
@@ -57,7 +77,9 @@ class Reduct(Result):
     full_dependency: float
     radius: float
     metric: MetricName
+    precision: float
     tolerance: float
+    stop: Stop
     distances_computed: int
     notices: tuple[str, ...]
     labelled_rows: int = field(repr=False)
@@ -69,7 +91,7 @@ class Reduct(Result):
 
     @cached_property
     def core(self) -> list[Name]:
-        """The columns that every reduct needs, computed on first use."""
+        """The columns that all the others cannot do without, computed on first use."""
         problem, names = self.problem, self.data.names
         with problem.job.workers("Finding the core") as workers:
             ledger = problem.space.ledger(problem.ball, "auto", problem.job.seed, workers)
@@ -123,6 +145,8 @@ def reduct(
     method: RegionMethod = "auto",
     *,
     tolerance: float = 0.0,
+    precision: float = 1.0,
+    stop: Stop = "goal",
     **options: Unpack[Options],
 ) -> Reduct:
     """Find few columns whose positive region is that of all columns.
@@ -132,6 +156,7 @@ def reduct(
             another class, and at most 0.5 on scaled columns.
         prune: Afterwards drop the columns that later ones made needless.
         tolerance: The share of the full dependency that may be given up: 0.01 stops at 99%.
+        stop: "goal" goes on until that is reached. "textbook" stops at the first step without gain.
 
     The other parameters are those of `positive_region`. Columns under `keep` come first, and are
     never dropped.
@@ -140,40 +165,53 @@ def reduct(
     >>> reduct(*load_wine(return_X_y=True), radius=0.1).columns
     [12, 9, 6, 5, 0]
     """
-    if not isinstance(tolerance, Real) or not 0 <= tolerance <= 0.5:
-        raise InputError(
-            f"The tolerance must be from 0 to 0.5, not {tolerance!r}. It is the share of the "
-            "dependency that may be given up: 0.01 stops at 99%."
-        )
-    settings = Settings(radius, metric, scale, method)
+    settings, rules = (
+        Settings(radius, metric, scale, method, precision),
+        Rules(prune, tolerance, stop),
+    )
     job = Job.start(X, options, y, needs_label=True)
     with job.workers() as workers:
-        data, problem = job.data, Problem.pose(job, settings, workers, for_reduct=True)
-        one_class = len(data.classes.sizes) == 1
-        workers.begin("Finding the positive region of all columns")
-        ledger = problem.space.ledger(problem.ball, method, job.seed, workers)
-        goal = 0 if one_class else _goal(ledger.attainable, tolerance)
-        chosen, gained = forward(ledger, problem.varying, data.kept, goal)
-        columns = backward(ledger, chosen, data.kept, sum(gained) - goal) if prune else chosen
-        reached = ledger.attainable if one_class else sum(gained)
-        if reached > goal and columns != chosen:
-            reached = ledger.reached(columns)
+        return reduct_of(
+            Problem.pose(job, settings, workers, for_reduct=True), settings, rules, workers
+        )
+
+
+def reduct_of(problem: Problem, settings: Settings, rules: Rules, workers: Workers) -> Reduct:
+    job, data = problem.job, problem.job.data
+    one_class = len(data.classes.sizes) == 1
+    workers.begin("Finding the positive region of all columns")
+    ledger = problem.space.ledger(problem.ball, settings.method, job.seed, workers)
+    goal = 0 if one_class else _goal(ledger.attainable, rules.tolerance)
+    is_textbook = rules.stop == "textbook"
+    # Fewer columns can beat all, and the textbook's search then goes on while they do.
+    is_open = is_textbook and not (ledger.only_grows or rules.tolerance)
+    wanted = math.inf if is_open else goal - ledger.unaided
+    chosen, gained = forward(ledger, problem.varying, data.kept, wanted, is_textbook)
+    reached = ledger.attainable if one_class else ledger.unaided + sum(gained)
+    spare = 0 if is_open else max(ledger.unaided + sum(gained) - goal, 0)
+    columns = backward(ledger, chosen, data.kept, spare) if rules.prune else chosen
+    if columns != chosen and (reached > goal or not ledger.only_grows):
+        reached = ledger.reached(columns)
     names, rows = data.names, data.labelled_rows
-    steps = zip(chosen, gained, accumulate(gained), strict=True)
-    return Reduct(
+    totals = (ledger.unaided + total for total in accumulate(gained))
+    steps = zip(chosen, gained, totals, strict=True)
+    result = Reduct(
         columns=[names[a] for a in columns],
         steps=[ReductStep(names[a], gain / rows, total / rows) for a, gain, total in steps],
         dropped=[names[a] for a in chosen if a not in columns],
         dependency=reached / rows,
         full_dependency=ledger.attainable / rows,
         radius=problem.radius,
-        metric=metric,
-        tolerance=tolerance,
+        metric=settings.metric,
+        precision=settings.precision,
+        tolerance=rules.tolerance,
+        stop=rules.stop,
         distances_computed=ledger.distances,
-        notices=problem.notices + why_empty(one_class, ledger.attainable, problem.radius),
+        notices=problem.notices,
         labelled_rows=rows,
         problem=problem,
     )
+    return replace(result, notices=result.notices + why_empty(result))
 
 
 def _goal(attainable: int, tolerance: float) -> int:
@@ -181,13 +219,27 @@ def _goal(attainable: int, tolerance: float) -> int:
     return attainable - math.floor(round(attainable * tolerance, 6))
 
 
-def why_empty(one_class: bool, attainable: int, radius: float) -> tuple[str, ...]:
-    if one_class:
+def why_empty(result: Reduct) -> tuple[str, ...]:
+    """Why no column is needed, or none was found. Kept columns may stand in the reduct even so."""
+    if len(result.data.classes.sizes) == 1:
         return ("All rows have the same label, so no column is needed to tell classes apart.",)
-    if attainable:
+    if not result.full_dependency:
+        advice = (
+            "Try a smaller radius." if result.radius else "Identical rows have different labels."
+        )
+        many = "a neighbour" if result.precision == 1 else "too many neighbours"
+        return (
+            f"At radius {result.radius:g} every row has {many} of another class even with all "
+            f"columns, so no column is needed. {advice}",
+        )
+    if result.columns:
         return ()
-    advice = "Try a smaller radius." if radius else "Identical rows have different labels."
+    if result.dependency:
+        return (
+            f"One class has {result.dependency:.1%} of the rows, so at a precision of "
+            f"{result.precision:g} they are all positive with no column. Try a higher precision.",
+        )
     return (
-        f"At radius {radius:g} every row has a neighbour of another class even with all columns, "
-        f"so no column is needed. {advice}",
+        f"At radius {result.radius:g} no single column makes a row positive, so the textbook's "
+        'search stops at once. Without --stop or stop="textbook" it goes on.',
     )

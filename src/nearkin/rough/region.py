@@ -31,6 +31,7 @@ class Region(Result):
     dependency: float
     radius: float
     metric: MetricName
+    precision: float
     distances_computed: int
     notices: tuple[str, ...]
     target: Target = field(repr=False)
@@ -42,7 +43,7 @@ class Region(Result):
 
     @property
     def boundary(self) -> Any:
-        """The labelled rows that have a neighbour of another class."""
+        """The labelled rows that are not positive."""
         return self.target.labelled & ~self.positive
 
     @cached_property
@@ -51,15 +52,14 @@ class Region(Result):
         return find_conflicts(self.problem, self.target, self.boundary)
 
     def lower(self, label: object) -> Any:
-        """A class's lower approximation: the rows whose neighbourhood lies inside it."""
+        """A class's lower approximation: its positive rows."""
         return self.positive & (self.target.codes == self.target.code_of(label))
 
     def upper(self, label: object) -> Any:
-        """A class's upper approximation: the rows whose neighbourhood touches it."""
+        """A class's upper approximation: where it has over 1 − precision of the neighbours."""
         problem, code = self.problem, self.target.code_of(label)
         with problem.job.workers("Finding the upper approximation") as workers:
-            touching = problem.space.touching(code, self.boundary, problem.ball, workers)
-        return (self.target.codes == code) | touching
+            return problem.space.upper(code, self.boundary, problem.ball, workers)
 
     def dependency_at(self, radius: float) -> float:
         """The dependency of the same table at another radius."""
@@ -77,6 +77,8 @@ def positive_region(
     metric: MetricName = "euclidean",
     scale: Scale = "auto",
     method: RegionMethod = "auto",
+    *,
+    precision: float = 1.0,
     **options: Unpack[Options],
 ) -> Region:
     """Find the rows that have no neighbour of another class.
@@ -89,11 +91,13 @@ def positive_region(
         metric: "euclidean", "manhattan" or "chebyshev".
         scale: "minmax", "rank", None, or "auto": min-max, but ranks where wild values squash it.
         method: "auto", "brute", "buckets" or "marked". All give the same answer.
+        precision: A row is positive if at least this share of its neighbourhood, itself included,
+            has its label. From 0.5 to 1.
 
     >>> positive_region([[0.0], [0.1], [0.2], [1.0]], ["a", "a", "b", "b"], 0.1).positive
     array([ True, False, False,  True])
     """
-    settings = Settings(radius, metric, scale, method)
+    settings = Settings(radius, metric, scale, method, precision)
     job = Job.start(X, options, y, needs_label=True)
     with job.workers() as workers:
         problem = Problem.pose(job, settings, workers)
@@ -104,6 +108,7 @@ def positive_region(
         dependency=positives / job.data.labelled_rows,
         radius=problem.radius,
         metric=metric,
+        precision=precision,
         distances_computed=distances,
         notices=problem.notices,
         target=job.data.classes,

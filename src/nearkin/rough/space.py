@@ -1,6 +1,6 @@
 """What rough sets ask of a table's scaled rows, and the answers for a table in memory."""
 
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,6 +18,7 @@ from nearkin.kernels.sieve import sieve
 from nearkin.kernels.tree_engine import start_engine
 from nearkin.kernels.workers import Workers
 from nearkin.rough.greedy import Ledger, LocalLedger
+from nearkin.rough.precision import CountingLedger, Shares
 
 
 class Space(Protocol):
@@ -34,8 +35,8 @@ class Space(Protocol):
     ) -> int:
         """The positive rows on some columns, and under other labels if `codes` are given."""
 
-    def touching(self, code: int, boundary: Any, ball: Ball, workers: Workers) -> Any:
-        """Flags for the rows outside a class that have a neighbour in it."""
+    def upper(self, code: int, boundary: Any, ball: Ball, workers: Workers) -> Any:
+        """Flags for a class's upper approximation, of which only the `boundary` is in doubt."""
 
     def ledger(self, ball: Ball, method: RegionMethod, seed: int, workers: Workers) -> Ledger: ...
 
@@ -50,7 +51,7 @@ def space_of(
 
 class LocalSpace:
     def __init__(self, data: Dataset, scaler: Scaler, varying: Positions, workers: Workers) -> None:
-        values, self._varying = data.features.values, varying
+        values, self.varying = data.features.values, varying
         self.codes: Codes = data.target.codes if data.target else np.zeros(len(values), np.int32)
         self.labelled: Mask = self.codes != UNLABELLED
         self.matrix = scaled_matrix(scaler, values, workers)
@@ -60,27 +61,27 @@ class LocalSpace:
         return lookup.nearest(probes.matrix, k, norm, workers, probes.codes if unlike else None)[1]
 
     def positive(self, ball: Ball, method: RegionMethod, workers: Workers) -> tuple[Any, int, int]:
-        positive, distances = self._positive(self.codes, self._varying, ball, method, workers)
+        positive, distances = self.positive_on(self.codes, self.varying, ball, method, workers)
         return positive, count(positive), distances
 
     def count_positive(
         self, ball: Ball, columns: Positions, workers: Workers, codes: Codes | None = None
     ) -> int:
         codes = self.codes if codes is None else codes.astype(np.int32)
-        return count(self._positive(codes, columns, ball, "auto", workers)[0])
+        return count(self.positive_on(codes, columns, ball, "auto", workers)[0])
 
-    def touching(self, code: int, boundary: Mask, ball: Ball, workers: Workers) -> Any:
+    def upper(self, code: int, boundary: Mask, ball: Ball, workers: Workers) -> Any:
         inside = self.codes == code
         if not (outside := boundary & ~inside).any():
-            return outside
+            return inside
         engine = start_engine(self.matrix, inside.astype(np.int32), boundary, ball, workers)
-        return outside & ~engine.positive(outside, self._varying)
+        return inside | outside & ~engine.positive(outside, self.varying)
 
     def ledger(self, ball: Ball, method: RegionMethod, seed: int, workers: Workers) -> Ledger:
         engine = start_engine(self.matrix, self.codes, self.labelled, ball, workers, method)
-        return LocalLedger(engine, engine.positive(self.labelled, self._varying), seed)
+        return LocalLedger(engine, engine.positive(self.labelled, self.varying), seed)
 
-    def _positive(
+    def positive_on(
         self, codes: Codes, columns: Positions, ball: Ball, method: RegionMethod, workers: Workers
     ) -> tuple[Mask, int]:
         clean, distances = np.zeros_like(self.labelled), 0
@@ -92,3 +93,52 @@ class LocalSpace:
             return clean, distances
         engine = start_engine(self.matrix, codes, rest, ball, workers, method)
         return clean | engine.positive(rest, columns), distances + engine.distances
+
+
+class TolerantSpace:
+    """The same under a precision below 1. Only the rows that have a conflict need counting."""
+
+    def __init__(self, strict: LocalSpace, precision: float) -> None:
+        self._strict, self._precision = strict, precision
+        self.matrix, self.nearest = strict.matrix, strict.nearest
+
+    def positive(self, ball: Ball, method: RegionMethod, workers: Workers) -> tuple[Any, int, int]:
+        strict = self._strict
+        positive, distances = self._positive_on(strict.codes, strict.varying, ball, method, workers)
+        return positive, count(positive), distances
+
+    def count_positive(
+        self, ball: Ball, columns: Positions, workers: Workers, codes: Codes | None = None
+    ) -> int:
+        codes = self._strict.codes if codes is None else codes.astype(np.int32)
+        return count(self._positive_on(codes, columns, ball, "auto", workers)[0])
+
+    def upper(self, code: int, boundary: Mask, ball: Ball, workers: Workers) -> Any:
+        strict = self._strict
+        touching = strict.upper(code, strict.labelled, ball, workers)
+        shares = self._shares(strict.codes, strict.varying, ball, workers)
+        return shares.exceed(1 - self._precision, code, touching)
+
+    def ledger(self, ball: Ball, method: RegionMethod, seed: int, workers: Workers) -> Ledger:
+        strict = self._strict
+        positive = partial(
+            self._positive_on, strict.codes, ball=ball, method=method, workers=workers
+        )
+        points = Points(self.matrix, strict.codes)
+        return CountingLedger(
+            points, strict.labelled, strict.varying, positive, ball, seed, workers
+        )
+
+    def _positive_on(
+        self, codes: Codes, columns: Positions, ball: Ball, method: RegionMethod, workers: Workers
+    ) -> tuple[Mask, int]:
+        clean, distances = self._strict.positive_on(codes, columns, ball, method, workers)
+        if (asked := self._strict.labelled & ~clean).any():
+            clean |= self._shares(codes, columns, ball, workers).reach(self._precision, asked)
+        return clean, distances
+
+    def _shares(self, codes: Codes, columns: Positions, ball: Ball, workers: Workers) -> Shares:
+        matrix = self.matrix
+        if list(columns) != list(range(matrix.shape[1])):
+            matrix = matrix.take(columns, axis=1) if columns else np.zeros((len(matrix), 1))
+        return Shares(matrix, codes, self._strict.labelled, ball, workers)

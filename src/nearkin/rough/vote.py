@@ -13,7 +13,6 @@ from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.workers import Workers
 from nearkin.rough.problem import Problem
 
-_CASTING_VOTE = 1e-9
 _PAIRS_AT_ONCE = 4_000_000
 
 
@@ -24,25 +23,23 @@ class RadiusVote:
     scaler: Scaler
     varies: Rows  # a constant column would push a new row away from every voter alike
     voters: Lookup
-    votes: csr_array  # voters × classes
+    votes: csr_array  # a line for each voter
     ball: Ball
 
     @classmethod
-    def of(cls, problem: Problem, codes: Rows, is_balanced: bool, workers: Workers) -> "RadiusVote":
+    def of(cls, problem: Problem, votes: csr_array, workers: Workers) -> "RadiusVote":
+        """`votes` has a line for each row of the problem."""
         varies = np.array(problem.varying or [0])
         matrix = problem.matrix.take(varies, axis=1)
         firsts, voters = np.unique(first_copies(matrix, workers), return_inverse=True)
-        sizes = np.bincount(codes)
-        weights = (sizes.max() / sizes)[codes] if is_balanced else np.ones(len(codes))
-        votes = csr_array((weights, (voters, codes)))
-        return cls(problem.scaler, varies, Lookup(matrix[firsts]), votes, problem.ball)
+        merging = csr_array((np.ones(len(voters)), (voters, np.arange(len(voters)))))
+        return cls(problem.scaler, varies, Lookup(matrix[firsts]), merging @ votes, problem.ball)
 
-    def shares(self, values: Floats, workers: Workers) -> Floats:
-        """Rows × classes. The nearest voter has a casting vote, which is all that some rows get."""
+    def tallies(self, values: Floats, workers: Workers) -> tuple[Floats, Floats]:
+        """For each new row, the sum of the votes within the radius, and the nearest voter's."""
         points, ball = self.scaler.transform(values).take(self.varies, axis=1), self.ball
         closest = self.voters.nearest(points, 1, ball.norm, workers)[0][:, 0]
-        casting = self.votes[closest].toarray()
-        tally: Floats = _CASTING_VOTE * casting / casting.sum(axis=1, keepdims=True)
+        tally = np.zeros((len(points), self.votes.shape[1]))
         counts = self.voters.count_within(points, ball, workers)
         batches = np.flatnonzero(np.diff(counts.cumsum() // _PAIRS_AT_ONCE, prepend=-1))
         for start, stop in pairwise([*batches, len(points)]):
@@ -51,5 +48,4 @@ class RadiusVote:
             shape = stop - start, self.votes.shape[0]
             relation = csr_array((np.ones(len(voters)), voters, bounds), shape)
             tally[start:stop] += (relation @ self.votes).toarray()
-        tally /= tally.sum(axis=1, keepdims=True)
-        return tally
+        return tally, self.votes[closest].toarray()

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from nearkin.data.metric import APART, Floats, difference
+from nearkin.data.metric import APART, Floats, Rows, difference
 from nearkin.selection import constants as fitted
 
 _MOST_ROWS = 1000
@@ -20,27 +20,34 @@ class Likeness:
     def __init__(self, matrix: Floats) -> None:
         self._matrix = matrix[np.random.default_rng(0).permutation(len(matrix))[:_MOST_ROWS]]
         self._is_number = self._matrix < APART
-        self._apart = difference(self._matrix, np.roll(self._matrix, 1, axis=0))
-        self.to, self._by_pairs = cache(self._to), cache(self._correlate_pairs)
+        apart = difference(self._matrix, np.roll(self._matrix, 1, axis=0))
+        apart -= apart.mean(axis=0)
+        self._apart = np.ascontiguousarray(apart.T) / (
+            np.linalg.norm(apart, axis=0)[:, None] + 1e-300
+        )
+        self.to, self.copies = cache(self._to), cache(self._copies)
 
-    def copies(self, column: int) -> list[int]:
+    def _copies(self, column: int) -> list[int]:
         """The columns that say the same as this one, gaps included, in other units at most."""
-        by_pairs = self._by_pairs(column)
-        alike = (self.to(column) > fitted.COPY_LIKENESS) & (by_pairs > fitted.COPY_LIKENESS**2)
-        return [int(other) for other in np.flatnonzero(alike) if other != column]
+        alike = np.flatnonzero(self._by_pairs(column) > fitted.COPY_LIKENESS**2)
+        if len(others := alike[alike != column]):
+            others = others[self._to(column, others) > fitted.COPY_LIKENESS]
+        return [int(other) for other in others]
 
-    def _to(self, column: int) -> Floats:
-        both = self._is_number & self._is_number[:, [column]]
-        by_pairs = self._by_pairs(column)
-        by_values = _correlations(self._matrix, column, both)
-        return np.where(both.sum(axis=0) > 2, np.abs(by_values), np.sqrt(by_pairs.clip(0)))
+    def _to(self, column: int, others: Rows | None = None) -> Floats:
+        some = slice(None) if others is None else others
+        both = self._is_number[:, some] & self._is_number[:, [column]]
+        by_values = _correlations(self._matrix[:, some], self._matrix[:, [column]], both)
+        by_pairs = np.sqrt(self._by_pairs(column)[some].clip(0))
+        return np.where(both.sum(axis=0) > 2, np.abs(by_values), by_pairs)
 
-    def _correlate_pairs(self, column: int) -> Floats:
-        return _correlations(self._apart, column, np.ones(self._apart.shape, bool))
+    def _by_pairs(self, column: int) -> Floats:
+        correlations: Floats = np.einsum("ij,j", self._apart, self._apart[column])
+        return correlations
 
 
-def _correlations(matrix: Floats, column: int, counted: np.ndarray) -> Floats:
-    sides = [np.where(counted, side, 0) for side in (matrix, matrix[:, [column]])]
+def _correlations(matrix: Floats, column: Floats, counted: np.ndarray) -> Floats:
+    sides = [np.where(counted, side, 0) for side in (matrix, column)]
     sizes = np.maximum(counted.sum(axis=0), 1)
     a, b = ((side - side.sum(axis=0) / sizes) * counted for side in sides)
     correlations: Floats = (a * b).sum(axis=0) / (np.sqrt((a**2).sum(0) * (b**2).sum(0)) + 1e-300)

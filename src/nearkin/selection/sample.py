@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.data.amounts import bands
 from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.features import Features
 from nearkin.data.metric import Codes, Rows
@@ -25,25 +26,40 @@ class Sample(NamedTuple):
 
     rows: Rows
     features: Features
-    codes: Codes
+    targets: np.ndarray  # classes as integers, or amounts as floats
     units: Rows  # which copies, and a subject's rows, share
     notices: tuple[str, ...]
 
 
-def sample_by_class(data: Dataset, seed: int) -> Sample:
+def draw_sample(data: Dataset, seed: int) -> Sample:
     """The same rows, however the table is cut into parts."""
-    sizes, runner = data.classes.sizes, data.parts.runner
-    places, parts = _draw(sizes, len(data.columns), seed), np.flatnonzero(data.labelled_sizes)
+    target, runner = data.classes, data.parts.runner
+    sizes, parts = target.sizes, np.flatnonzero(data.labelled_sizes)
+    if len(sizes) < 2 and not target.is_continuous:
+        raise InputError("The label has only one class, so there is nothing to predict.")
+    places = _draw(sizes, len(data.columns), seed)
     counts = np.array(runner.gather(runner.map(partial(_count, len(sizes)), data.codes)))
     before = (counts.cumsum(axis=0) - counts)[parts]
     drawn: Excerpt = joined(data.ask(partial(_drawn, places), parts, before))
     features, units = Features(drawn.values, data.columns), units_of(data, drawn)
+    targets: np.ndarray = data.amounts_at(drawn.rows) if target.is_continuous else drawn.codes
+    if target.is_continuous and not np.ptp(targets):
+        raise InputError("The label has only one value, so there is nothing to predict.")
     if data.group is None and not data.parts.head.is_array:
-        refuse_possible_subjects(data.rulings, features, drawn.codes)
-    if units_by_class(drawn.codes, units).max() < 2:
+        refuse_possible_subjects(
+            data.rulings, features, bands(targets) if target.is_continuous else drawn.codes
+        )
+    if not can_be_learned(targets, units):
         what = "copies of one row" if data.group is None else f"of one {data.group!r}"
-        raise InputError(f"The rows of each class are all {what}, so nothing predicts new ones.")
-    return Sample(drawn.rows, features, drawn.codes, units, data.notices + _notices(sizes, places))
+        whose = "rows" if target.is_continuous else "rows of each class"
+        raise InputError(f"The {whose} are all {what}, so nothing predicts new ones.")
+    return Sample(drawn.rows, features, targets, units, data.notices + _notices(sizes, places))
+
+
+def can_be_learned(targets: np.ndarray, units: Rows) -> bool:
+    """Whether the labels differ, and some row can be voted for by another unit."""
+    codes = np.zeros(len(units), np.int32) if targets.dtype.kind == "f" else targets
+    return bool(np.ptp(targets)) and bool(units_by_class(codes, units).max() > 1)
 
 
 def units_by_class(codes: Codes, units: Rows) -> Rows:
@@ -59,9 +75,7 @@ def _draw(counts: Rows, n_columns: int, seed: int) -> dict[int, Rows]:
 
     Classes are numbered by first appearance, so the spelling of labels plays no part.
     """
-    if len(counts) < 2:
-        raise InputError("The label has only one class, so there is nothing to predict.")
-    if counts.max() < 2:
+    if counts.max() < 2 <= len(counts):
         raise InputError("No two rows share a label. Check that the right column is the label.")
     room = min(max(math.isqrt(int(_PAIR_CELLS / n_columns)), FEWEST_ROWS), MOST_ROWS)
     largest = np.argsort(-counts, kind="stable")
@@ -90,9 +104,8 @@ def _drawn(places: dict[int, Rows], part: Excerpt, before: Rows) -> Excerpt:
 def _notices(counts: Rows, places: dict[int, Rows]) -> tuple[str, ...]:
     taken, notices = sum(map(len, places.values())), []
     if taken < counts.sum():
-        notices.append(
-            f"Columns were scored on {taken:,} of {counts.sum():,} rows, drawn by class."
-        )
+        how = "by class" if len(counts) > 1 else "at random"
+        notices.append(f"Columns were scored on {taken:,} of {counts.sum():,} rows, drawn {how}.")
     if len(places) < len(counts):
         notices.append(f"Only the {len(places):,} largest of {len(counts):,} classes were scored.")
     return tuple(notices)

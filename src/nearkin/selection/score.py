@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.data.amounts import fenced
 from nearkin.data.features import Features
 from nearkin.data.metric import APART, Codes, Floats, Rows
-from nearkin.data.scaling import Scale, Scaler
-from nearkin.kernels.votes import QUANTUM, Move, Voters, agreement
+from nearkin.kernels.votes import QUANTUM, Move, Voters, tally
 from nearkin.kernels.workers import Workers
 from nearkin.selection import constants as fitted
 from nearkin.selection.likeness import Likeness
 from nearkin.selection.sample import units_by_class
+from nearkin.selection.scaling import Scaling
 
 TIE = 1e-6  # scores closer than this differ only by rounding
 _JUDGED_ROWS, _SCREENING_ROWS = 1500, 300  # all rows vote, but only so many are voted on
 _RADII_BESIDE = 2
 _SHORTLIST = 12
-_COLUMNS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -44,54 +44,82 @@ class Trail:
 class Scorer:
     """Scores sets of columns on one sample, from `baseline` for no columns up to 1.
 
-    A score is the square of the class-balanced mean of √(the own class's part of a row's vote).
+    For classes, a score is the square of the class-balanced mean of √(the own class's part of a
+    row's vote). For amounts it is the R² of the vote's mean, within far fences.
     """
 
     def __init__(
-        self, features: Features, codes: Codes, units: Rows, scale: Scale, workers: Workers
+        self,
+        features: Features,
+        targets: np.ndarray,
+        units: Rows,
+        scaling: Scaling,
+        workers: Workers,
     ) -> None:
-        rows, units = _voting_rows(codes, units)
-        features, codes = Features(features.values[rows], features.columns), codes[rows]
-        matrix = scaled(features, features.values, scale)
+        if targets.dtype.kind == "f":
+            targets, weights, self.baseline = fenced(targets), np.ones(len(targets)), 0.0
+            self.tuning = fitted.FOR_AMOUNTS
+        else:
+            rows, units = _voting_rows(targets, units)
+            features, targets = Features(features.values[rows], features.columns), targets[rows]
+            weights, self.baseline = _balanced(targets, units)
+            self.tuning = fitted.FOR_CLASSES
+        matrix = scaling.transform(features.values)
         self.unit = 1.0  # what a radius of 1 is in the scaled columns
-        if scale is None:
+        if scaling.scale is None:
             self.unit = _to_unit_range(matrix, features)
-        sizes = np.bincount(codes)[codes]
-        weights = 1 / (sizes + fitted.SMALL_CLASS)
         self.varying: list[int] = np.flatnonzero(features.extremes.varies).tolist()
-        _, pair_of, alike = np.unique(units * (codes.max() + 1) + codes, False, True, True)
-        others = weights.sum() - np.bincount(units, weights)[units]
-        own = (sizes - alike[pair_of]) * weights / np.maximum(others, 1e-300)
-        self.likeness = Likeness(matrix)
-        self.baseline = float(np.average(np.sqrt(own), weights=weights) ** 2)
+        self.likeness, self._workers = Likeness(matrix), workers
+        doubt = self.tuning.doubt * weights.mean()
         self._voters = Voters.of(
-            matrix, codes, units, weights, 1 / self.unit, fitted.DOUBT * weights.mean()
+            matrix, targets, np.unique(units, return_inverse=True)[1], weights, 1 / self.unit, doubt
         )
-        self._workers = workers
-        self._all = _judged(codes, weights, _JUDGED_ROWS)
-        few = len(codes) <= 2 * _SCREENING_ROWS
-        self._screen = self._all if few else _judged(codes, weights, _SCREENING_ROWS)
+        self._known: dict[frozenset[int], dict[float, float]] = {}
+        self._all = _judged(targets, weights, _JUDGED_ROWS)
+        few = len(targets) <= 2 * _SCREENING_ROWS
+        self._screen = self._all if few else _judged(targets, weights, _SCREENING_ROWS)
 
     def trail(self, base: Sequence[int], added: Sequence[int], near: float | None = None) -> Trail:
         """The scores as the `added` columns join `base`, each at the radius that suits it best.
 
         With `near`, only the radii beside that one are tried.
         """
-        radii = np.array(fitted.RADII)
+        radii = np.array(self.tuning.radii)
         if near is not None:
             place = int(np.abs(radii - near).argmin())
             radii = radii[max(0, place - _RADII_BESIDE) : place + _RADII_BESIDE + 1]
-        table = self._scores(self._all, base, added, Move.GROW, radii)
-        return Trail(list(added), table.max(axis=1).tolist(), [radii[best(s)] for s in table])
+        table = [self._at([*base, *added[: size + 1]], radii) for size in range(len(added))]
+        return Trail(list(added), [float(s.max()) for s in table], [radii[best(s)] for s in table])
+
+    def _at(self, columns: list[int], radii: Floats) -> Floats:
+        """A search comes by the same columns again and again, in other orders."""
+        known = self._known.setdefault(frozenset(columns), {})
+        if new := [radius for radius in radii if radius not in known]:
+            scores = self._scores(self._all, columns[:-1], columns[-1:], Move.ADD, np.array(new))
+            known |= zip(new, scores[0], strict=True)
+        return np.array([known[radius] for radius in radii])
 
     def adding(self, base: Sequence[int], candidates: Sequence[int], radius: float) -> Floats:
-        """The score of `base` with each candidate; 0 for those that a quick look rules out."""
+        """The score of `base` with each candidate; far less if a quick look rules it out."""
         trials, hopeful = np.array(candidates, np.int64), np.arange(len(candidates))
         if len(trials) > 2 * _SHORTLIST and self._screen is not self._all:
             rough = self.roughly(base, candidates, Move.ADD, radius)
             hopeful = np.argsort(-rough, kind="stable")[:_SHORTLIST]
-        scores, radii = np.zeros(len(trials)), np.array([radius])
-        scores[hopeful] = self._scores(self._all, base, trials[hopeful], Move.ADD, radii)[:, 0]
+        close = self._scores(self._all, base, trials[hopeful], Move.ADD, np.array([radius]))[:, 0]
+        scores = np.full(len(trials), close.min(initial=0) - 1)
+        scores[hopeful] = close
+        return scores
+
+    def alone(self, chosen: Sequence[int]) -> Floats:
+        """Each column's score by itself; a rough one, but for the `chosen` and the best."""
+        columns, radii = np.array(self.varying, np.int64), np.array(fitted.QUICK_RADII)
+        scores = np.full(len(self._voters.marked), self.baseline)
+        rough = self._scores(self._screen, [], columns, Move.ADD, radii)
+        scores[columns] = rough.max(axis=1)
+        best = np.argsort(-scores[columns], kind="stable")[:_SHORTLIST]
+        for place in np.union1d(best, np.flatnonzero(np.isin(columns, chosen))):
+            near = radii[rough[place].argmax()]
+            scores[columns[place]] = self.trail([], [columns[place]], near).scores[0]
         return scores
 
     def dropping(self, base: Sequence[int], candidates: Sequence[int], radius: float) -> Floats:
@@ -119,12 +147,10 @@ class Scorer:
 
         def vote(start: int, stop: int) -> Rows:
             part = slice(start, stop)
-            return agreement(voters, rows[part], shares[part], *columns, int(move), radii)
+            return tally(voters, rows[part], shares[part], *columns, move, radii)
 
-        scores: Floats = (
-            np.sum(self._workers.run(vote, len(rows), first=4), axis=0) * QUANTUM
-        ) ** 2
-        return scores
+        means: Floats = np.sum(self._workers.run(vote, len(rows), first=16), axis=0) * QUANTUM
+        return 1 - means if voters.are_amounts else means**2
 
 
 def best(scores: Floats) -> int:
@@ -132,19 +158,14 @@ def best(scores: Floats) -> int:
     return int(np.argmax(scores >= scores.max() - TIE))
 
 
-def scaled(features: Features, values: Floats, scale: Scale) -> Floats:
-    """`values` under the scaling learned from `features`.
-
-    "auto" is the mean of min-max and rank: ranks undo wild values, and min-max keeps real gaps.
-    """
-    scales: list[Scale] = ["minmax", "rank"] if scale == "auto" else [scale]
-    matrix = np.zeros(values.shape)
-    for start in range(0, values.shape[1], _COLUMNS_AT_ONCE):
-        part = slice(start, start + _COLUMNS_AT_ONCE)
-        known = Features(features.values[:, part], features.columns[part])
-        for each in scales:
-            matrix[:, part] += Scaler.of(known, each, scale == "auto").transform(values[:, part])
-    return matrix / len(scales)
+def _balanced(codes: Codes, units: Rows) -> tuple[Floats, float]:
+    """Weights that make classes count alike, and the score when all rows are equally near."""
+    sizes = np.bincount(codes)[codes]
+    weights = 1 / (sizes + fitted.SMALL_CLASS)
+    _, pair_of, alike = np.unique(units * (codes.max() + 1) + codes, False, True, True)
+    others = weights.sum() - np.bincount(units, weights)[units]
+    own = (sizes - alike[pair_of]) * weights / np.maximum(others, 1e-300)
+    return weights, float(np.average(np.sqrt(own), weights=weights) ** 2)
 
 
 def _voting_rows(codes: Codes, units: Rows) -> tuple[Rows, Rows]:
@@ -168,11 +189,11 @@ def _to_unit_range(matrix: Floats, features: Features) -> float:
     return unit
 
 
-def _judged(codes: Codes, weights: Floats, most: int) -> tuple[Rows, Floats]:
-    """At most `most` rows from all classes, and the share of the score that each stands for."""
-    if len(codes) <= most:
-        return np.arange(len(codes)), weights / weights.sum()
-    order = np.argsort(codes, kind="stable")
+def _judged(targets: np.ndarray, weights: Floats, most: int) -> tuple[Rows, Floats]:
+    """At most `most` rows from all targets, and the share of the score that each stands for."""
+    if len(targets) <= most:
+        return np.arange(len(targets)), weights / weights.sum()
+    order = np.argsort(targets, kind="stable")
     marks = (np.arange(most) + 0.5) / most * weights.sum()
     rows, counts = np.unique(order[weights[order].cumsum().searchsorted(marks)], return_counts=True)
     return rows, counts / most

@@ -25,7 +25,7 @@ class Search:
         self._together, alone, radius = (
             self._free.copy(),
             self._free,
-            fitted.WIDER * fitted.FIRST_RADIUS,
+            scorer.tuning.wider * fitted.FIRST_RADIUS,
         )
         while len(left := self._together) > _POOL:
             scores = scorer.roughly(keep + left, left, Move.DROP, radius)
@@ -74,7 +74,7 @@ class Search:
         scorer, chosen = self._scorer, trail.columns
         if not chosen:
             return []
-        radius = fitted.WIDER * trail.radii[-1]
+        radius = self._scorer.tuning.wider * trail.radii[-1]
         [whole], found = scorer.adding(chosen[:-1], chosen[-1:], radius), []
         for column, without in zip(chosen, scorer.dropping(chosen, chosen, radius), strict=True):
             # Once the score is near its top, any column would win back the little that is lost.
@@ -88,16 +88,9 @@ class Search:
             found.append(like[:_MOST_STAND_INS])
         return found
 
-    def strong_alone(self, least: float) -> list[int]:
-        """The columns, with their copies, that reach a score by themselves."""
-        if not self._pool:
-            return []
-        scores, strong = self._scorer.adding([], self._pool, fitted.FIRST_RADIUS), []
-        for column in (self._pool[place] for place in _ranked(scores)):
-            if self._scorer.trail([], [column]).scores[0] < least:
-                break
-            strong.append(column)
-        return sorted({*strong, *self._copies(strong)}.intersection(self._allowed))
+    def with_copies(self, columns: list[int]) -> list[int]:
+        """Those of these columns and their copies that may be chosen."""
+        return sorted({*columns, *self._copies(columns)}.intersection(self._allowed))
 
     def _grown(self, trail: Trail) -> Trail:
         """Add the best column again and again, until a few in a row have not paid."""
@@ -108,7 +101,7 @@ class Search:
 
     def _with_best(self, trail: Trail, pool: list[int], count: int = 1) -> Trail:
         candidates = sorted(_without(pool, trail.columns))
-        radius = fitted.WIDER * (trail.radii[-1] if trail else fitted.FIRST_RADIUS)
+        radius = self._scorer.tuning.wider * (trail.radii[-1] if trail else fitted.FIRST_RADIUS)
         scores = self._scorer.adding(trail.columns, candidates, radius)
         added = [candidates[place] for place in _ranked(scores)[:count]]
         added = [a for n, a in enumerate(added) if a not in self._copies(added[:n])]
@@ -121,9 +114,13 @@ class Search:
         dropped: list[int] = []
         while len(left) > 1:
             if len(left) > 2 * _FEW:
-                scores = self._scorer.roughly(kept + left, left, Move.DROP, fitted.WIDER * radius)
+                scores = self._scorer.roughly(
+                    kept + left, left, Move.DROP, self._scorer.tuning.wider * radius
+                )
             else:
-                scores = self._scorer.dropping(kept + left, left, fitted.WIDER * radius)
+                scores = self._scorer.dropping(
+                    kept + left, left, self._scorer.tuning.wider * radius
+                )
             order = [left[place] for place in _ranked(-scores)]
             staying = len(left) - (len(left) // 3 if len(left) > _FEW else 1)
             left, dropped = sorted(order[:staying]), order[staying:] + dropped

@@ -3,23 +3,26 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack, get_args
 
 import numpy as np
 
+from nearkin.data.amounts import Task
 from nearkin.data.columns import Name
 from nearkin.data.dataset import Dataset
+from nearkin.data.references import ColumnRefs, columns_meant
 from nearkin.data.scaling import Scale
 from nearkin.data.target import Target
-from nearkin.errors import InputError, check_count
+from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options, with_options
 from nearkin.results import TABLE, Result
 from nearkin.selection import constants as fitted
-from nearkin.selection.check import Holdout, check_on
-from nearkin.selection.sample import Sample, sample_by_class
+from nearkin.selection.check import Holdout, check_list, check_search
+from nearkin.selection.sample import Sample, draw_sample
+from nearkin.selection.scaling import Scaling
 from nearkin.selection.score import Scorer, Trail
 from nearkin.selection.search import Search
-from nearkin.tables.names import listed
+from nearkin.tables.names import listed, quoted
 
 
 class SelectionStep(NamedTuple):
@@ -38,9 +41,12 @@ class Selection(Result):
     Attributes:
         columns: The kept columns, then the chosen ones, best first.
         steps: One for each of `columns`.
-        score: How much of a typical row's neighbours' vote goes to its own class, from 0 to 1. The
-            search has maximised it, so it flatters: `check_selection` gives an honest accuracy.
+        task: "classification" or "regression".
+        score: How much of a typical row's neighbours' vote goes to its own class, from 0 to 1; or
+            the R² with which they predict its value. The search has maximised it, so it flatters:
+            `check_selection` gives an honest figure.
         baseline: The score without any column.
+        alone: Every column's score by itself, highest first.
         radius: The width of the neighbourhood that suits `columns` best, in scaled units.
         kept: The columns that `keep` asked for.
         giveaways: Columns that seem to hold the answer: each alone predicts nearly as well as can
@@ -51,8 +57,10 @@ class Selection(Result):
 
     columns: list[Name]
     steps: list[SelectionStep]
+    task: Task
     score: float
     baseline: float
+    alone: dict[Name, float]
     radius: float
     kept: list[Name]
     giveaways: list[Name]
@@ -73,35 +81,49 @@ def select(
     y: Any = None,
     n_columns: int | None = None,
     *,
+    task: Task = "auto",
     scale: Scale = "auto",
     **options: Unpack[Options],
 ) -> Selection:
-    """Choose the few columns on which rows' neighbours best predict their class.
+    """Choose the few columns on which rows' neighbours best predict their label.
 
     Args:
         X: A NumPy array, a pandas, Polars or Arrow table, or what `read_table` returns.
-        y: The classes: an array, a series or a column of `X`. A file may declare its own.
+        y: Classes or amounts: an array, a series or a column of `X`. A file may declare its own.
         n_columns: How many columns to return, with those under `keep`, which come first. Left
             out, as many as pay.
+        task: "classification", "regression", or "auto": a regression if the label is many numbers.
         scale: "minmax", "rank", None, or "auto": the mean of min-max and rank.
 
     >>> X = np.random.default_rng(0).random((400, 10))
     >>> sorted(select(X, (X[:, 3] > 0.5) ^ (X[:, 8] > 0.5)).columns)
     [3, 8]
     """
-    job, sample = _sampled(X, y, n_columns, options)
+    job, sample = _sampled(X, y, n_columns, task, options)
     with job.workers("Choosing columns") as workers:
-        scorer = Scorer(sample.features, sample.codes, sample.units, scale, workers)
+        scaling = Scaling.of(sample.features, scale)
+        scorer = Scorer(sample.features, sample.targets, sample.units, scaling, workers)
         search, room = Search(scorer, job.data.kept), 1 - scorer.baseline
         selection = _chosen(job, sample, scorer, search, n_columns, scale, ())
-        strong = search.strong_alone(scorer.baseline + fitted.GIVEAWAY_SCORE * room)
+        alone = scorer.alone(sample.features.positions(selection.columns))
+        order = np.argsort(-alone, kind="stable").tolist()
+        names = job.data.names
+        selection = replace(selection, alone={names[a]: float(alone[a]) for a in order})
+        least = scorer.baseline + fitted.GIVEAWAY_SCORE * room
+        strong = search.with_copies(
+            [a for a in order if alone[a] >= least and a not in job.data.kept]
+        )
         if not 0 < len(strong) < len(scorer.varying):
             return selection
         search = Search(scorer, job.data.kept, strong)
         without = _chosen(job, sample, scorer, search, n_columns, scale, strong)
     if selection.score - without.score < fitted.GIVEAWAY_LEAD * room:
         return selection
-    giveaways = [job.data.names[column] for column in strong]
+    giveaways = [names[column] for column in strong]
+    alone_without = {
+        name: score for name, score in selection.alone.items() if name not in giveaways
+    }
+    without = replace(without, alone=alone_without)
     return replace(selection, giveaways=giveaways, without_giveaways=without)
 
 
@@ -130,15 +152,17 @@ def _chosen(
     return Selection(
         columns=[step.column for step in steps],
         steps=steps,
+        task="regression" if data.classes.is_continuous else "classification",
         score=scores[-1],
+        alone={},
         baseline=scorer.baseline,
-        radius=float(trail.radii[-1] if trail else fitted.RADII[0]) * scorer.unit,
+        radius=float(trail.radii[-1] if trail else scorer.tuning.radii[0]) * scorer.unit,
         kept=[names[column] for column in data.kept],
         giveaways=[],
         without_giveaways=None,
         notices=sample.notices + _lone_rows(data.classes) + _shortfall(trail, n_columns),
         data=data,
-        checker=partial(check_on, job, sample, n_columns, scale, barred),
+        checker=partial(check_search, job, sample, n_columns, scale, barred),
     )
 
 
@@ -148,6 +172,8 @@ def check_selection(
     y: Any = None,
     n_columns: int | None = None,
     *,
+    columns: ColumnRefs = None,
+    task: Task = "auto",
     scale: Scale = "auto",
     **options: Unpack[Options],
 ) -> Holdout:
@@ -157,20 +183,45 @@ def check_selection(
     and a `group`'s rows go together. Further fifths take their turn until 750 such units have been
     tested and the standard error is 0.015 or less. With `time`, the latest fifth is held out. The
     parameters are those of `select`, and `random_state` also deals the rows into fifths.
+
+    Args:
+        columns: Test this list instead of selecting.
     """
-    return check_on(*_sampled(X, y, n_columns, options), n_columns, scale)
+    if columns is not None and n_columns is not None:
+        raise InputError("Give either the columns to test or how many to choose, not both.")
+    job, sample = _sampled(X, y, n_columns, task, options)
+    if columns is None:
+        return check_search(job, sample, n_columns, scale)
+    return check_list(job, sample, _places_of(columns, job.data), scale)
 
 
-def _sampled(X: Any, y: Any, n_columns: int | None, options: Options) -> tuple[Job, Sample]:
-    job = Job.start(X, options, y, needs_label=True)
+def _sampled(
+    X: Any, y: Any, n_columns: int | None, task: Task, options: Options
+) -> tuple[Job, Sample]:
+    check_choice("task", task, get_args(Task))
+    job = Job.start(X, options, y, needs_label=True, task=task)
     if n_columns is not None:
         check_count("n_columns", n_columns, 1)
         if n_columns < (kept := len(job.data.kept)):
             raise InputError(f"n_columns is {n_columns}, but it includes the {kept} to keep.")
-    return job, sample_by_class(job.data, job.seed)
+    return job, draw_sample(job.data, job.seed)
+
+
+def _places_of(columns: ColumnRefs, data: Dataset) -> list[int]:
+    if not (names := columns_meant(columns, data.parts.head.names)):
+        raise InputError("Name at least one column to test.")
+    places = {name: place for place, name in enumerate(data.names)}
+    for name in names:
+        if name not in places:
+            why = data.rulings[name]
+            way = f" --{why.change} or {why.change}= brings it back." * bool(why.change)
+            raise InputError(f"Cannot test {quoted(name)}, which is left out ({why.reason}).{way}")
+    return [places[name] for name in names]
 
 
 def _lone_rows(target: Target) -> tuple[str, ...]:
+    if target.is_continuous:
+        return ()
     lone = [target.shown(code) for code in np.flatnonzero(target.sizes == 1).tolist()]
     return (f"One row is too few to learn what predicts a class: {listed(lone, 5)}.",) * bool(lone)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from nearkin.data.metric import Floats
-from nearkin.report.plots.canvas import Axes, Figure, canvas, caption
+from nearkin.report.plots.canvas import Axes, Figure, blank, canvas, caption
 from nearkin.report.plots.marks import BLUE, GREY, INK, RED
 
 _MOST_NAMED_STEPS = 16
@@ -48,6 +48,40 @@ def by_radius(dependencies: Mapping[float, float], radius: float, unit: str) -> 
     _mark_line(axes, radius, f"this page: {radius:.4g}")
     axes.set(xlabel=f"radius ({unit})", ylabel="dependency", ylim=(0, 1.02), xlim=(0, None))
     axes.grid()
+    return figure
+
+
+def radii(table: Mapping[str, Sequence[float]], full_accuracy: float) -> Figure:
+    """Return the shares of reducts at each radius, above their numbers of columns."""
+    figure, radius = blank(4.6), table["radius"]
+    shares, counts = figure.subplots(2, sharex=True, height_ratios=[3, 1.2])
+    shares.plot(radius, table["dependency"], "o-", color=BLUE, ms=4, label="dependency")
+    shares.plot(radius, table["chance"], "o:", color=GREY, ms=4, label="on shuffled labels")
+    shares.errorbar(
+        radius,
+        table["accuracy"],
+        table["standard_error"],
+        fmt="s-",
+        color=RED,
+        ms=4,
+        label="accuracy",
+    )
+    shares.axhline(full_accuracy, color=INK, linestyle="--", linewidth=1, label="with all columns")
+    shares.set(ylabel="share", ylim=(-0.03, 1.03))
+    handles, labels = shares.get_legend_handles_labels()
+    order = 0, 1, 3, 2  # Matplotlib lists error bars last.
+    figure.legend(
+        [handles[k] for k in order],
+        [labels[k] for k in order],
+        loc="outside upper center",
+        ncols=2,
+        frameon=False,
+    )
+    counts.plot(radius, table["n_columns"], "o-", color=INK, ms=4, clip_on=False)
+    counts.set(xlabel="radius", ylabel="columns", ylim=(0, 1.15 * max(*table["n_columns"], 1)))
+    counts.locator_params(axis="y", integer=True, nbins=4)
+    shares.grid()
+    counts.grid()
     return figure
 
 

@@ -19,3 +19,6 @@ CLASS_MARKS = (
 REST = Mark(GREY, "o", "●")
 MEMBER = Mark(BLUE, "^", "▲")
 SEED = Mark(RED, "*", "★")
+BAND_MARKS = [
+    Mark(colour, "o", "●") for colour in ("#d9c514", "#5ec962", "#21918c", "#3b528b", "#440154")
+]

@@ -1,0 +1,93 @@
+"""A continuous target: whether a label is one, and its values in the forms that jobs need."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from nearkin.data.metric import Codes, Floats
+from nearkin.errors import InputError
+
+Task = Literal["auto", "classification", "regression"]
+_FEW_CLASSES, _MOST_CODES = 20, 100
+_BANDS, _FAR = 5, 3
+_CENTRE, _WILD = 0.95, 3  # a value is wild this many spans beyond the central share
+
+
+class Glance(NamedTuple):
+    """A part's label, if it is made of numbers."""
+
+    least_values: Floats  # distinct, and enough to tell whether they are many
+    has_fractions: bool
+    is_finite: bool
+    height: int
+
+    @classmethod
+    def at(cls, amounts: Floats | None) -> "Glance | None":
+        if amounts is None:
+            return None
+        values = np.unique(amounts[~np.isnan(amounts)])
+        has_fractions, is_finite = (values != np.rint(values)).any(), np.isfinite(values).all()
+        return cls(values[: _MOST_CODES + 1], bool(has_fractions), bool(is_finite), len(amounts))
+
+
+def too_many_for_classes(count: int, has_fractions: bool, rows: int) -> bool:
+    """Whether so many different numbers can only be a measurement."""
+    few = min(_FEW_CLASSES, max(3, rows / 2)) if has_fractions else max(_FEW_CLASSES, rows / 5)
+    return count > few
+
+
+def is_continuous(glances: list[Glance | None], task: Task) -> tuple[bool, list[str]]:
+    """Whether to take the label as amounts, and a notice if numbers left that open."""
+    seen = [glance for glance in glances if glance]
+    if len(seen) < len(glances):
+        if task == "regression":
+            raise InputError("A regression needs numbers, but the label holds words or codes.")
+        return False, []
+    values = np.unique(np.concatenate([glance.least_values for glance in seen]))
+    count, has_fractions = len(values), any(glance.has_fractions for glance in seen)
+    # Codes for many classes are numbered nearly without holes, and prices are not.
+    is_sparse = count > _MOST_CODES or (count > _FEW_CLASSES and np.ptp(values) > 2 * count)
+    is_many = too_many_for_classes(count, has_fractions, sum(glance.height for glance in seen))
+    if task == "auto" and not (is_many or is_sparse):
+        way = '--task regression or task="regression" takes them as amounts'
+        return False, [f"Took the label's {count:,} numbers as classes; {way}."] * (count > 2)
+    if not all(glance.is_finite for glance in seen):
+        raise InputError("The label holds an infinity. Leave out those rows, or empty the cells.")
+    way = '--task classification or task="classification" takes its numbers as classes'
+    return True, [f"Took the label as continuous; {way}."] * (task == "auto")
+
+
+def fenced(amounts: Floats) -> Floats:
+    """Standardised within Tukey's far fences, so that no tail outweighs the bulk.
+
+    If half of them are one value, there are no fences, and ranks serve.
+    """
+    low, high = np.quantile(amounts, [0.25, 0.75])
+    if low < high:
+        return standardised(amounts.clip(low - _FAR * (high - low), high + _FAR * (high - low)))
+    _, places, counts = np.unique(amounts, return_inverse=True, return_counts=True)
+    return standardised((counts.cumsum() - counts / 2)[places])
+
+
+def standardised(amounts: Floats) -> Floats:
+    """With a mean of 0 and a variance of 1."""
+    centred = amounts - amounts.mean()
+    centred /= np.abs(centred).max() or 1  # or the squares could overflow
+    standard: Floats = centred / (centred.std() or 1)
+    return standard
+
+
+def tamed(amounts: Floats) -> Floats:
+    """With wild values, such as a missed decimal point, moved to the nearest of the others."""
+    low, high = np.quantile(amounts, [(1 - _CENTRE) / 2, (1 + _CENTRE) / 2], method="nearest")
+    reach = _WILD * (high - low) or np.inf
+    others = amounts[(low - reach <= amounts) & (amounts <= high + reach)]
+    return amounts.clip(others.min(), others.max())
+
+
+def bands(amounts: Floats) -> Codes:
+    """Classes from 0 up, of about a fifth of the rows each as far as ties allow."""
+    edges = np.quantile(amounts, np.arange(1, _BANDS) / _BANDS, method="lower")
+    if edges[0] == amounts.max():  # Most rows have the highest value.
+        edges = amounts[amounts < edges[0]].max(initial=-np.inf, keepdims=True)
+    return np.unique(edges.searchsorted(amounts), return_inverse=True)[1].astype(np.int32)
