@@ -48,7 +48,7 @@ def test_reduct_loads_only_what_it_needs(small):
         (["reduct", "small.csv", "--label", "kind", "--keep", "kind"], "Cannot keep 'kind'"),
         (["conflicts", "small.csv", "--label", "kind", "--radius", "nan"], "radius"),
         (["conflicts", "small.csv", "--label", "kind", "--metric", "cosine"], "--metric"),
-        (["select", "small.csv", "--label", "a"], "continuous"),
+        (["reduct", "small.csv", "--label", "a"], "continuous"),
         (["find", "small.csv"], "--seed"),
         (["find", "small.csv", "--seed", "4"], "'4'"),
         (["find", "small.csv", "--seed", "0", "--k", "3"], "leri"),
