@@ -18,7 +18,7 @@ from nearkin.selection.scaling import Scaling
 TIE = 1e-6  # scores closer than this differ only by rounding
 _JUDGED_ROWS, _SCREENING_ROWS = 1500, 300  # all rows vote, but only so many are voted on
 _RADII_BESIDE = 2
-_SHORTLIST = 12
+_SHORTLIST, _BEST_ALONE = 12, 5
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Scorer:
         scores = np.full(len(self._voters.marked), self.baseline)
         rough = self._scores(self._screen, [], columns, Move.ADD, radii)
         scores[columns] = rough.max(axis=1)
-        best = np.argsort(-scores[columns], kind="stable")[:_SHORTLIST]
+        best = np.argsort(-scores[columns], kind="stable")[:_BEST_ALONE]
         for place in np.union1d(best, np.flatnonzero(np.isin(columns, chosen))):
             near = radii[rough[place].argmax()]
             scores[columns[place]] = self.trail([], [columns[place]], near).scores[0]
