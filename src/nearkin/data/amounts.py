@@ -57,6 +57,16 @@ def is_continuous(glances: list[Glance | None], task: Task) -> tuple[bool, list[
     return True, [f"Took the label as continuous; {way}."] * (task == "auto")
 
 
+def are_amounts(targets: np.ndarray) -> bool:
+    """Sampled targets are floats if they are amounts, and integers if they are classes."""
+    return targets.dtype.kind == "f"
+
+
+def classes_of(targets: np.ndarray) -> Codes:
+    """Amounts are all of one class."""
+    return np.zeros(len(targets), np.int32) if are_amounts(targets) else targets
+
+
 def fenced(amounts: Floats) -> Floats:
     """Standardised within Tukey's far fences, so that no tail outweighs the bulk.
 

@@ -100,9 +100,21 @@ class Lookup:
 
         `counts` comes from `count_within`, so that the caller can refuse too large an answer.
         """
-        rows = np.empty(counts.sum(), np.int32)
-        self._within(np.ascontiguousarray(points), ball, counts.cumsum() - counts, rows, workers)
-        return rows
+        points, ends = np.ascontiguousarray(points), counts.cumsum() - counts
+        found = np.empty(counts.sum(), np.int32)
+
+        def walk(part: slice, ends: Rows, found: Codes) -> int:
+            return within_in_tree(self.tree(workers)[0], points[part], ball, ends, found)
+
+        ways = _Ways(
+            lambda part: walk(part, ends[part], found),
+            lambda panels, part: within_in_blocks(
+                panels, points[part], ball.limit, ends[part], found
+            ),
+            lambda part: walk(part, ends[part].copy(), _NOWHERE),
+        )
+        self._run(ways, points, ball.norm, workers, limit=ball.limit)
+        return found
 
     def tree(self, workers: Workers) -> tuple[Tree, Rows]:
         """With each node's lowest row. It is grown on first use."""
@@ -138,21 +150,6 @@ class Lookup:
             lambda part: walk(part, lists.at(part).copy())[0],
         )
         return self._run(ways, points, norm, workers, listed=lists.rows.size)
-
-    def _within(
-        self, points: Floats, ball: Ball, ends: Rows, found: Codes, workers: Workers
-    ) -> None:
-        def walk(part: slice, ends: Rows, found: Codes) -> int:
-            return within_in_tree(self.tree(workers)[0], points[part], ball, ends, found)
-
-        ways = _Ways(
-            lambda part: walk(part, ends[part], found),
-            lambda panels, part: within_in_blocks(
-                panels, points[part], ball.limit, ends[part], found
-            ),
-            lambda part: walk(part, ends[part].copy(), _NOWHERE),
-        )
-        self._run(ways, points, ball.norm, workers, limit=ball.limit)
 
     def _run(
         self,

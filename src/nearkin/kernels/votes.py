@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.data.amounts import are_amounts
 from nearkin.data.metric import APART, Codes, Floats, Mask, Rows
 from nearkin.kernels.compiler import inline, lean_kernel
 from nearkin.kernels.lanes import (
@@ -61,17 +62,16 @@ class Voters(NamedTuple):
         mismatch: float,
         doubt: float,
     ) -> "Voters":
-        """`targets` are amounts if they are floats."""
         height, width = matrix.shape
         lines = aligned((width + 3) * (height + -height % _STEP), np.float32).reshape(width + 3, -1)
         lines[:, height:] = 0
         lines[:width, :height], lines[width:, :height] = matrix.T, [targets, units, weights]
-        marked, are_amounts = matrix.max(axis=0) >= APART, targets.dtype.kind == "f"
+        marked = matrix.max(axis=0) >= APART
         return cls(
             lines[:width],
             marked,
             lines[-3],
-            are_amounts,
+            are_amounts(targets),
             lines[-2],
             lines[-1],
             float(mismatch),

@@ -211,14 +211,15 @@ def _differences(region: Region, pair: Rows) -> str:
 
 def _dependencies(region: Region) -> dict[float, float]:
     """Up to a strict region's radius the conflicts' distances tell. Else the table is asked."""
+    narrower = np.linspace(0, region.radius, 7).tolist()
+    wider = [(region.radius or 0.05) * factor for factor in (1.25, 1.5, 2, 2.5, 3)]
+    if region.precision < 1:
+        return {radius: region.dependency_at(radius) for radius in narrower + wider}
     distances, rows = region.conflicts.distances, len(region.target.rows)
     known = {
-        radius: 1 - np.count_nonzero(distances <= radius * SLACK) / rows
-        for radius in np.linspace(0, region.radius, 7).tolist()
+        radius: 1 - np.count_nonzero(distances <= radius * SLACK) / rows for radius in narrower
     }
-    wider = [(region.radius or 0.05) * factor for factor in (1.25, 1.5, 2, 2.5, 3)]
-    asked = wider + [*known] * (region.precision < 1)
-    return known | {radius: region.dependency_at(radius) for radius in asked}
+    return known | {radius: region.dependency_at(radius) for radius in wider}
 
 
 def _advice(region: Region, origin: Origin) -> list[Advice]:

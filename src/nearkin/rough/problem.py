@@ -53,6 +53,8 @@ class Problem:
         cls, job: Job, settings: Settings, workers: Workers, for_reduct: bool = False
     ) -> "Problem":
         """Rows without a label have no say, in the scaling either."""
+        if settings.precision < 1 and not job.data.in_memory:
+            raise InputError("A precision under 1 needs a table in memory, not on a cluster.")
         workers.begin("Scaling")
         data, extremes, radius = job.data, job.data.labelled_extremes(), settings.radius
         sample = np.empty((0, len(data.columns)))
@@ -62,8 +64,7 @@ class Problem:
         varying, notices = np.flatnonzero(extremes.varies).tolist(), data.notices + scaler.notices
         space = space_of(data.parts, data, scaler, varying, workers)
         if settings.precision < 1:
-            if not isinstance(space, LocalSpace):
-                raise InputError("A precision under 1 needs a table in memory, not on a cluster.")
+            assert isinstance(space, LocalSpace)
             space = TolerantSpace(space, settings.precision)
         if radius is None:
             workers.begin("Choosing a radius")

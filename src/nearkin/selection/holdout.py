@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.amounts import standardised, tamed
+from nearkin.data.amounts import are_amounts, standardised, tamed
 from nearkin.data.features import Features
 from nearkin.data.known import moments_in
 from nearkin.data.metric import Floats, Mask, Rows, count
@@ -82,7 +82,7 @@ def hold_out(job: Job, sample: Sample, scale: Scale, choose: Chooser, workers: W
 
 def _to_predict(targets: Targets) -> tuple[Targets, tuple[str, ...]]:
     """A few wild amounts would be all that R² measures."""
-    if targets.dtype.kind != "f":
+    if not are_amounts(targets):
         return targets, ()
     wild = count((tame := tamed(targets)) != targets)
     notice = f"In R², {wild:,} of the label's values count as the nearest one that is not wild."

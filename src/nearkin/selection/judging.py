@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from nearkin.data.amounts import are_amounts, classes_of
 from nearkin.data.metric import Codes, Floats, Norm, Rows
 from nearkin.kernels.lookup import Lookup
 from nearkin.kernels.workers import Workers
@@ -30,13 +31,13 @@ class Judge(Protocol):
 
 
 def judge_of(targets: Targets) -> Judge:
-    return _OfAmounts() if targets.dtype.kind == "f" else _OfClasses()
+    return _OfAmounts() if are_amounts(targets) else _OfClasses()
 
 
 def deal(targets: Targets, units: Rows) -> Rows:
     """Each row's fold, with every class's units spread evenly; -1 for a class of one unit."""
     _, firsts, unit_of = np.unique(units, return_index=True, return_inverse=True)
-    classes = np.zeros(len(firsts), np.int32) if targets.dtype.kind == "f" else targets[firsts]
+    classes = classes_of(targets)[firsts]
     order = np.lexsort((firsts, classes))
     order = order[np.bincount(classes)[classes[order]] > 1]
     folds = np.full(len(firsts), -1)
@@ -50,7 +51,7 @@ def predict(
     """By the narrowest vote, unless a wider one is better within the seen rows."""
     judge = judge_of(targets)
     if not seen.shape[1]:
-        return np.full(len(unseen), targets.mean() if targets.dtype.kind == "f" else targets[0])
+        return np.full(len(unseen), targets.mean() if are_amounts(targets) else targets[0])
 
     def guesses(known: Floats, answers: Targets, asking: Floats) -> Targets:
         most = min(fitted.VOTES[-1][0], len(known))

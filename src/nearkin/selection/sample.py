@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.amounts import bands
+from nearkin.data.amounts import bands, classes_of
 from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.features import Features
 from nearkin.data.metric import Codes, Rows
@@ -58,8 +58,7 @@ def draw_sample(data: Dataset, seed: int) -> Sample:
 
 def can_be_learned(targets: np.ndarray, units: Rows) -> bool:
     """Whether the labels differ, and some row can be voted for by another unit."""
-    codes = np.zeros(len(units), np.int32) if targets.dtype.kind == "f" else targets
-    return bool(np.ptp(targets)) and bool(units_by_class(codes, units).max() > 1)
+    return bool(np.ptp(targets)) and bool(units_by_class(classes_of(targets), units).max() > 1)
 
 
 def units_by_class(codes: Codes, units: Rows) -> Rows:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.data.amounts import fenced
+from nearkin.data.amounts import are_amounts, fenced
 from nearkin.data.features import Features
 from nearkin.data.metric import APART, Codes, Floats, Rows
 from nearkin.kernels.votes import QUANTUM, Move, Voters, tally
@@ -56,7 +56,7 @@ class Scorer:
         scaling: Scaling,
         workers: Workers,
     ) -> None:
-        if targets.dtype.kind == "f":
+        if are_amounts(targets):
             targets, weights, self.baseline = fenced(targets), np.ones(len(targets)), 0.0
             self.tuning = fitted.FOR_AMOUNTS
         else:
@@ -71,9 +71,7 @@ class Scorer:
         self.varying: list[int] = np.flatnonzero(features.extremes.varies).tolist()
         self.likeness, self._workers = Likeness(matrix), workers
         doubt = self.tuning.doubt * weights.mean()
-        self._voters = Voters.of(
-            matrix, targets, np.unique(units, return_inverse=True)[1], weights, 1 / self.unit, doubt
-        )
+        self._voters = Voters.of(matrix, targets, units, weights, 1 / self.unit, doubt)
         self._known: dict[frozenset[int], dict[float, float]] = {}
         self._all = _judged(targets, weights, _JUDGED_ROWS)
         few = len(targets) <= 2 * _SCREENING_ROWS
