@@ -1,6 +1,7 @@
 """The one error that bad input raises, and checks that many calls share."""
 
 from collections.abc import Collection
+from importlib.util import find_spec
 from numbers import Integral
 
 
@@ -16,3 +17,11 @@ def check_count(name: str, value: object, least: int) -> None:
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in list(choices):
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def needs_extra(extra: str, what: str, *modules: str) -> None:
+    """Refuse `what` unless the `modules` of one of the package's extras are installed."""
+    if not all(map(find_spec, modules)):
+        raise InputError(
+            f'{what} needs the {extra} extra. In nearkin\'s folder, run: pip install ".[{extra}]"'
+        )

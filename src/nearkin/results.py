@@ -10,7 +10,7 @@ import numpy as np
 
 from nearkin.errors import InputError
 
-_ITEMS_SHOWN, _PAIRS_SHOWN = 12, 4
+_ITEMS_SHOWN, _FIGURES_SHOWN = 12, 4
 TABLE = {"is_table": True}  # marks a field that holds rows of the table
 
 
@@ -63,10 +63,9 @@ def _brief(value: object) -> str:
     if isinstance(value, np.ndarray) and value.dtype == bool:
         return f"<{np.count_nonzero(value):,} of {value.size:,} rows>"
     if isinstance(value, dict):
-        pairs = (f"{key!r}: {_brief(item)}" for key, item in islice(value.items(), _PAIRS_SHOWN))
-        return (
-            f"{{{', '.join(pairs)}{f', ... {len(value):,} in all' * (len(value) > _PAIRS_SHOWN)}}}"
-        )
+        most = _FIGURES_SHOWN if isinstance(next(iter(value.values()), 0), float) else _ITEMS_SHOWN
+        pairs = (f"{key!r}: {_brief(item)}" for key, item in islice(value.items(), most))
+        return f"{{{', '.join(pairs)}{f', ... {len(value):,} in all' * (len(value) > most)}}}"
     if hasattr(value, "_asdict"):
         pairs = (f"{name}={_brief(item)}" for name, item in value._asdict().items())
         return f"{type(value).__name__}({', '.join(pairs)})"

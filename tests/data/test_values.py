@@ -6,7 +6,9 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow.compute import run_end_encode
 
 import nearkin
 from nearkin import InputError, NeighborhoodClassifier, read_table
@@ -158,3 +160,35 @@ def test_a_column_of_another_kind_is_named(file):
         reread({"x": [0.5, 2]}, {"x": ["a", "b"]})
     with pytest.raises(InputError, match="'oops' on line 3"):
         reread({"x": [0.5, 2]}, file("x\n1\noops\n2\n"))
+
+
+WORDS, LONG = ["a", "b", None] * 4, [2**60, 2**60 + 1, None] * 4
+
+
+@pytest.mark.parametrize("door", ["arrow", "pandas", "label"])
+@pytest.mark.parametrize("kind", ["string_view", "binary_view", "runs", "int64", "uint64"])
+def test_arrow_columns_of_other_layouts_and_long_integers(kind, door):
+    plain = pa.array(LONG if "int" in kind else WORDS)
+    cells = run_end_encode(plain) if kind == "runs" else plain.cast(getattr(pa, kind)())
+    X, y = pa.table({"c": cells}), [0, 1, 2] * 4
+    if door == "label":
+        X, y = np.array(y)[:, None], X["c"]
+    elif door == "pandas":
+        X = X.to_pandas(types_mapper=pd.ArrowDtype)
+    assert nearkin.positive_region(X, y, 0.1).dependency == 1
+
+
+class Endless:
+    def __len__(self):
+        return 1000
+
+    def __getitem__(self, place):
+        return Endless()
+
+
+@pytest.mark.parametrize("X", [Endless(), [Endless()], object(), iter([[1]]), "t.csv"])
+def test_an_object_that_is_no_table_is_refused_at_once(X):
+    with pytest.raises(nearkin.InputError, match="must be a table"):
+        nearkin.find(X, [0])
+    with pytest.raises(nearkin.InputError, match="one value per row"):
+        nearkin.positive_region([[0], [1]], Endless())

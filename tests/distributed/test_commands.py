@@ -2,12 +2,17 @@ import ipaddress
 import json
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import numpy as np
 import polars as pl
 import psutil
 import pytest
+from distributed import Client, Security
+from distributed.comm.core import FatalCommClosedError
 from polars.testing import assert_frame_equal
+
+from nearkin.distributed.files import _connect
 
 
 @pytest.fixture
@@ -126,3 +131,15 @@ def test_a_local_cluster_listens_on_loopback_only(files, tmp_path):
     assert sum(json.load(job.stdout)["rows"]) == 1500
     assert hosts
     assert all(ipaddress.ip_address(host).is_loopback for host in hosts)
+
+
+def test_a_local_cluster_takes_no_client_without_its_keys():
+    with ExitStack() as stack:
+        client = stack.enter_context(_connect("local", stack))
+        workers = client.scheduler_info()["workers"]
+        addresses = [client.scheduler.address, *workers, *(w["nanny"] for w in workers.values())]
+        assert all(address.startswith("tls://127.0.0.1:") for address in addresses)
+        stranger = Security.temporary()
+        with pytest.raises((OSError, FatalCommClosedError)):
+            Client(client.scheduler.address, security=stranger, timeout=2, set_as_default=False)
+        assert client.submit(abs, -1).result() == 1

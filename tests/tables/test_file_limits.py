@@ -9,8 +9,12 @@ import sys
 import zipfile
 import zlib
 
+import h5py
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet as pq
 import pytest
 import scipy.io
 import scipy.sparse
@@ -63,6 +67,13 @@ def write_swelling_files(folder):
     ):
         part.writelines([MEGABYTE] * 270)
     pl.LazyFrame().select(a=pl.repeat(True, 60_000_000)).sink_parquet(folder / "long.parquet")
+    levels = pa.DictionaryArray.from_arrays([0] * 20 + [1] * 50_000, ["short", "x" * 100_000])
+    for name, cells in {"levels": levels, "repeats": levels[20:]}.items():
+        how = {"compression": "zstd", "store_schema": name == "levels"}
+        pq.write_table(pa.table({"s": cells}), folder / f"{name}.parquet", **how)
+    pyarrow.feather.write_feather(pa.table({"s": levels}), folder / "levels.feather")
+    with h5py.File(folder / "bomb.h5ad", "w") as file:
+        file.create_dataset("X", (100_000, 10_000), "f4", compression="gzip")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
@@ -78,6 +89,12 @@ def test_swelling_files_are_refused_under_a_cap(tmp_path):
 
 def test_a_million_identical_rows_are_no_bomb(read):
     assert read(gzip.compress(b"a,b\n" + b"1.5,x\n" * 1_000_000)).frame.height == 1_000_000
+
+
+def test_much_repeated_text_is_trimmed_once(read):
+    cells = pa.DictionaryArray.from_arrays([0, 1, None] * 2000, [" é" * 10_000, "b"])
+    pq.write_table(pa.table({"s": cells}), content := io.BytesIO())
+    assert read(content.getvalue()).frame["s"][-3:].to_list() == [(" é" * 10_000)[1:], "b", None]
 
 
 class Trap:

@@ -5,19 +5,18 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 from nearkin.cli.options import OUTPUTS, ROLES, ReportOption, TableOptions, reading_option
-from nearkin.errors import InputError
+from nearkin.errors import InputError, needs_extra
 from nearkin.report import terminal
 from nearkin.report.json import json_line
 from nearkin.report.view import Origin, View
 from nearkin.tables import write
 from nearkin.tables.options import ReadOptions
 
-_SPELLING = ("encoding", "header", "decimal", "dates", "missing", "not_missing")
+_SPELLING = ("encoding", "header", "decimal", "dates", "missing", "not_missing", "as_stored")
 
 
 @dataclass(frozen=True)
@@ -53,16 +52,14 @@ class Command(TableOptions):
             table = read_with(self.file, self.reading())
             terminal.notify(table.notices[:1])
             yield table
-        elif all(map(find_spec, ("dask", "distributed", "pandas", "pyarrow"))):
+        else:
+            modules = "dask", "distributed", "pandas", "pyarrow"
+            needs_extra("dask", "--scheduler", *modules, *["cryptography"] * (scheduler == "local"))
             from nearkin.distributed.files import opened
 
-            with opened(self.file, self.reading(), scheduler, self.output) as (spread, notice):
+            with opened(self.file, self.reading(), scheduler) as (spread, notice):
                 terminal.notify([notice])
                 yield spread
-        else:
-            raise InputError(
-                '--scheduler needs Dask. In nearkin\'s folder, run: pip install ".[dask]"'
-            )
 
     def other_table(self, path: Path, what: str) -> Any:
         """Read a second file, which spells its cells as the first does but may be laid out anew."""

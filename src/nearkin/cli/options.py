@@ -73,9 +73,12 @@ class TableOptions:
     skip_footer: Annotated[int | None, reading_option("Rows to skip at the end (totals).", "N")] = (
         None
     )
-    sheet: Annotated[str | None, reading_option("The Excel sheet or MATLAB variable.", "NAME")] = (
-        None
-    )
+    sheet: Annotated[
+        str | None, reading_option("A sheet, MATLAB variable or h5ad layer.", "NAME")
+    ] = None
+    as_stored: Annotated[
+        bool, reading_option("Neither normalise counts nor compensate FCS.", "", "--as-stored")
+    ] = False
     decimal: Annotated[DecimalMark | None, reading_option("The decimal mark.")] = None
     dates: Annotated[
         DateOrder | None, reading_option("day-first or month-first, for 01/02/2024.", "ORDER")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -11,8 +11,9 @@ import numpy as np
 
 from nearkin.data.columns import Name, is_gap, spell
 from nearkin.errors import InputError
+from nearkin.tables.forks import check_polars_runs
 from nearkin.tables.names import distinct_names, stored_index
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, is_annotated
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,6 +35,10 @@ class Cells:
 
     @classmethod
     def of(cls, X: Any) -> Cells:
+        if is_annotated(X):
+            from nearkin.tables.read import read_table
+
+            X = read_table(X)
         if isinstance(X, Table):
             return cls(_as_frame(X.frame), [*X.frame.columns], X.frame.height, X, X.index)
         if isinstance(X, Mapping):
@@ -48,10 +53,16 @@ class Cells:
         array = _as_array(X)
         if array.ndim != 2:
             raise InputError(
-                f"X must be a table of rows and columns, not a {type(X).__name__} of shape "
-                f"{array.shape}. Open a file with read_table, and give one column as shape (n, 1)."
+                f"X must be a table of rows and columns, not a {type(X).__name__}"
+                f"{f' of shape {array.shape}' * bool(array.ndim)}. Open a file with read_table, "
+                "and give one column as shape (n, 1)."
             )
         return cls(array, list(range(array.shape[1])), len(array))
+
+    def including(self, names: Iterable[object]) -> Cells:
+        """The same rows, with any of a table's spare genes that are among `names`."""
+        table = self.table and self.table.including(names)
+        return self if table is self.table else Cells.of(table)
 
     @property
     def is_array(self) -> bool:
@@ -86,6 +97,7 @@ class Cells:
 
     def as_they_came(self, names: Sequence[Name]) -> list[pl.Series]:
         """Columns for writing, under names that are text."""
+        check_polars_runs()
         if self.table is not None:
             return self.table.as_typed([str(name) for name in names])
         titles = distinct_names([str(name) for name in names])
@@ -146,10 +158,20 @@ def _as_array(X: Any) -> np.ndarray:
                 f"{MOST_SPARSE_CELLS:,} cells. Keep fewer rows or columns."
             )
         X = X.toarray()
+    if not _is_array_like(X):  # NumPy would walk it item by item, perhaps without end.
+        return np.array(None)
     if isinstance(X, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(X), np.array(np.nan if X.dtype == float else None), X)
     # NumPy would spell the numbers and gaps in a list that has some text.
     return np.asarray(X, object if isinstance(X, list | tuple) else None)
+
+
+def _is_array_like(X: Any) -> bool:
+    if isinstance(X, Sequence):
+        first = next(iter(X), None)
+        is_cell = isinstance(first, str | bytes | Mapping) or not hasattr(first, "__getitem__")
+        return is_cell or (first is not X and _is_array_like(first))
+    return any(hasattr(X, way) for way in ("__array__", "__array_interface__"))
 
 
 def _as_frame(X: Any) -> Any:
@@ -159,14 +181,35 @@ def _as_frame(X: Any) -> Any:
         frame = nw.from_native(X)
     except (TypeError, nw.exceptions.DuplicateError) as error:
         raise InputError(f"This {type(X).__name__} cannot be used as a table: {error}") from error
-    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    if not isinstance(frame, nw.LazyFrame):
+        return frame
+    if frame.implementation.is_polars():
+        check_polars_runs()
+    return frame.collect()
 
 
 def _untyped(series: Any) -> Vector:
     """Narwhals would take a column of Python objects for whatever its first cells are."""
     native = series.to_native()
     is_objects = isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind == "O"
-    return native.to_numpy() if is_objects else series
+    return native.to_numpy() if is_objects else _in_plain_layout(series)
+
+
+def _in_plain_layout(series: Any) -> Any:
+    """Most of Arrow's functions take neither its views nor its runs."""
+    native = series.to_native()
+    kind = getattr(native, "type", None) if series.implementation.is_pyarrow() else None
+    kind = kind or getattr(getattr(native, "dtype", None), "pyarrow_dtype", None)
+    if not str(kind).startswith(("string_view", "binary_view", "run_end_encoded")):
+        return series
+    import narwhals as nw
+    import pyarrow as pa
+    from pyarrow.compute import run_end_decode
+
+    cells = native if series.implementation.is_pyarrow() else native.array.__arrow_array__()
+    views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    plain = cells.cast(views[kind]) if kind in views else run_end_decode(cells)
+    return nw.from_native(plain, series_only=True)
 
 
 def _to_polars(column: Vector) -> pl.Series:

@@ -49,6 +49,10 @@ def vector_numbers(vector: Vector, name: Name) -> tuple[Kind, Floats] | None:
         import narwhals as nw
 
         dtype = vector.dtype
+        if dtype.is_integer() and not vector.implementation.is_polars():
+            # Arrow refuses to round whole numbers that floats cannot hold.
+            values = vector.fill_null(0).to_numpy().astype(np.float64)
+            return "number", np.where(vector.is_null().to_numpy(), np.nan, values)
         if dtype.is_numeric():
             floats = vector if dtype == nw.Float64 else vector.cast(nw.Float64)
             return "number", np.asarray(floats.to_numpy(), np.float64)
@@ -222,6 +226,8 @@ def _as_array(series: Any, name: Name) -> np.ndarray:
     if dtype.is_nested():
         raise InputError(f"Column {name!r} holds lists or records. Flatten it or ignore it.")
     if dtype == nw.Datetime and dtype.time_zone:
+        if series.implementation.is_polars():  # It gives UTC, and needs no query engine for that.
+            return np.asarray(series.to_native().to_numpy())
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if dtype == nw.Time:
         moments = (None if is_gap(t) else datetime.combine(date.min, t) for t in series.to_list())

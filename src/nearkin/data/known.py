@@ -41,6 +41,7 @@ def names_for(known: Sequence[Column], names: Sequence[Name]) -> list[Name | Non
 
 def align(cells: Cells, known: Sequence[Column], merge: bool = False) -> Features:
     """The rows' values under `known` columns, whose levels go on with those not seen before."""
+    cells = cells.including(column.name for column in known)
     columns, vectors, strings = [], [], lru_cache(1)(partial(strings_of, cells))
     for column, name in zip(known, names_for(known, cells.names), strict=True):
         if name is None:

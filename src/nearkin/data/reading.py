@@ -60,6 +60,9 @@ def read_dataset(
             return ready
         X, choices = ready.parts, {**ready.choices, **choices}
     table = X if isinstance(X, Parts) else Parts(Cells.of(X), measure)
+    if table.head.table and table.head.table.spare:
+        named = [*_mentioned([y, *choices.values()]), *(column.name for column in known)]
+        table = Parts(table.head.including(named), measure)
     if np.isscalar(y) or (isinstance(y, tuple) and y in table.head.names):
         choices, y = {**choices, "label": y}, None
     plan = Plan.of(table.head, choices, y is not None, needs_label, for_search, known)
@@ -75,7 +78,8 @@ def read_dataset(
         numbers = {notes.label_numbers for notes in survey.notes if notes.levels[LABEL][0]}
         are_named = plan.label in plan.nominal or task == "classification"
         check_classes(len(classes), {""} if are_named else numbers, survey.height)
-    notices = [*([] if known else unasked_notices(rulings)), *spellings.notices, *how_taken]
+    notices = [*table.head.table.changes] if table.head.table else []
+    notices += [*([] if known else unasked_notices(rulings)), *spellings.notices, *how_taken]
     doubts = [*_doubts(survey, [plan.label] * labels.are_amounts), *spellings.doubts]
     if not (surveyed or known):
         doubts.append(" ".join(["No columns are left to compare rows on.", *notices]))
@@ -122,6 +126,12 @@ def read_dataset(
         extremes=extremes,
         notices=(*notices, *doubts),
     )
+
+
+def _mentioned(references: list[Any]) -> list[str]:
+    """The names among references to one column or several."""
+    each = ([refs] if isinstance(refs, str) else refs for refs in references)
+    return [name for refs in each if np.iterable(refs) for name in refs if isinstance(name, str)]
 
 
 def _amounts(

@@ -175,7 +175,7 @@ class Plan:
         stored = [n for n in head.names if isinstance(n, str) and _INDEX_NAME.fullmatch(n)]
         settled: dict[Name, Ruling] = dict.fromkeys([*stored, *head.index_columns], STORED_INDEX)
         if table:
-            settled |= dict.fromkeys(table.ignore, FILE_SAYS)
+            settled |= dict.fromkeys(table.ignore, FILE_SAYS) | dict.fromkeys(table.clocks, CLOCK)
             settled |= {} if own_label is None else {own_label: FILES_LABEL}
         settled = {name: why for name, why in settled.items() if name not in named["nominal"]}
         for keyword, role in _NAMED.items():
@@ -262,7 +262,8 @@ def decide(table: Parts, plan: Plan, labels: LabelSource) -> tuple[Survey, dict[
 
 def _as_a_log(table: Parts, plan: Plan) -> dict[Name, Ruling]:
     """What a search takes otherwise than a labelled job: text, clocks, and ids that pass."""
-    head, said = table.head, {*plan.settled, *plan.nominal}
+    head = table.head
+    said = {*plan.settled, *plan.nominal, *(head.table.measured if head.table else ())}
     if head.is_numbers:
         return {}
     glimpses = glimpses_of(table, [name for name in head.names if name not in said])

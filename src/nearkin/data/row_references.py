@@ -14,7 +14,7 @@ from nearkin.data.metric import Rows
 from nearkin.data.references import as_mask
 from nearkin.errors import InputError
 from nearkin.tables.names import counted, listed, quoted, tidy
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, is_annotated
 
 _PLAINLY_ROWS = "Give rows as a set or a mask"
 
@@ -65,7 +65,8 @@ def _examples(given: Any, data: Dataset) -> Cells | None:
         return Cells.of({name: c if np.ndim(c) else [c] for name, c in given.items()})
     if isinstance(given, list | tuple) and given and all(isinstance(g, Mapping) for g in given):
         return Cells.of({name: [row.get(name) for row in given] for name in given[0]})
-    if isinstance(given, Table) or hasattr(given, "columns") or hasattr(given, "toarray"):
+    is_table = isinstance(given, Table) or is_annotated(given)
+    if is_table or hasattr(given, "columns") or hasattr(given, "toarray"):
         return Cells.of(given)
     if isinstance(given, set | range) or not len(items := _items(given)):
         return Cells.of(given) if getattr(given, "ndim", 0) == 2 else None

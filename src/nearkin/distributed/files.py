@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import dask
 import dask.dataframe as dd
 import polars as pl
 from distributed import Client, KilledWorker, LocalCluster
@@ -24,13 +25,11 @@ _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def opened(
-    path: Path, options: ReadOptions, scheduler: str, output: Path | None
-) -> Iterator[tuple[SpreadTable, str]]:
+def opened(path: Path, options: ReadOptions, scheduler: str) -> Iterator[tuple[SpreadTable, str]]:
     """Connect to the scheduler, or start one on loopback. Gives the table, and what was read."""
     asked = replace(options, format=None) if options.format == "parquet" else options
     asked.check_honoured(["case"], "--scheduler, which reads Parquet as it is stored")
-    frame, index = _open_parquet(path, output)
+    frame, index = _open_parquet(path)
     with ExitStack() as stack:
         stack.enter_context(_connect(scheduler, stack))
         try:
@@ -57,7 +56,11 @@ def opened(
 
 def _connect(address: str, stack: ExitStack) -> Any:
     if address == "local":
+        # Any user of the machine can reach loopback: so TLS with one-off keys, and no web pages.
+        no_pages = {f"distributed.{who}.http.routes": () for who in ("scheduler", "worker")}
+        stack.enter_context(dask.config.set(no_pages))
         local = LocalCluster(
+            security=True,
             host="127.0.0.1",
             threads_per_worker=1,
             dashboard_address="127.0.0.1:0",
@@ -74,12 +77,8 @@ def _connect(address: str, stack: ExitStack) -> Any:
         ) from error
 
 
-def _open_parquet(path: Path, output: Path | None) -> tuple[Any, tuple[str, ...]]:
+def _open_parquet(path: Path) -> tuple[Any, tuple[str, ...]]:
     """Every stored column, and those among them that are an index."""
-    if output is not None:
-        target, table = output.resolve(), path.resolve()
-        if target.is_relative_to(table) or target.match(table.as_posix()):
-            raise InputError(f"{output} would become a part of the table. Write it elsewhere.")
     try:
         frame = dd.read_parquet(str(path.absolute()), index=False, dtype_backend="pyarrow")
         beside_index = dd.read_parquet(str(path.absolute())).columns

@@ -3,7 +3,9 @@
 import contextlib
 import hashlib
 import logging
+import pickle
 import re
+import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -11,11 +13,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching
+from numba.core import caching, serialize
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# Numba's stubs leave out the options and the cache class that are used here.
+# These options and the cache class are private to Numba, so pyproject.toml caps its version.
 _jit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 _FunctionCache: Any = caching.FunctionCache
 _PACKAGE = Path(__file__).parents[1]
@@ -59,15 +61,39 @@ def _cached(function: Function, **options: bool) -> Function:
     return cast(Function, compiled)
 
 
+class _CheckedFile:
+    """Numba's files with a checksum, since damaged machine code would load and then crash."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self.flush = file, file.flush
+
+    def save(self, key: Any, data: Any) -> None:
+        self._file.save(key, zlib.compress(serialize.dumps(data), level=0))
+
+    def load(self, key: Any) -> Any:
+        stored = self._file.load(key)
+        return stored and pickle.loads(zlib.decompress(stored))
+
+
 class _Cache(_FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file: Any = _CheckedFile(self._cache_file)
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        stored = super().load_overload(sig, target_context)
+        try:
+            stored = super().load_overload(sig, target_context)
+        except Exception:  # A damaged pickle may raise anything.
+            stored = None
+            with contextlib.suppress(OSError):
+                self.flush()
         if stored is None:
             _announce()
         return stored
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk must not stop the job
+        # Neither a full disk nor a damaged index that cannot be replaced may stop the job.
+        with contextlib.suppress(Exception):
             super().save_overload(sig, data)
 
 

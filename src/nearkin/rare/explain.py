@@ -15,6 +15,7 @@ from nearkin.errors import InputError
 from nearkin.job import Job, Options, with_options
 from nearkin.kernels.copies import row_hashes
 from nearkin.rare import constants as fitted
+from nearkin.rare.markers import Marker, markers_of
 from nearkin.rare.rule import Rule
 from nearkin.rare.rule_search import learn_rule
 from nearkin.rare.sql import where_clause
@@ -35,6 +36,7 @@ class Explanation(Result):
         recall: The share of the members for which it holds.
         is_tentative: Whether the members are so few, copies aside, that the fit shows nothing.
         sql: What follows WHERE, to select the same rows in DuckDB or SQLite.
+        markers: The columns that each set the members apart by more than chance, best first.
     """
 
     columns: list[Name]
@@ -43,6 +45,7 @@ class Explanation(Result):
     recall: float
     is_tentative: bool
     sql: str
+    markers: list[Marker]
     conditions: Rule = field(repr=False)
     flags: Any = field(repr=False)
     members: Rows = field(repr=False)
@@ -100,6 +103,7 @@ def explain_rows(data: Dataset, members: Rows, nearby: Rows) -> Explanation:
         recall=hits / len(members),
         is_tentative=_are_few(data, seen.at(is_member)),
         sql=where_clause(rule, data.parts),
+        markers=markers_of(data, members),
         conditions=rule,
         flags=data.parts.runner.array(masks, data.sizes, np.bool_),
         members=members,

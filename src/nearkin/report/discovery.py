@@ -9,7 +9,7 @@ import polars as pl
 
 from nearkin.data.features import Features
 from nearkin.rare.discovery import Discovery, RareGroup
-from nearkin.report.explanation import rule_block
+from nearkin.report.explanation import markers_line, rule_block
 from nearkin.report.found import label_block, match_label, spelled_rows
 from nearkin.report.json import fields_of
 from nearkin.report.plots.canvas import Figure
@@ -91,6 +91,7 @@ def _card(group: RareGroup) -> list[Paragraph]:
         Paragraph(group.verdict),
         Paragraph(exemplar, "code"),
         rule,
+        *markers_line(why),
         *([label_block(match)] if match else []),
     ]
 

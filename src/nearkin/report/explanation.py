@@ -6,19 +6,21 @@ from nearkin.data.features import Features
 from nearkin.data.metric import Rows
 from nearkin.data.sampling import sample_rows
 from nearkin.rare.explain import Explanation
+from nearkin.rare.markers import Marker
 from nearkin.report.comparison import telling_columns
 from nearkin.report.json import fields_of
 from nearkin.report.plots.columns import HISTOGRAM_NOTE, distribution
 from nearkin.report.plots.groups import Group
 from nearkin.report.plots.marks import MEMBER, REST
 from nearkin.report.rows import flagged_rows
-from nearkin.report.summary import Block, Paragraph, Plot, Summary
+from nearkin.report.summary import Block, Cell, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import percent, series
+from nearkin.report.wording import clipped, decimal_cell, percent, series
 from nearkin.tables.names import counted
 
 _SAMPLE_ROWS = 2000
 _MOST_COLUMNS = 6
+_MARKERS_SHOWN = 8
 
 
 def summarise_explanation(explanation: Explanation, _: Origin) -> Summary:
@@ -30,6 +32,7 @@ def summarise_explanation(explanation: Explanation, _: Origin) -> Summary:
     groups, positions = members_and_rest(explanation), columns_that_matter(explanation)
     blocks: list[Block] = [
         rule_block(explanation),
+        *marker_blocks(explanation),
         against_the_rest(features_seen(explanation), positions, groups),
     ]
     return Summary("Explanation", headline, blocks, notices=explanation.notices)
@@ -47,6 +50,34 @@ def rule_block(explanation: Explanation) -> Paragraph:
     if explanation.is_tentative:
         note = "Some rule fits any handful of rows, so this one may not hold for others like them."
     return Paragraph(explanation.rule, "code", "Rule", note)
+
+
+def marker_blocks(explanation: Explanation) -> list[Grid]:
+    """Return the table of markers, if there are any."""
+    rows: list[list[Cell]] = [
+        [clipped(str(marker.column), 60), _direction(marker), decimal_cell(marker.auc, ".3f")]
+        for marker in explanation.markers
+    ]
+    note = (
+        "Each column by itself. AUC is the chance that a member lies on that side of another row: "
+        "0.5 is a toss-up, and 1 is always."
+    )
+    header = ["column", "in members", "AUC"]
+    return [Grid("Markers", header, rows, note, _MARKERS_SHOWN)] * bool(rows)
+
+
+def markers_line(explanation: Explanation) -> list[Paragraph]:
+    """Return the best markers in a line, if there are any."""
+    best = [
+        f"{m.column} {_direction(m)} ({m.auc:.2f})" for m in explanation.markers[:_MARKERS_SHOWN]
+    ]
+    return [Paragraph(f"Markers, with their AUC: {', '.join(best)}.")] * bool(best)
+
+
+def _direction(marker: Marker) -> str:
+    if marker.level is None:
+        return marker.direction
+    return f"{'more' if marker.direction == 'higher' else 'less'} often {clipped(marker.level, 40)}"
 
 
 def features_seen(explanation: Explanation) -> Features:

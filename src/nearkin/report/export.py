@@ -34,6 +34,7 @@ from nearkin.rough.region import Region
 from nearkin.selection.check import Holdout
 from nearkin.selection.select import Selection
 from nearkin.study import RadiusStudy
+from nearkin.tables.forks import check_polars_runs
 from nearkin.tables.write import check_output, is_for_text, write_frame, write_text
 
 _VIEWS: dict[type, View] = {
@@ -64,6 +65,7 @@ def to_html(result: Result | Review) -> str:
 
 def to_frame(result: Result | Review) -> pl.DataFrame:
     """The rows that `--output` writes, as a Polars frame."""
+    check_polars_runs()
     rows = _view(result).rows(result, False)
     parts: list[pl.DataFrame] = list(rows) if isinstance(rows, Iterator) else [rows]
     return pl.concat(parts, how="vertical_relaxed")

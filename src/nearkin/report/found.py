@@ -18,6 +18,7 @@ from nearkin.report.explanation import (
     against_the_rest,
     columns_that_matter,
     features_seen,
+    marker_blocks,
     members_and_rest,
     places_seen,
     rule_block,
@@ -93,6 +94,7 @@ def summarise_found(found: Found, origin: Origin) -> Summary:
         Paragraph(verdict, "warning" if found.is_ordinary else "plain"),
         *_seeds(found),
         rule_block(explanation),
+        *marker_blocks(explanation),
     ]
     if len(positions) > 1:
         blocks.append(_map(features, positions[:2], groups))

@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.report.comparison import telling_columns
 from nearkin.report.dialogue import Dialogue
-from nearkin.report.explanation import rule_block
+from nearkin.report.explanation import marker_blocks, rule_block
 from nearkin.report.found import label_block, match_label
 from nearkin.report.json import fields_of
 from nearkin.report.plots import curves
@@ -32,7 +32,8 @@ def summarise_review(review: Review, origin: Origin) -> Summary:
     advice = [Advice("Rank another table by what this review learned:", applying, call)] * bool(
         saved
     )
-    blocks: list[Block] = [facts, rule_block(review.explanation)]
+    why = review.explanation
+    blocks: list[Block] = [facts, rule_block(why), *marker_blocks(why)]
     if match := match_label(review.data, review.members, review.seeds):
         blocks.append(label_block(match))
     if not review.exhausted:

@@ -84,7 +84,7 @@ def apply_review(
 
 def _notices(data: Dataset, evidence: Evidence) -> tuple[str, ...]:
     """Signs that the new rows are not written as the reviewed ones were."""
-    notices = []
+    notices = [*table.changes] if (table := data.parts.head.table) else []
     for place, (known, column) in enumerate(zip(evidence.columns, data.columns, strict=True)):
         if np.isnan(data.extremes.highs[place]) and not np.isnan(evidence.sample[:, place]).all():
             notices.append(f"Column {column.name!r} is empty in the new rows.")

@@ -20,7 +20,9 @@ def resumed(data: Dataset, journal: Journal) -> tuple[Dataset, tuple[str, ...]]:
 
     Format 1 knew no text and compared clocks. A review that this bears on is migrated.
     """
-    saved = journal.history.header
+    saved, table = journal.history.header, data.parts.head.table
+    if table and table.spare:  # Which genes vary most is a close call, and the review has made it.
+        return _under(saved.columns, data), ()
     names = names_for(saved.columns, data.parts.head.names)
     is_gone = [n is None or data.rulings[n].role in ("ignored", "label") for n in names]
     if gone := [column.name for column in compress(saved.columns, is_gone)]:
@@ -54,7 +56,7 @@ def changed(journal: Journal, difference: str) -> InputError:
 
 def _under(known: Sequence[Column], data: Dataset) -> Dataset:
     learned = read_dataset(data, {}, for_search=True, known=known)
-    names = names_for(known, data.parts.head.names)
+    names = names_for(known, learned.parts.head.names)
     return replace(learned, rulings=data.rulings | {name: learned.rulings[name] for name in names})
 
 

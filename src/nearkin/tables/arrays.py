@@ -150,6 +150,7 @@ def _check_packing(data: bytes) -> None:
 def _dense(matrix: Any) -> np.ndarray:
     if isinstance(matrix, np.ndarray):
         return matrix
+    matrix = matrix.asformat("csc") if matrix.format == "coo" else matrix  # from version 4
     matrix.check_format()  # SciPy trusts the indices when it fills the array.
     return np.asarray(matrix.toarray(order="F"))
 

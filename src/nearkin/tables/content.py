@@ -9,6 +9,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,23 +18,25 @@ from nearkin.tables.limits import LONGEST_LINE, check_size, check_unpacked
 from nearkin.tables.names import quoted
 
 BLOCK = 1 << 22
-UNPACKERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9]1AY&SY": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
+UNPACKERS: dict[bytes, Callable[[io.BytesIO], Iterator[bytes]]] = {
+    rb"\x1f\x8b": lambda packed: _blocks(gzip.open(packed)),  # noqa: SIM115
+    rb"BZh[1-9]1AY&SY": lambda packed: _streams(packed, bz2.BZ2Decompressor),
+    rb"\xfd7zXZ": lambda packed: _streams(packed, lzma.LZMADecompressor),
 }
+# No text has these bytes, unless it opens with the mark of UTF-16 or UTF-32.
+BINARY = re.compile(rb"(?s)(?!\xff\xfe|(\0\0)?\xfe\xff).{0,4096}?([\x01-\x08\x0e-\x19]|\0{8})")
 
 
 def file_bytes(path: Path) -> bytes:
     """Return what `path` holds, unpacked if it is compressed. `-` is standard input."""
     if str(path) == "-":
-        data = _drain(sys.stdin.buffer, check_size)
+        data = _drain(_blocks(sys.stdin.buffer), check_size)
     elif path.is_file():
         check_size(path.stat().st_size)
         data = path.read_bytes()
     else:
         with path.open("rb") as stream:
-            data = _drain(stream, check_size)
+            data = _drain(_blocks(stream), check_size)
     for magic, unpacker in UNPACKERS.items():
         if re.match(magic, data):
             return _unpacked(io.BytesIO(data), unpacker)
@@ -42,7 +45,6 @@ def file_bytes(path: Path) -> bytes:
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
     """Return text that is in `encoding` as valid UTF-8, without a byte-order mark."""
-    advice = "Name its encoding with --encoding, such as cp1252, utf-16 or gb18030."
     try:
         if encoding is not None:
             data = data.decode(encoding).encode()
@@ -52,10 +54,18 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
         raise InputError(f"--encoding {quoted(encoding or '')} is not a text encoding.") from error
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"Line {line:,} is not {encoding or 'UTF-8'} text. {advice}") from error
+        raise _no_text(data, f"Line {line:,} is not {encoding or 'UTF-8'} text.") from error
     if b"\0" in data[:2]:
-        raise InputError(f"It is not UTF-8 text. {advice}")
+        raise _no_text(data, "It is not UTF-8 text.")
     return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _no_text(data: bytes, fault: str) -> InputError:
+    if BINARY.match(data):
+        return InputError("It is a binary file of an unknown format. Save it as CSV or Parquet.")
+    return InputError(
+        f"{fault} Name its encoding with --encoding, such as cp1252, utf-16 or gb18030."
+    )
 
 
 def with_line_feeds(data: bytes) -> bytes:
@@ -72,16 +82,34 @@ def lines_of(data: bytes) -> Iterator[str]:
         yield line
 
 
-def _unpacked(packed: io.BytesIO, unpacker: Callable[[io.BytesIO], Any]) -> bytes:
+def _unpacked(packed: io.BytesIO, unpacker: Callable[[io.BytesIO], Iterator[bytes]]) -> bytes:
     try:
         return _drain(unpacker(packed), lambda size: check_unpacked(size, packed.tell()))
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"It is cut short or damaged ({error}).") from error
 
 
-def _drain(stream: Any, check: Callable[[int], None]) -> bytes:
+def _blocks(stream: Any) -> Iterator[bytes]:
+    return iter(partial(stream.read, BLOCK), b"")
+
+
+def _streams(packed: io.BytesIO, decompressor: Callable[[], Any]) -> Iterator[bytes]:
+    """Python's own files end without a word at padding or damage between two streams."""
+    current = None
+    for piece in iter(partial(packed.read, io.DEFAULT_BUFFER_SIZE), b""):
+        while piece := piece if current else piece.lstrip(b"\0"):
+            current = current or decompressor()
+            yield current.decompress(piece, BLOCK)
+            while not (current.eof or current.needs_input):
+                yield current.decompress(b"", BLOCK)
+            piece, current = (current.unused_data, None) if current.eof else (b"", current)
+    if current:
+        raise EOFError("it ends inside a stream")
+
+
+def _drain(blocks: Iterator[bytes], check: Callable[[int], None]) -> bytes:
     content = io.BytesIO()
-    while block := stream.read(BLOCK):
+    for block in blocks:
         content.write(block)
         check(content.tell())
     return content.getvalue()

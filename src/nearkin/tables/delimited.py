@@ -6,12 +6,14 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
+import numpy as np
+
 from nearkin.tables.bulk import count_of, read_in_bulk
 from nearkin.tables.content import lines_of
 from nearkin.tables.kinds import interpret
-from nearkin.tables.layout import Layout, find_layout
+from nearkin.tables.layout import Layout, find_layout, refuse_repeated_header
 from nearkin.tables.limits import check_shape
-from nearkin.tables.names import find_name, quoted
+from nearkin.tables.names import counted, find_name, quoted
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.records import SEPARATORS, find_separator, records_of, sample_of
 from nearkin.tables.table import Table
@@ -20,6 +22,8 @@ from nearkin.tables.text import Record, TextTable, stack
 ADVICE = ", or use --skip-footer if it is a note at the end"
 # Polars takes long to set up each column, which only pays on enough rows.
 FEWEST_BULK_LINES = 500
+# A spreadsheet that took decimal commas for delimiters pads each line to as many as the longest.
+PADDED_HEADER = re.compile(rb"[^,;\r\n]*+;[^,\r\n]*+,++[\r\n]")
 
 
 def read_delimited(data: bytes, options: ReadOptions) -> Table:
@@ -28,18 +32,48 @@ def read_delimited(data: bytes, options: ReadOptions) -> Table:
     if not skip and (hint := re.match(rb'"?sep=([\t -!#-~])"?[\r\n]', data)):
         skip, separator = 1, separator or hint[1].decode()
     check_shape(count_of(data, "\n") or count_of(data, "\r"), 1)
+    padded = separator in (None, ";") and PADDED_HEADER.match(data)
+    if padded:
+        data, separator = re.sub(rb",++(?=[\r\n]|$)", b"", data), ";"
     separator = separator or find_separator(data, skip)
     layout = find_layout(sample_of(data, separator, skip), options)
     options = dataclasses.replace(options, delimiter=separator)
-    table = interpret(read_body(data, layout, skip, options), options, unnamed=layout.unnamed)
+    cells = read_body(data, layout, skip, options)
+    refuse_repeated_header(cells, layout)
+    table = interpret(cells, options, unnamed=layout.unnamed)
     how = f"split at {SEPARATORS.get(separator, quoted(separator))}"
-    return dataclasses.replace(table, notices=(how, *layout.notes, *table.notices))
+    notes = [how, *["without the commas that pad its lines"] * bool(padded), *layout.notes]
+    notes += _empty_rows(data, separator, cells)
+    return dataclasses.replace(table, notices=(*notes, *table.notices))
+
+
+def _empty_rows(data: bytes, separator: str, cells: TextTable) -> list[str]:
+    """Say so if a line of only delimiters lay among the rows, as later rows count without it."""
+    first, last = cells.lines[[0, -1]].tolist()
+    if last - first + 1 == len(cells.lines) or separator == " ":
+        return []
+    empty = re.compile(rf'[\s"]*?{re.escape(separator)}[\s"{re.escape(separator)}]*')
+    lines = enumerate(islice(lines_of(data), first, last), first + 1)
+    found = np.setdiff1d([number for number, line in lines if empty.fullmatch(line)], cells.lines)
+    if not len(found):
+        return []
+    return [
+        f"passed over {counted(len(found), 'line')} of only delimiters, first line {found[0]:,}"
+    ]
 
 
 def read_body(
-    data: bytes, layout: Layout, skip: int, options: ReadOptions, text: Collection[str] = ()
+    data: bytes,
+    layout: Layout,
+    skip: int,
+    options: ReadOptions,
+    text: Collection[str] = (),
+    fill: bool = False,
 ) -> TextTable:
-    """Return the rows of data, split at `options.separator`. `text` columns stay as typed."""
+    """Return the rows of data, split at `options.separator`.
+
+    `text` columns stay as typed. With `fill`, a short row ends in gaps.
+    """
     separator = options.separator or ","
     lines = count_of(data, "\n")
     check_shape(lines, len(layout.names))
@@ -51,7 +85,10 @@ def read_body(
             return cells
     padded = separator == " " or re.search(rb'[%s\r\n] +"' % re.escape(separator.encode()), data)
     records = islice(records_of(lines_of(data), separator, skip, bool(padded)), layout.start, None)
-    return stack(_all_but(records, options.skip_footer or 0), layout.names, options.gaps, ADVICE)
+    rows = _all_but(records, options.skip_footer or 0)
+    if fill:
+        rows = ((line, row + [""] * (len(layout.names) - len(row))) for line, row in rows)
+    return stack(rows, layout.names, options.gaps, ADVICE)
 
 
 def _all_but(records: Iterable[Record], last: int) -> Iterator[Record]:

@@ -100,12 +100,15 @@ class _Reader:
 
     def read(self, text: pl.Series) -> pl.Series:
         """Return `text` as its kind, or as it is if it is text or needs `settle`."""
+        known = self.cells.numbers.get(text.name)
+        if known is not None and known.count() == text.count():
+            return whole_if_possible(known)
         wholes = text.cast(pl.Int64, strict=False)
         if wholes.count() == text.count() and is_exact(wholes):
             return self._wholes(text, wholes)
         numbers = text.cast(pl.Float64, strict=False)
         if numbers.count() == text.count():
-            return self._plain(text, numbers)
+            return self._plain(text, numbers) if known is None else self._spelled(text)
         if wholes.count() and (mixed := with_hexadecimal(text, wholes)).count() == text.count():
             self._note("hexadecimal numbers", text)
             return mixed
@@ -167,6 +170,8 @@ class _Reader:
     def _spelled(self, text: pl.Series) -> pl.Series:
         bare, unit = undressed(text)
         point, comma = parse_numbers(bare, "point"), parse_numbers(bare, "comma")
+        if (known := self.cells.numbers.get(text.name)) is not None:
+            point, comma = known.fill_null(point), known.fill_null(comma)
         mark: DecimalMark = "point" if point.count() >= comma.count() else "comma"
         numbers = point if mark == "point" else comma
         if numbers.count() < text.count():

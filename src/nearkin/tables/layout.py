@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import polars as pl
+
 from nearkin.errors import InputError
 from nearkin.tables.limits import check_shape
-from nearkin.tables.names import SPACES, distinct_names
+from nearkin.tables.names import SPACES, distinct_names, tidy
 from nearkin.tables.options import ReadOptions
-from nearkin.tables.text import Record, ragged
+from nearkin.tables.text import Record, TextTable, ragged
 
 # Looser than the readers of numbers and dates: it only has to tell values from names.
 VALUE = re.compile(
@@ -31,12 +33,14 @@ class Layout:
         start: The index of the first row of data.
         unnamed: The names that were made up, for columns that are dropped if empty.
         notes: What was guessed, in words.
+        header: The header's cells as they were written, if there is one.
     """
 
     names: list[str]
     start: int
     unnamed: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
 
 
 def usual_width(records: Sequence[Record]) -> int:
@@ -72,7 +76,23 @@ def find_layout(sample: Sequence[Record], options: ReadOptions) -> Layout:
         notes.append("the header is one name short, so the first column is taken as row names")
     names = distinct_names(first)
     unnamed = frozenset(name for name, given in zip(names, first, strict=True) if not given)
-    return Layout(names, top + 1 + options.skip_below, unnamed, tuple(notes))
+    return Layout(names, top + 1 + options.skip_below, unnamed, tuple(notes), tuple(first))
+
+
+def refuse_repeated_header(cells: TextTable, layout: Layout) -> None:
+    """Stop at a row that is the header again, as in files that were joined end to end."""
+    named = [(c, tidy(name)) for c, name in zip(cells.frame, layout.header, strict=False) if name]
+    if len(named) < 2 or any(column.dtype != pl.String for column, _ in named):
+        return
+    rows = (named[0][0] == named[0][1]).arg_true()
+    for column, name in named[1:]:
+        if not rows.is_empty():
+            rows = rows.filter(column.gather(rows) == name)
+    if not rows.is_empty() and not all(_is_value(name) for _, name in named):
+        raise InputError(
+            f"The header comes again on {cells.where(rows[0])}, as in files that were joined. "
+            "Delete it there, or use --no-header if it is a row of data."
+        )
 
 
 def _fitted(header: list[str], below: list[list[str]], width: int) -> list[str] | None:
@@ -84,8 +104,9 @@ def _fitted(header: list[str], below: list[list[str]], width: int) -> list[str] 
         return None
     if len(header) == width + 1 and header[0] == "#":  # NumPy's savetxt
         return header[1:]
-    if len(header) == width - 1 and not any(row[-1] for row in body):
-        return [*header, ""]
+    is_short = len(header) == width - 1 or width / 2 < len(header) < width
+    if is_short and not any(any(row[len(header) :]) for row in body):
+        return header + [""] * (width - len(header))
     keys = [row[0] for row in body]
     if len(header) == width - 1 > 1 and len(set(keys)) == len(keys):  # R's write.table
         counting = keys == [str(number + 1) for number in range(len(keys))]
@@ -133,6 +154,8 @@ class _Evidence:
     def of(cls, header: list[str], below: list[list[str]], gaps: set[str]) -> "_Evidence":
         evidence = cls()
         body = [row for row in below if len(row) == len(header)]
+        if 2 * body.count(header) < len(body) > MANY:  # It may come again, in joined files.
+            body = [row for row in body if row != header]
         for name, *cells in zip(header, *body, strict=True):
             present = [cell for cell in cells if cell not in gaps]
             if name in gaps or not present:

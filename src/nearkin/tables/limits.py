@@ -8,9 +8,11 @@ MOST_ROWS = 50_000_000
 MOST_COLUMNS = 100_000
 MOST_CELLS = 500_000_000
 MOST_SPARSE_CELLS = 100_000_000
+MOST_STORED_VALUES = 500_000_000
 LONGEST_LINE = 8_000_000
 FREE_UNPACKED_BYTES = 256_000_000
 MOST_PACKING = 100
+TEXT_PER_CELL = 32
 
 
 def check_shape(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
@@ -21,6 +23,15 @@ def check_shape(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
             f"{rows * columns * 8 / 1e6:,.0f} MB as numbers. "
             f"The limits are {MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns and "
             f"{most_cells:,} cells. Save fewer rows or columns."
+        )
+
+
+def check_sparse(rows: int, columns: int, stored: int) -> None:
+    """Refuse a matrix that stays sparse, if it has too many rows or `stored` values."""
+    if max(rows, columns) > MOST_ROWS or stored > MOST_STORED_VALUES:
+        raise InputError(
+            f"It stores {stored:,} values in {rows:,} × {columns:,} cells. The limits are "
+            f"{MOST_STORED_VALUES:,} values and {MOST_ROWS:,} on a side. Save fewer cells."
         )
 
 
@@ -40,4 +51,13 @@ def check_unpacked(size: int, packed: int) -> None:
         raise InputError(
             f"{packed / 1e6:,.2f} MB of it unpack to {size / 1e6:,.0f} MB, past the limit of "
             f"{MOST_PACKING} times the size. If it is a real table, save it uncompressed."
+        )
+
+
+def check_text(size: int, cells: int, packed: int) -> None:
+    """Refuse `size` bytes of repeated text, unless the file or its `cells` account for them."""
+    if size > max(FREE_UNPACKED_BYTES + TEXT_PER_CELL * cells, MOST_PACKING * packed):
+        raise InputError(
+            f"Its {packed / 1e6:,.2f} MB hold {size / 1e6:,.0f} MB of repeated text, past the "
+            f"limit of {MOST_PACKING} times the size. Save it without its longest text."
         )

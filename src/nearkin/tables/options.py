@@ -19,6 +19,10 @@ Format = Literal[
     "jsonl",
     "zeek",
     "log",
+    "feather",
+    "fcs",
+    "h5",
+    "mtx",
 ]
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
@@ -42,6 +46,10 @@ HONOURED: dict[Format, tuple[str, ...]] = {
     "jsonl": (*_CELLS, "encoding"),
     "zeek": (*_ALWAYS, "encoding"),
     "log": (*_ALWAYS, "encoding", "skip"),
+    "feather": (*_ALWAYS, "not_missing", "decimal"),
+    "fcs": (*_ALWAYS, "sheet", "as_stored"),
+    "h5": (*_ALWAYS, "sheet", "as_stored"),
+    "mtx": (*_ALWAYS, "as_stored"),
 }
 
 
@@ -63,6 +71,7 @@ class ReadOptions:
     not_missing: Sequence[str] = ()
     text: Sequence[str] = ()
     case: Case | None = None
+    as_stored: bool = False
 
     def __post_init__(self) -> None:
         choices = {"format": Format, "decimal": DecimalMark, "dates": DateOrder, "case": Case}
@@ -85,7 +94,7 @@ class ReadOptions:
     def check_honoured(self, honoured: Sequence[str], what: str) -> None:
         """Refuse an option that `what` would pass over. Skipping no lines asks for nothing."""
         for name in (field.name for field in fields(self) if field.name not in honoured):
-            if (value := getattr(self, name)) or value is False:
+            if (value := getattr(self, name)) or (name == "header" and value is False):
                 flag = "no-header" if value is False else name.replace("_", "-")
                 raise InputError(f"--{flag} does not apply to {what}. Leave it out.")
 

@@ -1,8 +1,9 @@
-"""Orange's tab-separated files, whose header has a line of types and a line of roles."""
+"""Orange's files, whose header gives each column's kind and role: in three lines, or as `cD#y`."""
 
 import dataclasses
 import re
 from itertools import islice
+from typing import NamedTuple
 
 from nearkin.tables.content import lines_of
 from nearkin.tables.delimited import read_body, read_delimited
@@ -15,21 +16,52 @@ from nearkin.tables.records import records_of
 from nearkin.tables.table import Table
 from nearkin.tables.text import is_blank
 
-NOMINAL, TEXT = ("d", "discrete"), ("s", "string", "text")
-TYPES = (*NOMINAL, *TEXT, "c", "continuous", "t", "time", "")
+NOMINAL, TEXT = ("d", "discrete", "categorical"), ("s", "string", "text")
+TYPES = (*NOMINAL, *TEXT, "c", "continuous", "n", "numeric", "t", "time", "")
 LABEL, NOT_FEATURE = {"c", "class"}, {"m", "meta", "i", "ignore", "w", "weight"}
+FLAGGED_NAME = re.compile(r"(?=[^#])([cimw]*)([CDNST]?)([cimw]*)#(.+)")
+GAPS = ("~", ".")
+
+
+class _Header(NamedTuple):
+    names: list[str]
+    types: list[str]
+    roles: list[set[str]]
+    lines: int
 
 
 def is_orange(data: bytes) -> bool:
-    """Tell whether UTF-8 `data` opens with Orange's three header lines."""
+    """Tell whether UTF-8 `data` opens with one of Orange's headers."""
     return _header(data) is not None
 
 
-def _header(data: bytes) -> tuple[list[str], list[str], list[set[str]]] | None:
+def read_orange(data: bytes, options: ReadOptions) -> Table:
+    """Read UTF-8 `data`. A file without one of Orange's headers is plain delimited text."""
+    if (header := _header(data)) is None:
+        return read_delimited(data, options)
+    names = distinct_names(header.names)
+    declared = list(zip(names, header.types, header.roles, strict=False))
+    nominal = [name for name, kind, _ in declared if kind in NOMINAL or " " in kind]
+    strings = [name for name, kind, _ in declared if kind in TEXT]
+    labels = [name for name, _, role in declared if role & LABEL]
+    label, text = labels[0] if len(labels) == 1 else None, {*nominal, *strings}
+    gaps = [gap for gap in GAPS if gap not in options.not_missing]
+    options = dataclasses.replace(options, delimiter="\t", missing=(*options.missing, *gaps))
+    cells = read_body(data, Layout(names, 0), header.lines, options, text, fill=True)
+    table = interpret(cells, options, text=text)
+    return dataclasses.replace(
+        table,
+        label=label,
+        nominal=tuple(nominal),
+        ignore=tuple(n for n, _, role in declared if (role or n in strings) and n != label),
+        notices=("Orange", *table.notices),
+    )
+
+
+def _header(data: bytes) -> _Header | None:
     head = list(islice(lines_of(data), 3))
     rows = dict(records_of(head, "\t"))
-    names = distinct_names(rows.get(1, []))
-    check_shape(1, len(names))
+    check_shape(1, len(names := rows.get(1, [])))
     types, flags = (
         [cell.strip() for cell in rows.get(line, [])] + [""] * len(names) for line in (2, 3)
     )
@@ -43,26 +75,18 @@ def _header(data: bytes) -> tuple[list[str], list[str], list[set[str]]] | None:
         or not all(kind in TYPES or " " in kind for kind in types)
         or not all(role <= LABEL | NOT_FEATURE for role in roles)
     ):
+        return _in_one_line(names)
+    return _Header(names, types, roles, 3)
+
+
+def _in_one_line(cells: list[str]) -> _Header | None:
+    """Before a `#`, a capital gives the kind and small letters give the roles."""
+    matches = [FLAGGED_NAME.fullmatch(cell.strip()) for cell in cells]
+    if not any(matches):
         return None
-    return names, types, roles
-
-
-def read_orange(data: bytes, options: ReadOptions) -> Table:
-    """Read UTF-8 `data`. A file without Orange's three header lines is plain delimited text."""
-    if (header := _header(data)) is None:
-        return read_delimited(data, options)
-    names, types, roles = header
-    declared = list(zip(names, types, roles, strict=False))
-    nominal = [name for name, kind, _ in declared if kind in NOMINAL or " " in kind]
-    text = {*nominal, *(name for name, kind, _ in declared if kind in TEXT)}
-    labels = [name for name, _, role in declared if role & LABEL]
-    label = labels[0] if len(labels) == 1 else None
-    options = dataclasses.replace(options, delimiter="\t", missing=(*options.missing, "~"))
-    table = interpret(read_body(data, Layout(names, 0), 3, options, text), options, text=text)
-    return dataclasses.replace(
-        table,
-        label=label,
-        nominal=tuple(nominal),
-        ignore=tuple(name for name, _, role in declared if role and name != label),
-        notices=("Orange", *table.notices),
+    return _Header(
+        [match[4] if match else cell for match, cell in zip(matches, cells, strict=True)],
+        [match[2].lower() if match else "" for match in matches],
+        [set(match[1] + match[3]) if match else set() for match in matches],
+        1,
     )

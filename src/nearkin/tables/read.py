@@ -1,32 +1,35 @@
 """Read a table from a file, in whichever format it is."""
 
 import dataclasses
-import re
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.tables.arff import read_arff
 from nearkin.tables.arrays import read_libsvm, read_mat, read_npy
-from nearkin.tables.content import as_utf8, file_bytes
+from nearkin.tables.content import file_bytes
 from nearkin.tables.delimited import read_delimited
 from nearkin.tables.excel import read_excel
+from nearkin.tables.fcs import read_fcs
+from nearkin.tables.forks import check_polars_runs
+from nearkin.tables.formats import HDF5, recognised
 from nearkin.tables.json_lines import read_json_lines
-from nearkin.tables.lines import is_log, read_log
-from nearkin.tables.names import counted, quoted
+from nearkin.tables.lines import read_log
+from nearkin.tables.names import counted, listed, quoted
 from nearkin.tables.options import HONOURED, Format, ReadOptions
-from nearkin.tables.orange import is_orange, read_orange
-from nearkin.tables.parquet import read_parquet
-from nearkin.tables.table import Table
+from nearkin.tables.orange import read_orange
+from nearkin.tables.parquet import parts_in, read_feather, read_parquet, read_parquet_folder
+from nearkin.tables.single_cell import matrices_in, read_hdf5, read_matrix_market
+from nearkin.tables.table import Table, is_annotated
 from nearkin.tables.text import trimmed
-from nearkin.tables.write import holds_review
 from nearkin.tables.zeek import read_zeek
 
-READERS: dict[Format | None, Callable[[bytes, ReadOptions], Table]] = {
+READERS: dict[Format, Callable[[bytes, ReadOptions], Table]] = {
     "csv": read_delimited,
     "arff": read_arff,
     "keel": read_arff,
@@ -39,45 +42,31 @@ READERS: dict[Format | None, Callable[[bytes, ReadOptions], Table]] = {
     "jsonl": read_json_lines,
     "zeek": read_zeek,
     "log": read_log,
+    "feather": read_feather,
+    "fcs": read_fcs,
+    "h5": read_hdf5,
 }
 OWN_PARSERS = ("csv", "arff", "keel", "orange", "zeek")
-BINARY: dict[Format, bytes] = {
-    "parquet": rb"PAR1[\x00-\x08\x15]",
-    "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "mat": rb"MATLAB \d\.\d MAT-file",
-    "npy": rb"\x93NUMPY",
-}
-TEXT: dict[Format, bytes] = {
-    "jsonl": rb'\s*+\{\s*+"[^\n]*\}\s+\{',
-    "zeek": rb"#separator \S+\s",
-    "arff": rb"(?i)(\s|%[^\r\n]*+)*+@(relation|attribute)\s",
-    "libsvm": rb"(\s|#[^\r\n]*+|[-+.\d]++[ \t]*+[\r\n])*+"
-    rb"[-+.,\deE]++([ \t]++(qid|[1-9]\d*+|0):[-+.\deE]++)++[ \t]*+([\r\n#]|$)",
-}
-NOT_TABLES = {
-    "a Python pickle, which is never loaded": rb"\x80[\x02-\x05]",
-    "JSON, and not one object to a line": rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\[',
-    "a web page or XML": rb"(?i)\s*<(!doctype|html|\?xml|table)",
-    "a PDF": rb"%PDF-",
-}
-JSON_LINES = {".jsonl", ".ndjson"}
-HEAD = 1 << 20
-Key = TypeVar("Key")
+Reading = tuple[Format, Callable[[], Table]]
 
 
-def read_table(path: str | Path, **options: Any) -> Table:
+def read_table(path: Any, **options: Any) -> Table:
     """Read a table or a log, in whichever of the formats below it is.
 
     Args:
-        path: The file, which may be compressed, or "-" for standard input.
+        path: The file, which may be compressed, or "-" for standard input; a folder of Parquet
+            files or of a 10x matrix; or an `AnnData` object.
         **options: Overrides for what is otherwise worked out from the file.
-            `format`: csv, parquet, excel, arff, keel, orange, mat, libsvm, npy, jsonl, zeek or log.
+            `format`: csv, parquet, feather, excel, arff, keel, orange, mat, libsvm, npy, jsonl,
+            zeek, log, fcs, h5 or mtx.
             `encoding`: of text that is not UTF-8.
             `delimiter`: a character, "tab" or "space".
             `header`: whether a row of names comes first.
             `skip`, `skip_below`, `skip_footer`: how many lines above the table, rows below the
             header and rows at the end to leave out.
-            `sheet`: the Excel sheet or MATLAB variable.
+            `sheet`: the Excel sheet, MATLAB variable or FCS data set; of cells, "X", "raw", a layer
+            or an embedding.
+            `as_stored`: whether to leave counts unnormalised and FCS events uncompensated.
             `decimal`: "point" or "comma", for cells such as 1,234.
             `dates`: "day-first" or "month-first", for cells such as 01/02/2024.
             `missing`, `not_missing`: words that do, and do not, stand for a gap.
@@ -87,14 +76,20 @@ def read_table(path: str | Path, **options: Any) -> Table:
     Raises:
         InputError: If the file cannot be read. The message gives the line, where there is one.
     """
+    if is_annotated(path):
+        return read_annotated(path, ReadOptions(**options))
     return read_with(Path(path), ReadOptions(**options))
 
 
 def read_with(path: Path, options: ReadOptions, strict: bool = True) -> Table:
     """`read_table`. Unless `strict`, options that the format has no use for are passed over."""
+    check_polars_runs()
     name = "standard input" if str(path) == "-" else str(path)
     try:
-        table = _parse(file_bytes(path), path, options, strict)
+        kind, read = _of_folder(path, options) if path.is_dir() else _of_file(path, options)
+        if strict:
+            options.check_honoured(HONOURED[kind], f"{kind} files")
+        table = _guarded(kind, read)
     except InputError as error:
         raise InputError(f"Cannot read {name}. {error}") from error
     except OSError as error:
@@ -102,33 +97,45 @@ def read_with(path: Path, options: ReadOptions, strict: bool = True) -> Table:
     except MemoryError as error:
         advice = "It does not fit in memory. Save fewer rows or columns."
         raise InputError(f"Cannot read {name}. {advice}") from error
-    frame = _with_gaps(table.frame, options)
-    changed = {c.name: c for c in table.frame if c.null_count() != frame[c.name].null_count()}
-    notices = (_summary(frame, Path(name).name, table), *table.doubts.values())
-    typed = {**changed, **table.typed}
-    return dataclasses.replace(
-        table, frame=frame, typed=typed, notices=notices, path=path.absolute(), options=options
-    )
+    return _finished(dataclasses.replace(table, path=path.absolute()), Path(name).name, options)
 
 
-def _parse(data: bytes, path: Path, options: ReadOptions, strict: bool) -> Table:
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    kind = options.format or _matching(BINARY, data)
-    if kind is None:
-        if holds_review(data):
-            raise InputError("It is a saved review, not a table.")
-        is_lines = JSON_LINES.intersection(suffixes) or _matching(TEXT, data) == "jsonl"
-        if not is_lines and (what := _matching(NOT_TABLES, data)):
-            raise InputError(f"It is {what}. Save the table as CSV or Parquet.")
-        kind = "mat" if ".mat" in suffixes and b"\0" in data[:4] else None  # Version 4.
-    if kind not in BINARY:
-        data = as_utf8(data, options.encoding)
-        kind = kind or _matching(TEXT, data)
-    kind = kind or _by_name_and_lines(data, suffixes, options)
-    if strict:
-        options.check_honoured(HONOURED[kind], f"{kind} files")
+def read_annotated(cells: Any, options: ReadOptions) -> Table:
+    """`read_table` for an `AnnData` object."""
+    from nearkin.tables.annotated import annotated_table
+
+    check_polars_runs()
+    options.check_honoured(HONOURED["h5"], "AnnData")
     try:
-        table = READERS[kind](data, options)
+        return _finished(annotated_table(cells, options), "memory", options)
+    except InputError as error:
+        raise InputError(f"Cannot read this AnnData. {error}") from error
+
+
+def _of_file(path: Path, options: ReadOptions) -> Reading:
+    if options.format in (None, "h5") and path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(HDF5)) == HDF5:  # These are large, and need not be held twice.
+                return "h5", partial(read_hdf5, path, options)
+    kind, data = recognised(file_bytes(path), path, options)
+    if kind == "mtx":
+        return kind, partial(read_matrix_market, data, path, options)
+    return kind, partial(READERS[kind], data, options)
+
+
+def _of_folder(folder: Path, options: ReadOptions) -> Reading:
+    if len(matrices := matrices_in(folder)) > 1:
+        raise InputError(f"It holds the matrices {listed([m.name for m in matrices])}. Name one.")
+    if matrices:
+        return _of_file(matrices[0], options)
+    if parts := parts_in(folder):
+        return "parquet", partial(read_parquet_folder, parts, folder, options)
+    raise InputError("It is a directory with neither Parquet files nor a 10x matrix.mtx.")
+
+
+def _guarded(kind: Format, read: Callable[[], Table]) -> Table:
+    try:
+        table = read()
     except (InputError, MemoryError, KeyboardInterrupt):
         raise
     except BaseException as error:
@@ -141,17 +148,12 @@ def _parse(data: bytes, path: Path, options: ReadOptions, strict: bool) -> Table
     return table
 
 
-def _by_name_and_lines(data: bytes, suffixes: list[str], options: ReadOptions) -> Format:
-    if not JSON_LINES.isdisjoint(suffixes):
-        return "jsonl"
-    if ".tab" in suffixes and is_orange(data):
-        return "orange"
-    return "log" if is_log(data, suffixes, options) else "csv"
-
-
-def _matching(patterns: dict[Key, bytes], data: bytes) -> Key | None:
-    head = data[:HEAD]
-    return next((key for key, pattern in patterns.items() if re.match(pattern, head)), None)
+def _finished(table: Table, name: str, options: ReadOptions) -> Table:
+    frame = _with_gaps(table.frame, options)
+    changed = {c.name: c for c in table.frame if c.null_count() != frame[c.name].null_count()}
+    notices = (_summary(frame, name, table), *table.changes, *table.doubts.values())
+    typed = {**changed, **table.typed}
+    return dataclasses.replace(table, frame=frame, typed=typed, notices=notices, options=options)
 
 
 def _with_gaps(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:

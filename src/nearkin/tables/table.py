@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nearkin.tables.forks import check_polars_runs
 from nearkin.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from nearkin.tables.genes import Genes
+
 LONG_DIGITS = "long digits"  # the spelling of whole numbers that are too long for floats
+
+
+def is_annotated(thing: object) -> bool:
+    """Tell an `AnnData` object, without importing its package."""
+    return any(kind.__name__ == "AnnData" for kind in type(thing).__mro__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,11 +28,15 @@ class Table:
     """A file's table, with what the file says about its columns.
 
     Attributes:
-        frame: Every column. Gaps are nulls.
+        frame: Every column, apart from `spare`. Gaps are nulls.
         label: The label column, if the file declares one.
         nominal: The columns that the file declares nominal.
         ignore: The columns that the file declares not to be features.
+        clocks: The columns that the file declares to be times of recording.
+        measured: The columns that the file declares to be measurements, whatever their names.
+        spare: Genes that vary too little to be compared. They stay sparse until they are named.
         notices: What was read and how, in words.
+        changes: Those of the notices that every result repeats, as its values rest on them.
         doubts: For each column left as text because it has no one clear reading, the reason
             and the option that settles it.
         typed: The cells as they came, of columns that `frame` spells differently.
@@ -39,7 +51,11 @@ class Table:
     label: str | None = None
     nominal: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    clocks: tuple[str, ...] = ()
+    measured: frozenset[str] = frozenset()
+    spare: Genes | None = None
     notices: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)
     typed: Mapping[str, pl.Series] = field(default_factory=dict)
     reread: Callable[[Sequence[str]], pl.DataFrame] | None = None
@@ -54,10 +70,20 @@ class Table:
         label = "" if self.label is None else f", label={self.label!r}"
         return f"Table({self.frame.height:,} rows, {self.frame.width:,} columns{label})"
 
+    def including(self, names: Iterable[object]) -> Table:
+        """The table with those of `names` that are `spare` in its frame."""
+        spare = self.spare.places if self.spare else {}
+        wanted = [*dict.fromkeys(name for name in names if isinstance(name, str) and name in spare)]
+        if not (self.spare and wanted):
+            return self
+        frame = self.frame.hstack(self.spare.columns(wanted))
+        return replace(self, frame=frame, spare=self.spare.without(wanted))
+
     def as_typed(self, names: Sequence[str]) -> list[pl.Series]:
         """These columns with each cell as it is in the file, words for gaps included."""
         columns = {name: self.typed.get(name, self.frame[name]) for name in names}
         numbers = [name for name, column in columns.items() if column.dtype.is_numeric()]
         if self.reread and numbers:
+            check_polars_runs()
             columns |= self.reread(numbers).to_dict()
         return list(columns.values())

@@ -1,7 +1,7 @@
 """Rows of text as a frame of text, with the line that each row came from."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import numpy as np
@@ -18,6 +18,7 @@ Record = tuple[int, list[str]]  # A line number and the cells that start on that
 
 CELLS_AT_ONCE = 1_000_000
 LONG_COLUMN = 10_000
+MUCH_TEXT = 50_000_000
 UNTIDY = "^ | $|[^ -~]"
 NO_ROWS = "It has no rows of data. If its only row is data, use --no-header."
 
@@ -32,6 +33,8 @@ class TextTable:
     place: str = "line"
     mark: DecimalMark = "point"  # What the columns that are already floats were written with.
     reread: Callable[[Sequence[str]], pl.DataFrame] | None = None  # See `Table`.
+    # By column, the values of those cells that the file holds as numbers, and else null.
+    numbers: Mapping[str, pl.Series] = field(default_factory=dict)
 
     def where(self, row: int) -> str:
         """Return where a person would look for `row` in the file."""
@@ -51,6 +54,11 @@ def trim_columns(frame: pl.DataFrame, names: Iterable[str], gaps: Sequence[str])
         # Most long columns need nothing but their gaps, which is much quicker to see.
         if len(column) >= LONG_COLUMN and not column.str.contains(UNTIDY).any():
             return column.set(column.is_in(list(gaps)).fill_null(False), None)
+        is_large = column.str.len_bytes().cast(pl.Int64).sum() > MUCH_TEXT
+        if is_large and 2 * len(distinct := column.unique()) < len(column):  # Repeats stay shared.
+            tidied = distinct.to_frame().select(trimmed(pl.first(), gaps)).to_series()
+            places = column.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt32)
+            return tidied.gather(places)
         return trimmed(pl.col(column.name), gaps)
 
     return frame.with_columns(trim(frame[name]) for name in names)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from nearkin.errors import InputError
+from nearkin.tables.forks import check_polars_runs
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,12 +41,14 @@ def check_writable(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
 
     Args:
         path: The file to be written.
-        inputs: Files that must not be overwritten, under any name or link.
+        inputs: Files and folders that must not be changed, under any name or link.
     """
     path = Path(path)
     with _explained(path):
         if any(_same_file(path, Path(other)) for other in inputs):
             raise InputError(f"{path} is also an input or another output. Choose another name.")
+        if any(_would_join(path, Path(other)) for other in inputs):
+            raise InputError(f"{path} would become a part of the table. Write it elsewhere.")
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file to write.")
         if path.exists() and not os.access(path, os.W_OK):
@@ -77,6 +80,7 @@ def write_frame(parts: pl.DataFrame | Iterator[pl.DataFrame], path: str | Path) 
         path: The file, whose ending picks the format.
     """
     check_table_name(path)
+    check_polars_runs()
     parts = parts if isinstance(parts, Iterator) else iter([parts])
     suffix, first = Path(path).suffix.lower(), next(parts)
     with _whole(Path(path)) as file:
@@ -180,6 +184,13 @@ def _draft_beside(path: Path) -> Path:
 def _is_stream(path: Path) -> bool:
     """Tell pipes and devices, which must be written to and never replaced."""
     return path.exists() and not path.is_file()
+
+
+def _would_join(path: Path, table: Path) -> bool:
+    """Tell an output that a folder's reader, or a glob's, would take for one of its files."""
+    path, table = path.resolve(), table.resolve()
+    is_inside = path.is_relative_to(table) and path.suffix.lower() in ("", *TABLE_SUFFIXES)
+    return is_inside or path.match(table.as_posix())
 
 
 def _same_file(path: Path, other: Path) -> bool:

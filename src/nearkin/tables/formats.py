@@ -1,0 +1,74 @@
+"""Which format a file is in, going by its first bytes and, failing that, by its name."""
+
+import re
+from pathlib import Path
+from typing import TypeVar
+
+from nearkin.errors import InputError
+from nearkin.tables.content import as_utf8
+from nearkin.tables.lines import is_log
+from nearkin.tables.options import Format, ReadOptions
+from nearkin.tables.orange import is_orange
+from nearkin.tables.write import holds_review
+
+HDF5 = b"\x89HDF\r\n\x1a\n"
+BINARY: dict[Format, bytes] = {
+    "parquet": rb"PAR1[\x00-\x08\x15]",
+    "feather": rb"ARROW1\x00\x00",
+    "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "mat": rb"MATLAB \d\.\d MAT-file",
+    "npy": rb"\x93NUMPY",
+    "fcs": rb"FCS\d\.\d {4}[ \d]{8}",
+    "h5": HDF5,
+}
+TEXT: dict[Format, bytes] = {
+    "mtx": rb"%%MatrixMarket\s",
+    "jsonl": rb'\s*+\{\s*+"[^\n]*\}\s+\{',
+    "zeek": rb"#separator \S+\s",
+    "arff": rb"(?i)(\s|%[^\r\n]*+)*+@(relation|attribute)\s",
+    "libsvm": rb"(\s|#[^\r\n]*+|[-+.\d]++[ \t]*+[\r\n])*+"
+    rb"[-+.,\deE]++([ \t]++(qid|[1-9]\d*+|0):[-+.\deE]++)++[ \t]*+([\r\n#]|$)",
+}
+NOT_TABLES = {
+    "a Python pickle, which is never loaded": rb"\x80[\x02-\x05]",
+    "JSON, and not one object to a line": rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\[',
+    "a web page or XML": rb"(?i)\s*<(!doctype|html|\?xml|table)",
+    "a PDF": rb"%PDF-",
+    "Feather of version 1": rb"FEA1\x00",
+}
+TAR = rb"(?s).{257}ustar(\x0000|  \x00)"
+JSON_LINES = {".jsonl", ".ndjson"}
+HEAD = 1 << 20
+Key = TypeVar("Key")
+
+
+def recognised(data: bytes, path: Path, options: ReadOptions) -> tuple[Format, bytes]:
+    """Return the format, and the content: for a format of text, as UTF-8."""
+    if re.match(TAR, data):
+        raise InputError("It is a tar archive. Unpack it, and name the table or its folder.")
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+    kind = options.format or _matching(BINARY, data)
+    if kind is None:
+        if holds_review(data):
+            raise InputError("It is a saved review, not a table.")
+        is_lines = JSON_LINES.intersection(suffixes) or _matching(TEXT, data) == "jsonl"
+        if not is_lines and (what := _matching(NOT_TABLES, data)):
+            raise InputError(f"It is {what}. Save the table as CSV or Parquet.")
+        kind = "mat" if ".mat" in suffixes and b"\0" in data[:4] else None  # Version 4.
+    if kind not in BINARY:
+        data = as_utf8(data, options.encoding)
+        kind = kind or _matching(TEXT, data)
+    return kind or _by_name_and_lines(data, suffixes, options), data
+
+
+def _by_name_and_lines(data: bytes, suffixes: list[str], options: ReadOptions) -> Format:
+    if not JSON_LINES.isdisjoint(suffixes):
+        return "jsonl"
+    if ".tab" in suffixes and is_orange(data):
+        return "orange"
+    return "log" if is_log(data, suffixes, options) else "csv"
+
+
+def _matching(patterns: dict[Key, bytes], data: bytes) -> Key | None:
+    head = data[:HEAD]
+    return next((key for key, pattern in patterns.items() if re.match(pattern, head)), None)
