@@ -2,13 +2,31 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH = $(BIN)/python benchmarks/$(1) $(if $(DATA),--data $(DATA))
 
-.PHONY: demo test lint bench
+# A part of the tests that touches every library.
+QUICK = -m pytest -n 2 tests/tables tests/data tests/report tests/test_estimators.py \
+	tests/kernels/test_lanes.py tests/rough/test_region.py tests/rough/test_reduct.py \
+	tests/rare/test_markers.py tests/review/test_saved_review.py tests/cli/test_app.py \
+	tests/distributed/test_commands.py::test_find
+NEWEST_PYTHON ?= python3.13
+
+.PHONY: demo test test-oldest test-newest lint bench
 
 demo: .venv/.nearkin
 	$(BIN)/nearkin demo --save demo
 
 test: .venv/.test
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
+
+# Each dependency at its floor in pyproject.toml.
+test-oldest: .venv/.test
+	$(PYTHON) -m venv --clear --without-pip .venv/oldest
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct -e ".[quick-test]"
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv/oldest/kernels .venv/oldest/bin/python $(QUICK)
+
+test-newest: .venv/.test
+	$(NEWEST_PYTHON) -m venv --clear --without-pip .venv/newest
+	$(BIN)/uv pip install --quiet --python .venv/newest -e ".[quick-test]"
+	.venv/newest/bin/python $(QUICK)
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -184,7 +184,11 @@ def test_arff_cells_that_break_their_declaration(read, kind, data, message):
 @pytest.mark.parametrize("copies", [1, 300])
 @pytest.mark.parametrize(
     "header",
-    ["y\tname\tx\tk\ncategorical\tstring\tnumeric\td\nclass\n", "cD#y\tS#name\tC#x\tD#k\n"],
+    [
+        "y\tname\tx\tk\ncategorical\tstring\tnumeric\td\nclass\n",
+        "y\tname\tx\tk\t\nd\ts\tn\td\t\n\nclass\n",
+        "cD#y\tS#name\tC#x\tD#k\n",
+    ],
 )
 def test_orange_kinds_gaps_and_short_rows(read, header, copies):
     table = read(header + "1\tal\t1.5\t7\n2\tal\t.\t.\n1\tbo\n" * copies, "t.tab")

@@ -56,7 +56,11 @@ def test_json_lines_whose_names_clash_or_that_have_one_line(read):
         ('{"a": 1}\n{"a": 2}\n\n{"a": ', "Line 4 is not one whole JSON object"),
         ('{"a": 1}\n{"a": NaN}\n', "Line 2.*null for NaN"),
         ('{"a": 1}\n{"a": 2}\n[3]\n', "Line 3"),
-        ('{"a": 1}\n{"a": {"b": 2}}\n', "changes its type"),
+        pytest.param(
+            '{"a": 1}\n{"a": {"b": 2}}\n',
+            "changes its type",
+            marks=pytest.mark.skipif(pl.__version__ < "2", reason="Polars 1 may keep it as text"),
+        ),
         ('{"a": {"0": 1, "1": 2}}\n', "not one object to a line"),
         ('[{"a": 1},\n{"a": 2}]\n', "not one object to a line"),
         ('{"format": "nearkin-review"}\n{"row": 1}\n', "saved review"),

@@ -49,7 +49,8 @@ class Cells:
         if hasattr(type(X), "collect") or hasattr(X, "columns"):
             frame = _as_frame(X)
             about = X.schema.pandas_metadata if hasattr(type(X), "column_names") else None
-            return cls(frame, list(frame.columns), len(frame), None, stored_index(about))
+            names = [n.item() if isinstance(n, np.str_) else n for n in frame.columns]
+            return cls(frame, names, len(frame), None, stored_index(about))
         array = _as_array(X)
         if array.ndim != 2:
             raise InputError(

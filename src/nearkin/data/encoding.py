@@ -223,6 +223,8 @@ def _as_array(series: Any, name: Name) -> np.ndarray:
     import narwhals as nw
 
     dtype = series.dtype
+    if series.implementation.is_pyarrow() and dtype == nw.Categorical:
+        return np.fromiter(series.to_list(), object)  # Older Arrow converts no unsigned codes.
     if dtype.is_nested():
         raise InputError(f"Column {name!r} holds lists or records. Flatten it or ignore it.")
     if dtype == nw.Datetime and dtype.time_zone:

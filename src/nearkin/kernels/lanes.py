@@ -51,7 +51,7 @@ def _address(builder: Any, vector: Any, data: Any, at: Any) -> Any:
 
 
 def _load(builder: Any, vector: Any, data: Any, at: Any) -> Any:
-    return builder.load(_address(builder, vector, data, at), align=4, typ=vector)
+    return builder.load(_address(builder, vector, data, at), align=4)
 
 
 @instruction(lambda value: Vector(value, WIDTH)(value))

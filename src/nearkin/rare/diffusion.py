@@ -22,6 +22,7 @@ _MOST_NODES = 4_000
 _MOST_KNOWN_NODES = 1_000
 _MOST_ANCHORS = 8
 _MOST_CORE_ROWS = 64
+_CELLS_AT_ONCE = 8_000_000
 _NO_ROW = -1
 
 
@@ -187,8 +188,10 @@ class Diffusion:
         rows, places = pool.rows[order], np.arange(len(order))
         if pool.thinned:
             rest = pool.nearby[~np.isin(pool.nearby, rows)]
-            hosts = self.gauge.nearest(self._points(rest), pool.points[order], 1)[0][:, 0]
-            places = np.append(places, hosts)
+            nodes = pool.points[order]
+            runs = np.array_split(rest, 1 + len(rest) * nodes.shape[1] // _CELLS_AT_ONCE)
+            hosts = [self.gauge.nearest(self._points(run), nodes, 1)[0][:, 0] for run in runs]
+            places = np.concatenate([places, *hosts])
             by_place = np.argsort(places, kind="stable")
             rows, places = np.append(rows, rest)[by_place], places[by_place]
         rows, places = rows[rows != _NO_ROW], places[rows != _NO_ROW]

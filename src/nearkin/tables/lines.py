@@ -1,5 +1,6 @@
 """A plain log, as a table of its lines."""
 
+import io
 import re
 from collections.abc import Sequence
 from itertools import islice
@@ -8,7 +9,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.tables.bulk import count_of
-from nearkin.tables.content import lines_of, with_line_feeds
+from nearkin.tables.content import BLOCK, lines_of, with_line_feeds
 from nearkin.tables.layout import VALUE
 from nearkin.tables.limits import check_shape
 from nearkin.tables.options import ReadOptions
@@ -59,5 +60,9 @@ def numbered_lines(data: bytes) -> pl.DataFrame:
     """Return the `number` and the text of each `line` that is not empty."""
     data = with_line_feeds(data)
     check_shape(count_of(data, "\n"), 1)
-    lines = pl.read_lines(data, row_index_name="number", row_index_offset=1)
+    stream = io.BytesIO(data)
+    blocks = iter(lambda: stream.read(BLOCK) + stream.readline(), b"")
+    texts = pl.Series("line", [block.decode().removesuffix("\n") for block in blocks], pl.String)
+    split = texts.str.split("\n").explode().str.strip_suffix("\r")
+    lines = split.to_frame().with_row_index("number", offset=1)
     return lines.filter(pl.col("line").str.contains(r"\S"))

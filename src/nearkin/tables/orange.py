@@ -48,7 +48,8 @@ def read_orange(data: bytes, options: ReadOptions) -> Table:
     gaps = [gap for gap in GAPS if gap not in options.not_missing]
     options = dataclasses.replace(options, delimiter="\t", missing=(*options.missing, *gaps))
     cells = read_body(data, Layout(names, 0), header.lines, options, text, fill=True)
-    table = interpret(cells, options, text=text)
+    unnamed = [name for name, given in zip(names, header.names, strict=True) if not given.strip()]
+    table = interpret(cells, options, text=text, unnamed=unnamed)
     return dataclasses.replace(
         table,
         label=label,
@@ -59,11 +60,14 @@ def read_orange(data: bytes, options: ReadOptions) -> Table:
 
 
 def _header(data: bytes) -> _Header | None:
-    head = list(islice(lines_of(data), 3))
-    rows = dict(records_of(head, "\t"))
+    head = list(islice(lines_of(data), 4))
+    rows = dict(records_of(head[:3], "\t")) | {4: "".join(head[3:]).split("\t")}
+    # An empty third line has no flags, unless it has only pushed them down.
+    words = {cell.strip() for cell in rows[4]} - {""}
+    last = 4 if 3 not in rows and words and words <= {"class", "meta", "ignore", "weight"} else 3
     check_shape(1, len(names := rows.get(1, [])))
     types, flags = (
-        [cell.strip() for cell in rows.get(line, [])] + [""] * len(names) for line in (2, 3)
+        [cell.strip() for cell in rows.get(line, [])] + [""] * len(names) for line in (2, last)
     )
     roles = [
         {word for word in re.split(r"(?<!\\) +", f) if word and "=" not in word} for f in flags
@@ -76,7 +80,7 @@ def _header(data: bytes) -> _Header | None:
         or not all(role <= LABEL | NOT_FEATURE for role in roles)
     ):
         return _in_one_line(names)
-    return _Header(names, types, roles, 3)
+    return _Header(names, types, roles, last)
 
 
 def _in_one_line(cells: list[str]) -> _Header | None:
