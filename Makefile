@@ -17,11 +17,11 @@ demo: .venv/.nearkin
 test: .venv/.test
 	$(BIN)/pytest -n 2
 
-# Each dependency at its floor in pyproject.toml.
+# Each dependency at its floor in pyproject.toml. The checks of scikit-learn 1.6 need SCIPY_ARRAY_API.
 test-oldest: .venv/.test
 	$(PYTHON) -m venv --clear --without-pip .venv/oldest
 	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct -e ".[quick-test]"
-	NUMBA_CACHE_DIR=$(CURDIR)/.venv/oldest/kernels .venv/oldest/bin/python $(QUICK)
+	SCIPY_ARRAY_API=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/oldest/kernels .venv/oldest/bin/python $(QUICK)
 
 test-newest: .venv/.test
 	$(NEWEST_PYTHON) -m venv --clear --without-pip .venv/newest

@@ -26,9 +26,7 @@ class Result:
     def _repr_html_(self) -> str | None:
         if any(isinstance(value, _LeftBehind) for value in vars(self).values()):
             return None
-        # Notebooks look for this method on the result, so this is the one call that goes upward.
-        view: str | None = import_module("nearkin.report.export").notebook_view(self)
-        return view
+        return notebook_view(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {f.name: _LeftBehind() for f in fields(self) if f.metadata}
@@ -42,6 +40,12 @@ class Result:
         twin, tables = self.__copy__(), {f.name for f in fields(self) if f.metadata}
         vars(twin).update({k: deepcopy(v, memo) for k, v in vars(self).items() if k not in tables})
         return twin
+
+
+def notebook_view(result: object) -> str | None:
+    """Notebooks look for a method on the result, so this is the one call that goes upward."""
+    view: str | None = import_module("nearkin.report.export").notebook_view(result)
+    return view
 
 
 class _LeftBehind:

@@ -12,10 +12,12 @@ from urllib.parse import urlsplit
 import numpy as np
 import polars as pl
 import pytest
+from colours import brightness
 from made_up_logs import log
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
+LOOK = 300  # milliseconds in which a person could have judged a row
 expect.set_options(timeout=30_000)
 
 
@@ -40,7 +42,7 @@ class Server:
 
     def steps(self):
         records = map(json.loads, self.saved.read_text().splitlines()[1:])
-        return [(record["row"], record["answer"]) for record in records]
+        return [(record["row"], record["answer"]) for record in records if "row" in record]
 
     def request(self, method, path, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
@@ -81,8 +83,9 @@ def start(tmp_path):
 def tab(browser):
     context = browser.new_context()
 
-    def tab(server):
+    def tab(server, width=1280, height=720):
         page = context.new_page()
+        page.set_viewport_size({"width": width, "height": height})
         page.trouble = []
         page.on("console", lambda message: page.trouble.append(message.text))
         page.on("pageerror", lambda error: page.trouble.append(str(error)))
@@ -103,6 +106,7 @@ def shown_row(page):
 def press(page, key, step):
     """Press a key, wait for the review to reach `step`, and return the row that was on show."""
     row = shown_row(page)
+    page.wait_for_timeout(LOOK)
     page.keyboard.press(key)
     expect(page.locator("header")).to_have_attribute("data-step", str(step))
     return row
@@ -125,8 +129,9 @@ def test_a_review_by_keyboard_survives_a_kill_and_shows_markup_as_text(start, ta
     assert (page.locator("img").count(), "hush" in page.content(), page.trouble) == (0, False, [])
 
     server.kill()
+    page.wait_for_timeout(LOOK)
     page.keyboard.press("y")
-    expect(page.get_by_role("alert")).to_contain_text("did not go through")
+    expect(page.get_by_role("alert")).to_contain_text("may have been saved")
     server = start("--json")
     page = tab(server)
     assert press(page, "y", 6) == d
@@ -164,16 +169,20 @@ def test_a_double_click_a_held_key_a_reload_and_a_second_tab_record_nothing_twic
 
     assert press(other, "n", 1) == first
     expect(other.get_by_role("status")).to_contain_text("already has the answer yes")
+    assert other.locator(".refused").count() == 1
+    other.wait_for_timeout(LOOK)
     other.keyboard.down("y")
     expect(other.locator("header")).to_have_attribute("data-step", "2")
+    assert other.locator(".refused").count() == 0
+    other.wait_for_timeout(LOOK)
     other.keyboard.down("y")
     press(one, "u", 2)
     expect(one.get_by_role("status")).to_contain_text("Nothing was undone")
     assert server.steps() == [(first, "yes"), (second, "yes")]
 
 
-def test_strangers_are_refused_and_ctrl_c_stops_the_server(start):
-    server = start()
+def test_strangers_are_refused_and_ctrl_c_gives_the_result(start, tmp_path):
+    server = start("--output", "o.csv")
     routes = ["GET /", "GET /findings", "GET /members.csv", "POST /answer/5/yes", "POST /undo/0"]
     for method, path in map(str.split, [*routes, "POST /finish"]):
         for query in ("", "?token=", "?token=%C3%A9", "?ticket=", server.query[:-1]):
@@ -192,11 +201,13 @@ def test_strangers_are_refused_and_ctrl_c_stops_the_server(start):
     assert server.steps() == []
     assert server.request("POST", "/answer/5/yes" + server.query) == 200
     server.process.send_signal(signal.SIGINT)
-    assert "Traceback" not in server.process.communicate(timeout=30)[1]
-    assert (server.process.returncode, server.steps()) == (130, [(5, "yes")])
+    out, err = server.process.communicate(timeout=30)
+    assert ("members in 200 rows" in out, err.splitlines()[-1]) == (True, "Wrote o.csv.")
+    assert (server.process.returncode, server.steps()) == (0, [(5, "yes")])
+    assert pl.read_csv(tmp_path / "o.csv")["row"][:2].to_list() == [0, 5]
 
 
-def test_the_browser_is_started_with_a_ticket_that_works_once(start, tmp_path):
+def test_the_browser_is_started_with_a_ticket_that_works_once(start, browser, tmp_path):
     program, opened = tmp_path / "browser", tmp_path / "opened"
     program.write_text('#!/bin/sh\nprintf %s "$1" > draft && mv draft opened\n')
     program.chmod(0o755)
@@ -205,8 +216,120 @@ def test_the_browser_is_started_with_a_ticket_that_works_once(start, tmp_path):
     while not opened.exists() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert server.query.removeprefix("?token=") not in opened.read_text()
-    path = "/?" + urlsplit(opened.read_text()).query
-    assert [server.request("GET", path), server.request("GET", path)] == [303, 403]
+    with browser.new_page() as page:
+        page.goto(opened.read_text())
+        press(page, "y", 1)
+        assert page.goto(opened.read_text()).status == 403
+
+
+def test_space_after_a_click_scrolls(start, tab):
+    server = start()
+    page = tab(server, 390, 400)
+    page.get_by_role("button", name="Yes").click()
+    expect(page.locator("header")).to_have_attribute("data-step", "1")
+    page.wait_for_timeout(2 * LOOK)
+    page.keyboard.press("Space")
+    page.wait_for_timeout(2 * LOOK)
+    assert (page.evaluate("scrollY") > 0, len(server.steps())) == (True, 1)
+
+
+def test_a_bounce_counts_once_and_says_so_but_brisk_clicks_all_count(start, tab):
+    server = start()
+    page = tab(server)
+    chromium, now = page.context.new_cdp_session(page), time.time()
+
+    def settled(step):
+        expect(page.locator("header")).to_have_attribute("data-step", str(step))
+        page.wait_for_timeout(100)
+
+    # The events carry their own times, so that a slow machine cannot stretch the bounce.
+    for step, moment in enumerate([now, now + 0.15]):
+        chromium.send(
+            "Input.dispatchKeyEvent", {"type": "keyDown", "key": "n", "timestamp": moment}
+        )
+        settled(1)
+        assert page.get_by_role("alert").is_visible() == bool(step)
+    assert "Not recorded" in page.get_by_role("alert").inner_text()
+    box = page.get_by_role("button", name="No").bounding_box()
+    click = {"x": box["x"] + 9, "y": box["y"] + 9, "button": "left"}
+    for count in range(1, 6):
+        page.wait_for_timeout(350)
+        for kind in "mousePressed", "mouseReleased":
+            chromium.send("Input.dispatchMouseEvent", click | {"type": kind, "clickCount": count})
+        settled(1 + count)
+    assert [answer for _, answer in server.steps()] == ["no"] * 6
+    assert not page.get_by_role("alert").is_visible()
+
+
+def test_an_answer_whose_reply_is_lost_may_have_been_saved(start, tab):
+    server = start()
+    page = tab(server)
+    page.route("**/answer/**", lambda route: (route.fetch(), route.abort()))
+    page.keyboard.press("y")
+    expect(page.get_by_role("alert")).to_contain_text("may have been saved")
+    assert len(server.steps()) == 1
+
+
+def long_cells(folder):
+    rng, rare = np.random.default_rng(0), np.arange(200) < 12
+    filler = "the worker was reading from the store " * 20
+    pl.DataFrame(
+        {
+            "message": [
+                f"{filler}{'fatal' if r else 'slow'} {n} {filler}" for n, r in enumerate(rare)
+            ],
+            "shop": np.where(rare, "salt and pepper or not", rng.choice(["a", "b", "c"], 200)),
+            "lat": (51.5073 + rng.permutation(200) * 1e-7).round(7),
+            **{f"x{n}": rng.normal(size=200) for n in range(40)},
+            "secret": "hush",
+        }
+    ).write_csv(folder / "t.csv")
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_long_cells_show_their_difference_and_open_whole(start, tab, tmp_path, width):
+    long_cells(tmp_path)
+    page, table = tab(start(), width, 640), pl.read_csv(tmp_path / "t.csv")
+    row, line = shown_row(page), page.locator("tr.long")
+    for side, number in {".own": row, ".seed": 0}.items():
+        cell = line.locator(side)
+        assert cell.bounding_box()["width"] > 0.6 * width
+        assert len(cell.inner_text()) < 250
+        assert str(number) in cell.locator(".differs").all_inner_texts()
+    line.locator(".unfold").first.click()
+    assert line.locator(".own").inner_text().strip() == table["message"][row].strip()
+    assert page.locator("tbody tr:visible").count() == 30
+    page.keyboard.press("a")
+    assert page.locator("tbody tr:visible").count() == 43
+    assert page.locator("tr", has_text="lat").locator(".own").inner_text() == str(table["lat"][row])
+    page.evaluate("scrollTo(0, 600)")
+    headings, bar = (page.locator(part).bounding_box() for part in ("thead", "footer"))
+    assert headings["y"] == 0
+    assert headings["height"] + bar["height"] < 640 / 4
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_r_shows_the_rule_and_q_finishes_with_the_download_left(start, tab, tmp_path):
+    long_cells(tmp_path)
+    server = start("--ignore", "message")
+    page = tab(server, 390, 640)
+    page.keyboard.press("r")
+    expect(page.locator("#rule pre")).to_be_in_viewport()
+    assert page.locator("#rule pre span").first.inner_text().endswith('"salt and pepper or not"')
+    page.keyboard.press("q")
+    assert server.process.wait(30) == 0
+    with page.expect_download() as download:
+        page.get_by_text("Download members").click()
+    assert download.value.suggested_filename == "members.csv"
+    assert (pl.read_csv(download.value.path())["row"][0], page.trouble) == (0, [])
+
+
+def test_the_page_follows_a_dark_system(start, tab):
+    page = tab(start())
+    for scheme, is_dark in {"light": False, "dark": True}.items():
+        page.emulate_media(color_scheme=scheme)
+        assert (brightness(page.locator("body"), "backgroundColor") < 60) == is_dark
+        assert (brightness(page.locator("h1"), "color") > 200) == is_dark
 
 
 @pytest.mark.usefixtures("start")

@@ -1,3 +1,4 @@
+import re
 import shlex
 from unittest.mock import patch
 
@@ -84,7 +85,8 @@ def test_conflicts_pairs_rows_and_calls_out_identical_ones(nearkin, twins):
     assert "4 of 5 rows (80.0%)" in shown
     assert "2 rows are identical to a row with a different label" in shown
     assert "fox cat 1 100%" in shown
-    assert "010 cat 011 fox 0.0204 size 50 vs 52" in shown
+    assert "distance score differ most in" in shown
+    assert re.search(r"010 cat 011 fox 0.0204 [01]\.\d\d size 50 vs 52", shown)
 
 
 def test_conflicts_writes_ids_as_typed_and_keeps_the_tables_own_names(nearkin, twins):

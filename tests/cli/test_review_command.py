@@ -165,3 +165,9 @@ def test_from_a_log_to_sql_and_a_report_on_next_week(nearkin, monkeypatch):
     assert "It holds for 20 rows, of which 20 score over 0.5" in run.words
     assert "2024-03-08 00:03:00" in Path("r.html").read_text()
     assert "Give either" in nearkin("find", "0.csv", "--seed", 3, "--sql", "--json").err
+
+
+def test_resuming_without_an_ignore_names_the_option(review):
+    review("y", "--seed", "T0-3", "--ignore", "noise")
+    run = review("y")
+    assert (run.code, "add --ignore noise" in run.err, "has changed" in run.err) == (2, True, False)

@@ -1,3 +1,4 @@
+import io
 import threading
 import time
 
@@ -41,8 +42,14 @@ def test_the_default_count_respects_a_containers_quota(monkeypatch):
     assert (Workers().count, Workers(-2).count, Workers(3).count) == (1, 1, 3)
 
 
-def test_progress_goes_to_standard_error(capsys, monkeypatch):
+@pytest.mark.parametrize("where", ["file", "terminal", "notebook"])
+def test_progress_shows_only_where_it_can_be_wiped(monkeypatch, where):
+    module = "ipykernel.iostream" if where == "notebook" else "io"
+    facts = {"isatty": lambda _: where == "terminal", "__module__": module}
+    monkeypatch.setattr("sys.stderr", stream := type("Stream", (io.StringIO,), facts)())
+    monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("nearkin.kernels.progress._QUIET_SECONDS", 0)
     with Workers(1, progress=True, stage="Counting") as workers:
         workers.run(lambda start, stop: None, 4)
-    assert capsys.readouterr() == ("", "Counting: 25%\n")
+    assert ("Counting" in stream.getvalue()) == (where != "file")
+    assert "Counting" not in stream.getvalue().rstrip("\r").rpartition("\r")[2]

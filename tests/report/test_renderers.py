@@ -4,12 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
 
+from nearkin.data.columns import Column
 from nearkin.report import terminal
 from nearkin.report.json import json_line
-from nearkin.report.summary import Advice, Facts, Grid, Number, Paragraph, Summary
+from nearkin.report.marking import marked_pair
+from nearkin.report.summary import Advice, Facts, Grid, Key, Number, Paragraph, Summary
 from nearkin.report.view import Origin
-from nearkin.report.wording import clipped, percent, printable, series
+from nearkin.report.wording import (
+    clipped,
+    conditions_of,
+    decimal_cell,
+    percent,
+    printable,
+    series,
+    shortened,
+)
 
 
 @pytest.mark.parametrize(
@@ -74,3 +87,56 @@ def test_a_suggested_command_is_quoted_for_the_shell():
         "nearkin conflicts ./-my.csv --label '$(x)' --ignore 'a b' --ignore c --no-header "
         "--scale rank --radius 0.2"
     )
+
+
+@given(st.lists(st.text("ab 日", max_size=40), max_size=8), st.integers(12, 30))
+def test_shortened_texts_fit_and_stay_unlike(middles, longest):
+    texts = [f"{'x' * 20}{middle}{'y' * 20}" for middle in middles]
+    short = shortened(texts, longest)
+    assert len(set(short)) == len(set(texts)) == len(set(zip(texts, short, strict=True)))
+    assert all(cell_len(text.partition(" #")[0]) <= longest for text in short)
+
+
+def test_shortened_texts_show_where_they_differ():
+    texts = [f"complaint about the {what} of the parcel, escalated" for what in ("delay", "price")]
+    assert shortened(texts, 16) == ["comp…delay of t…", "comp…price of t…"]
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([51.5073012, 123456.78], ["51.5073012", "123456.78"]),
+        ([4111111111111111, 4111111111111112], ["4111111111111111", "4111111111111112"]),
+        ([1 / 3, 2 / 3, np.nan, np.nan], ["0.333333", "0.666667", "missing", "missing"]),
+        ([1 / 3, 1 / 3 + 1e-8], ["0.33333333", "0.33333334"]),
+        ([1e7 / 3, 1e20], ["3333333", "1e+20"]),
+    ],
+)
+def test_numbers_have_digits_enough(values, texts):
+    assert Column("x").show_apart(map(float, values)) == texts
+
+
+def test_no_figure_is_minus_zero():
+    assert [decimal_cell(-1e-9, form).text for form in ("+.3f", ".3f")] == ["+0.000", "0.000"]
+
+
+def test_a_rule_is_broken_only_between_its_conditions():
+    parts = ['(shop = "a and \\" or b"', "and x > 1)", 'or "y and z" is missing']
+    assert conditions_of(" ".join(parts)) == parts
+
+
+@given(st.text("ab 1", max_size=400), st.text("ab 1", max_size=400), st.text("ab", max_size=3))
+def test_marked_cells_are_whole_and_their_difference_is_not_folded(before, after, middle):
+    texts = f"{before} {middle} {after}", f"{before} zz {after}"
+    own, other = marked_pair(*texts)
+    assert (own.text, other.text) == texts
+    assert not any(piece.folded for piece in other.pieces if "z" in piece.text)
+
+
+def test_a_terminal_never_breaks_an_id(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    for length in 30, 64, 200:
+        ids = ["a" * length, "b" * length]
+        grid = Grid("", ["id", "nearest", "words"], [[*map(Key, ids), "some more words " * 3]])
+        terminal.show(Summary("", "", [grid]))
+        assert set(ids) <= set(capsys.readouterr().out.split())

@@ -32,7 +32,7 @@ def test_each_tick_stands_where_its_number_does(values):
 
 
 def test_a_long_tail_gets_a_log_scale_and_dates_stay_dates():
-    assert Ruler.of(Column("bytes"), [np.r_[0:900, 1e9]]).label == "bytes (log scale)"
+    assert Ruler.of(Column("bytes"), [np.r_[0:900, 1e9]], "bytes").label == "bytes (log scale)"
     days = Ruler.of(Column("day", "date"), [86_400.0 * np.arange(31)])
     assert list(days.ticks.values()) == ["1970-01-01", "1970-01-11", "1970-01-21", "1970-01-31"]
 
@@ -43,8 +43,11 @@ def test_the_level_of_a_small_group_is_named_among_many_commoner_ones():
     assert ruler.ticks[ruler.place(np.array([39.0]))[0]] == "p39"
 
 
-def test_only_large_groups_are_thinned_and_the_note_says_so():
-    groups = [Group("", np.arange(500_000), REST), Group("", np.arange(100), REST)]
-    assert [len(group.rows) for group in thinned(groups)] == [7900, 100]
-    assert "8,000 of the 500,100 rows" in sample_note(groups)
+def test_a_sample_keeps_the_mix_of_classes_and_the_note_names_one_that_got_more():
+    groups = [Group("a", np.arange(37_000), REST), Group("b", np.arange(13_000), REST)]
+    assert [len(group.rows) for group in thinned(groups)] == [5920, 2080]
+    assert "8,000 of the 50,000 rows is drawn, in their true mix" in sample_note(groups)
+    groups[1] = Group("b", np.arange(150), REST)
+    assert [len(group.rows) for group in thinned(groups)] == [7968, 100]
+    assert "more than their share of b" in sample_note(groups)
     assert sample_note(groups[1:]) == ""

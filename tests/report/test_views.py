@@ -44,7 +44,7 @@ def test_awkward_tables_have_views(job, table):
 
 def test_many_classes_get_a_panel_each_and_the_page_says_which_are_left_out():
     y = np.repeat([f"kind{n:02}" for n in range(34)], [5] * 32 + [2] * 2)
-    view = nearkin.reduct(RANDOM.random((len(y), 2)), y, 0.01, keep=[0, 1])._repr_html_()
+    view = nearkin.to_html(nearkin.reduct(RANDOM.random((len(y), 2)), y, 0.01, keep=[0, 1]))
     assert "The 32 largest of 34 classes" in view
     assert ">kind31</text>" in view
     assert "kind32" not in view
@@ -60,3 +60,15 @@ def test_a_view_neither_takes_nor_changes_the_callers_plot_style():
 
 def test_a_result_without_a_view_leaves_the_notebook_its_repr():
     assert Result()._repr_html_() is None
+
+
+def test_an_arrays_columns_are_called_columns():
+    X = np.c_[RANDOM.random((40, 2)), np.arange(40) < 12]
+    assert "A rule on column 2 describes" in nearkin.explain(X, range(12))._repr_html_()
+
+
+def test_showing_a_review_leaves_its_file_alone(tmp_path):
+    review = nearkin.Review(RANDOM.random((3000, 3)), [0], path=tmp_path / "r.jsonl")
+    saved = review.path.read_bytes()
+    assert f"Is row {review.propose()[0]} a member?" in review._repr_html_()
+    assert review.path.read_bytes() == saved

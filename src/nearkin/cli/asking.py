@@ -8,11 +8,11 @@ from nearkin.errors import InputError
 from nearkin.report.comparison import Line
 from nearkin.report.dialogue import Dialogue, Question
 from nearkin.report.explanation import rule_block
-from nearkin.report.summary import Cell, Grid
+from nearkin.report.summary import Cell, Grid, Quoted
 from nearkin.report.terminal import console, plain, show_blocks
 from nearkin.report.wording import clipped
 from nearkin.review.saved import Answer
-from nearkin.tables.names import counted, quoted
+from nearkin.tables.names import quoted
 
 _ANSWERS: dict[str, Answer] = {"yes": "yes", "no": "no", "skip": "skip"}
 _WORDS = (*_ANSWERS, "undo", "all", "rule", "quit")
@@ -25,7 +25,7 @@ def ask(dialogue: Dialogue, show: int) -> None:
     seed = dialogue.question(int(dialogue.review.seeds[0]))
     assert seed is not None
     rows: list[list[Cell]] = [
-        [line.column, line.value, line.typical] for line in _lines(seed, show)
+        [Quoted(line.column), line.value, Quoted(line.typical)] for line in _lines(seed, show)
     ]
     show_blocks([Grid(f"The seed is {seed.name}", ["column", "seed", "typical"], rows)], screen)
     try:
@@ -57,7 +57,7 @@ def _ask_once(dialogue: Dialogue, show: int, screen: Console) -> bool:
         elif question is None:
             break
         elif word == "all":
-            _show_question(dialogue, question, len(question.lines), screen)
+            _show_question(dialogue, question, None, screen)
         else:
             if not dialogue.record(question.row, _ANSWERS[word]):
                 screen.print(plain(dialogue.not_recorded(question.row), "yellow"))
@@ -65,35 +65,42 @@ def _ask_once(dialogue: Dialogue, show: int, screen: Console) -> bool:
     return False
 
 
-def _lines(question: Question, show: int) -> list[Line]:
-    lines = [line._replace(column=clipped(line.column, 40)) for line in question.lines[:show]]
-    return lines + [
-        line._replace(column=f"{clipped(line.column, 40)} (not compared)")
-        for line in question.not_compared
+def _lines(question: Question, show: int | None) -> list[Line]:
+    """The first `show` columns or, with None, every column with nothing folded."""
+    aside = [
+        line._replace(column=f"{line.column} (not compared)") for line in question.not_compared
     ]
+    lines = [*question.lines[:show], *aside]
+    if show is None:
+        return [
+            line._replace(value=line.value.unfolded(), seed=line.seed.unfolded()) for line in lines
+        ]
+    return lines
 
 
-def _show_question(dialogue: Dialogue, question: Question, show: int, screen: Console) -> None:
-    several = len(dialogue.review.confirmed) > 1
+def _show_question(
+    dialogue: Dialogue, question: Question, show: int | None, screen: Console
+) -> None:
+    several, lines = len(dialogue.review.confirmed) > 1, _lines(question, show)
     header = ["column", "this row", "", "seed", *["confirmed"] * several, "typical"]
     rows: list[list[Cell]] = [
         [
-            line.column,
+            Quoted(line.column),
             line.value,
             "*" * line.unlike,
             line.seed,
             *[line.confirmed] * several,
-            line.typical,
+            Quoted(line.typical),
         ]
-        for line in _lines(question, show)
+        for line in lines
     ]
     notes = ["* is outside what the confirmed rows hold."] * any(row[2] for row in rows)
-    if any(len(line.value.pieces) + len(line.seed.pieces) > 2 for line in question.lines[:show]):
-        notes.append("Underlined words tell the confirmed rows from others.")
-    if hidden := question.lines[show:]:
-        starred = sum(line.unlike for line in hidden)
-        among = f", {starred:,} with a *" if starred else ""
-        notes.append(f"Not shown: {counted(len(hidden), 'column')}{among}.")
+    pieces = [piece for line in lines for piece in (*line.value.pieces, *line.seed.pieces)]
+    notes += ["Underlined words tell the confirmed rows from others."] * any(
+        p.tells for p in pieces
+    )
+    notes += ["[a]ll also opens long cells."] * any(piece.folded for piece in pieces)
+    notes += [] if show is None else filter(None, [question.not_shown(show)])
     notes += question.notes
     number = len(dialogue.review.answers) + 1
     title = f"Question {number:,}: {question.name} (so far {dialogue.tally()})"

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -47,6 +47,17 @@ def prompt_interrupts() -> Iterator[None]:
         signal.set_wakeup_fd(usual_descriptor)
         sys.unraisablehook = usual_hook
         speaker.close()
+
+
+@contextmanager
+def until_interrupted() -> Iterator[None]:
+    """Let Ctrl-C end only the body, for one that waits in Python and is meant to be ended so."""
+    watched = signal.set_wakeup_fd(-1)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.set_wakeup_fd(watched)
 
 
 def _watch(listener: socket.socket, heard: threading.Event) -> None:

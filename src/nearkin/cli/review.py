@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from nearkin.cli.command import Command
+from nearkin.cli.interrupt import until_interrupted
 from nearkin.cli.options import ReportOption, Several, ShowOption, SqlOption, option, output_option
 from nearkin.errors import InputError
 from nearkin.report import terminal
@@ -64,7 +65,9 @@ class ReviewCommand(Command):
         if self.web:
             from nearkin.web.server import serve
 
-            serve(dialogue, self.port, self.browse)
+            dialogue.question()  # Any compiling happens now, and not behind an empty page.
+            with until_interrupted():
+                serve(dialogue, self.show, self.port, self.browse)
         else:
             ask(dialogue, self.show)
         review.refresh()

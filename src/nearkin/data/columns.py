@@ -1,6 +1,6 @@
 """A column that rows are compared on: how its cells became floats, and the way back."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Literal, NamedTuple
@@ -12,6 +12,7 @@ from nearkin.data.metric import Floats
 Name = Hashable
 Kind = Literal["number", "date", "nominal", "text"]
 Unit = Literal["time", "duration"]
+_DIGITS_SHOWN, _DIGITS_TYPED = 6, 12
 _ROUNDING = 1e-13  # a few hundred units in the last place
 _ROUNDING_32 = 5e-7  # a few, for float32
 
@@ -55,13 +56,24 @@ class Column(NamedTuple):
     def is_temporal(self) -> bool:
         return self.kind == "date" or self.unit is not None
 
-    def show(self, value: float) -> str:
-        """A value in the table's own units, in a few digits."""
+    def show(self, value: float, digits: int = _DIGITS_SHOWN) -> str:
+        """A value in the table's own units: whole if it looks typed, and else in a few digits."""
         if np.isnan(value):
             return "missing"
-        if self.kind != "number" or self.origin or self.unit:
+        is_typed = value % 1 == 0 or float(f"{value:.{_DIGITS_TYPED}g}") == value
+        if self.kind != "number" or self.origin or self.unit or (is_typed and abs(value) < 1e16):
             return self.spell(value)
-        return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+        whole = len(f"{abs(value):.0f}") if abs(value) < 1e16 else 0
+        return f"{value:.{max(digits, whole)}g}"
+
+    def show_apart(self, values: Iterable[float]) -> list[str]:
+        """`show` for each, with as many digits as it takes for unequal values to read unequal."""
+        values = list(values)
+        for digits in range(_DIGITS_SHOWN, 18):
+            texts = [self.show(value, digits) for value in values]
+            if len(set(texts)) >= len(np.unique(values)):
+                break
+        return texts
 
     def spell(self, value: float) -> str:
         """A value that is no gap, with every digit."""

@@ -1,33 +1,40 @@
-"""Progress on standard error: a bar in a terminal, a line now and then anywhere else."""
+"""Progress on standard error. It is wiped at the end, so a file or a pipe gets none."""
 
 import sys
 import time
 from typing import Any
 
 _QUIET_SECONDS = 0.3
-_SECONDS_BETWEEN_LINES = 2.0
+_LINE = 50
 
 
 class Progress:
-    """Shows nothing until a job has run long enough to be worth it."""
+    """A bar in a terminal and a line in a notebook, once a job has run long enough for it."""
 
     def __init__(self) -> None:
         self._due = time.monotonic() + _QUIET_SECONDS
         self._bar: Any = None
+        self._has_line = False
 
     def show(self, label: str, done: int, total: int) -> None:
         if time.monotonic() < self._due:
             return
-        if sys.stderr.isatty():
+        if type(sys.stderr).__module__.startswith("ipykernel"):
+            self._write(f"{label}: {done / max(total, 1):.0%}")
+            self._due, self._has_line = time.monotonic() + _QUIET_SECONDS, True
+        elif sys.stderr.isatty():
             self._bar = self._bar or _start_bar()
             self._bar.update(self._bar.task_ids[0], description=label, completed=done, total=total)
-        else:
-            print(f"{label}: {done / max(total, 1):.0%}", file=sys.stderr, flush=True)
-            self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
 
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
+        if self._has_line:
+            self._write("")
+
+    @staticmethod
+    def _write(text: str) -> None:
+        print(f"\r{text:{_LINE}}", end="\r" * (not text), file=sys.stderr, flush=True)
 
 
 def _start_bar() -> Any:

@@ -9,7 +9,7 @@ from nearkin.report.json import fields_of
 from nearkin.report.rows import chosen_columns
 from nearkin.report.summary import Block, Cell, Grid, Number, Paragraph, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import PAGE_ROWS, decimal_cell, series, share_cell
+from nearkin.report.wording import PAGE_ROWS, column_series, decimal_cell, share_cell
 from nearkin.selection.check import Holdout
 from nearkin.tables.names import counted
 
@@ -21,7 +21,7 @@ def summarise_check(check: Holdout, origin: Origin) -> Summary:
     """Say how well some columns predict, and which the resamples chose."""
     which = "Columns chosen by select predict"
     if check.columns:
-        which = f"{series(check.columns, 5)} predict{'s' * (len(check.columns) == 1)}"
+        which = f"{column_series(check.columns, 5)} predict{'s' * (len(check.columns) == 1)}"
     headline = f"{which} {check.held_out} {how_well(check)}{against_all(check)}."
     chosen = {name: share for name, share in check.frequencies.items() if share}
     blocks = check_blocks(check)

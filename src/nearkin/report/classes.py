@@ -1,6 +1,6 @@
 """The classes on chosen columns: the evidence that reducts and selections share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,21 +15,22 @@ from nearkin.report.plots.columns import HISTOGRAM_NOTE, SPREAD_NOTE, distributi
 from nearkin.report.plots.groups import Group, classes_note, largest_classes, sample_note
 from nearkin.report.plots.marks import BAND_MARKS, CLASS_MARKS, REST
 from nearkin.report.summary import Mark, Plot
-from nearkin.report.wording import clipped
 
 _MOST_COLUMNS = 12
+_CLEAR_GAIN = 0.02
 
 
 def class_name(target: Target, code: int) -> str:
     """Return a class's label as text."""
-    return clipped(str(target.shown(code)), 60)
+    return str(target.shown(code))
 
 
-def class_plots(data: Dataset, chosen: Sequence[Name]) -> list[Plot]:
-    """Return the classes on the first two `chosen` columns, and on each column alone."""
+def class_plots(data: Dataset, gains: Mapping[Name, float]) -> list[Plot]:
+    """Return the classes on the best two columns, and on each. `gains` has the chosen in order."""
+    chosen = list(gains)
     seen, rows = data.evidence(), data.labelled_rows
     features, target = Features(seen.values, data.columns), replace(data.classes, codes=seen.codes)
-    label = clipped(target.title, 40)
+    label = target.title
     groups = _bands(data, seen.rows) if target.is_continuous else _classes(target)
     positions = features.positions(chosen[:_MOST_COLUMNS])
     alone = Plot(
@@ -42,7 +43,16 @@ def class_plots(data: Dataset, chosen: Sequence[Name]) -> list[Plot]:
     )
     if len(positions) < 2:
         return [alone] * len(positions)
-    return [_on_two_columns(features, target, positions[:2], groups), alone]
+    best = _best_two(gains, [data.names[place] for place in data.kept])
+    return [_on_two_columns(features, target, features.positions(best), groups), alone]
+
+
+def _best_two(gains: Mapping[Name, float], kept: list[Name]) -> list[Name]:
+    """The search's first two, unless a column that was kept on request clearly gained more."""
+    merits = {name: gain - _CLEAR_GAIN for name, gain in gains.items() if name in kept}
+    merits |= {name: max(gains[name], 0) for name in [n for n in gains if n not in kept][:2]}
+    best = sorted(merits, key=lambda name: -merits[name])[:2]
+    return [name for name in gains if name in best]
 
 
 def _classes(target: Target) -> list[Group]:

@@ -1,7 +1,6 @@
 """One row beside the confirmed rows and the table, column by column."""
 
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,14 @@ from nearkin.data.columns import Column
 from nearkin.data.dataset import Dataset
 from nearkin.data.metric import Floats, Rows
 from nearkin.data.sampling import sample_rows
-from nearkin.data.words import telling_words, words_in
+from nearkin.data.words import telling_words
+from nearkin.report.marking import LONG_CELL, marked_pair
 from nearkin.report.rows import as_typed
-from nearkin.report.summary import Marked, text_of
-from nearkin.report.wording import clipped, series, value_cell
+from nearkin.report.summary import Marked
+from nearkin.report.wording import clipped, series
 
 _SAMPLE_ROWS = 2000
-_LONGEST_TEXT, _WORDS_LISTED = 300, 4
+_LONGEST_TYPICAL, _WORDS_LISTED = 200, 4
 
 
 class Line(NamedTuple):
@@ -29,6 +29,11 @@ class Line(NamedTuple):
     typical: str = ""
     unlike: bool = False
 
+    @property
+    def is_long(self) -> bool:
+        """Whether its cells need more room than a table's column has."""
+        return max(len(self.value.text), len(self.seed.text)) > LONG_CELL
+
 
 def compare(data: Dataset, row: int, confirmed: Rows) -> list[Line]:
     """Return a line per column, the telling ones first. The first of `confirmed` is the seed."""
@@ -37,33 +42,31 @@ def compare(data: Dataset, row: int, confirmed: Rows) -> list[Line]:
     lines = []
     for place in telling_columns(data.columns, known, sample):
         column, cells = data.columns[place], known[:, place]
-        typical = text_of(value_cell(column, _typical(column, sample[:, place])))
+        present = cells[~np.isnan(cells)]
+        ends = [present.min(), present.max()] if len(present) else []
+        own, seed, typical, *shown = column.show_apart(
+            [*values[pair, place], _typical(column, sample[:, place]), *ends]
+        )
+        words, extent = list[str](), _extent(column, cells, shown)
         if column.kind == "text":
             words = telling_words(column.patterns(cells), column.patterns(sample[:, place]))
-            own, seed = (_marked(text, words) for text in as_typed(data, column.name, pair))
+            own, seed = as_typed(data, column.name, pair)
             extent = ", ".join(words[:_WORDS_LISTED]) + ", …" * (len(words) > _WORDS_LISTED)
-        else:
-            own, seed = (Marked([text_of(value_cell(column, v))]) for v in values[pair, place])
-            extent = _extent(column, cells)
         unlike = _is_outside(column, values[row, place], cells)
-        lines.append(Line(str(column.name), own, seed, extent, typical, unlike))
+        typical = clipped(typical, _LONGEST_TYPICAL)
+        lines.append(
+            Line(str(column.name), *marked_pair(own, seed, words), extent, typical, unlike)
+        )
     return lines
 
 
 def not_compared(data: Dataset, row: int, seed: int) -> list[Line]:
     """Return a line for each column that has no say, apart from the id that names the rows."""
     return [
-        Line(str(name), _marked(own, ()), _marked(seeds, ()))
+        Line(str(name), *marked_pair(*as_typed(data, name, np.array([row, seed]))))
         for name in data.with_roles("clock", "group", "key")
         if name != data.id
-        for own, seeds in [as_typed(data, name, np.array([row, seed]))]
     ]
-
-
-def _marked(text: str, telling: Collection[str]) -> Marked:
-    text = clipped(text, _LONGEST_TEXT)
-    ends = [end for w in words_in(text) if w.word in telling for end in (w.start, w.stop)]
-    return Marked([text[start:stop] for start, stop in pairwise([0, *ends, len(text)])])
 
 
 def telling_columns(columns: Sequence[Column], confirmed: Floats, sample: Floats) -> list[int]:
@@ -85,13 +88,12 @@ def telling_columns(columns: Sequence[Column], confirmed: Floats, sample: Floats
     return sorted(range(len(columns)), key=lambda place: -distances[place])
 
 
-def _extent(column: Column, cells: Floats) -> str:
-    distinct, counts = np.unique(cells, return_counts=True)
+def _extent(column: Column, cells: Floats, ends: list[str]) -> str:
     if column.has_levels:
+        distinct, counts = np.unique(cells, return_counts=True)
         return series([column.show(v) for v in distinct[np.argsort(-counts, kind="stable")]], 3)
-    present = distinct[~np.isnan(distinct)]
-    ends = " to ".join(dict.fromkeys(map(column.show, [*present[:1], *present[-1:]])))
-    return " or ".join(filter(None, [ends, "missing" * (len(present) < len(distinct))]))
+    span = " to ".join(dict.fromkeys(ends))
+    return " or ".join(filter(None, [span, "missing" * bool(np.isnan(cells).any())]))
 
 
 def _typical(column: Column, cells: Floats) -> float:

@@ -15,7 +15,16 @@ from nearkin.report.reduct import dependency_note
 from nearkin.report.rows import RowNames, beside_rows, flagged_rows, ids_field
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import PAGE_ROWS, clipped, count_cell, decimal_cell, percent, share_cell
+from nearkin.report.wording import (
+    LONGEST_NAME,
+    PAGE_ROWS,
+    column_title,
+    count_cell,
+    decimal_cell,
+    percent,
+    share_cell,
+    shortened,
+)
 from nearkin.rough.conflicts import Pairs
 from nearkin.rough.region import Region
 
@@ -147,24 +156,26 @@ def _overlap(region: Region) -> Grid:
 def _worst(region: Region, title: str, count: int, shown: int) -> Grid:
     conflicts = region.conflicts.listed.at(np.arange(min(count, max(shown, PAGE_ROWS))))
     heading, pairs = _pairs(region, conflicts)
+    names = shortened(list(map(column_title, region.data.names)), LONGEST_NAME)
     rows: list[list[Cell]] = [
         [
             *pair,
             decimal_cell(conflicts.distances[place], ".3g"),
-            _differences(region, np.array([conflicts.rows[place], conflicts.nearest[place]])),
             decimal_cell(conflicts.scores[place], ".2f"),
+            _differences(
+                region, names, np.array([conflicts.rows[place], conflicts.nearest[place]])
+            ),
         ]
         for place, pair in enumerate(pairs)
     ]
     return Grid(
         title,
-        [heading, "class", "nearest", "its class", "distance", "differ most in", "score"],
+        [heading, "class", "nearest", "its class", "distance", "score", "differ most in"],
         rows,
         "Each stands beside its nearest row of another class, with its own values first. "
         "The score, from 0 to 1, is how much the other rows speak against its label.",
         terminal_rows=shown,
         total=count,
-        spare_columns=1,
     )
 
 
@@ -193,17 +204,15 @@ def _pairs(region: Region, conflicts: Pairs) -> tuple[str, list[list[Cell]]]:
     ]
 
 
-def _differences(region: Region, pair: Rows) -> str:
+def _differences(region: Region, names: list[str], pair: Rows) -> str:
     """The columns that add most to the distance between two rows, with both values."""
     apart = difference(*region.problem.matrix[pair])
     order = np.argsort(-apart, kind="stable")[: np.count_nonzero(apart)]
     parts = []
     for position in order[:_DIFFERENCES_SHOWN]:
         column = region.data.features.columns[position]
-        own, other = (
-            clipped(column.show(v), 30) for v in region.data.features.values[pair, position]
-        )
-        parts.append(f"{clipped(str(column.name), 40)} {own} vs {other}")
+        values = column.show_apart(region.data.features.values[pair, position])
+        parts.append("{} {} vs {}".format(names[position], *shortened(values, LONGEST_NAME)))
     if len(order) > _DIFFERENCES_SHOWN:
         parts.append(f"+{len(order) - _DIFFERENCES_SHOWN:,} more")
     return ", ".join(parts) or "nothing: identical"

@@ -25,6 +25,13 @@ class Question:
     not_compared: Sequence[Line]
     notes: Sequence[str]
 
+    def not_shown(self, shown: int) -> str:
+        """Return a sentence on the columns after the first `shown`, if there are any."""
+        hidden = self.lines[shown:]
+        starred = sum(line.unlike for line in hidden)
+        among = f", {starred:,} with a *" if starred else ""
+        return f"Not shown: {counted(len(hidden), 'column')}{among}." * bool(hidden)
+
 
 @dataclass(frozen=True, eq=False)
 class Dialogue:

@@ -19,7 +19,7 @@ from nearkin.report.plots.projection import projection
 from nearkin.report.rows import RowNames, beside_rows, ids_field
 from nearkin.report.summary import Advice, Block, Card, Cell, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import clipped, count_cell, decimal_cell, percent
+from nearkin.report.wording import count_cell, decimal_cell, percent
 from nearkin.tables.names import counted
 
 _NOTE = (
@@ -66,14 +66,12 @@ def _overview(found: Discovery, names: RowNames) -> Grid:
         rows.append([count_cell(number), size, names.cell(group.exemplar), isolation, apart])
         if target:
             match = match_label(found.data, group.members, group.members[:0])
-            rows[-1].append(
-                f"{clipped(str(match.label), 30)} ({percent(match.precision)})" if match else ""
-            )
+            rows[-1].append(f"{match.label} ({percent(match.precision)})" if match else "")
     apart_count = sum(not group.is_ordinary for group in found.groups)
     header = ["group", "rows", "exemplar", "isolation", "apart"]
     return Grid(
         "Groups",
-        [*header, *([clipped(target.title, 40)] if target else [])],
+        [*header, *([target.title] if target else [])],
         rows,
         _NOTE,
         apart_count,
@@ -81,11 +79,13 @@ def _overview(found: Discovery, names: RowNames) -> Grid:
 
 
 def _card(group: RareGroup) -> list[Paragraph]:
-    why, [exemplar] = group.explanation, spelled_rows(group.data, group.members[:1])
+    why = group.explanation
+    telling = list(map(group.data.names.index, why.columns))
+    [exemplar] = spelled_rows(group.data, group.members[:1], telling)
     rule = rule_block(why)
     if why.columns:
         fit = f"Its recall is {percent(why.recall)}, and its precision {percent(why.precision)}."
-        rule = Paragraph(f"Rule: {why.rule}", "code", note=rule.note if why.is_tentative else fit)
+        rule = Paragraph(f"Rule: {why.rule}", "rule", note=rule.note if why.is_tentative else fit)
     match = match_label(group.data, group.members, group.members[:0])
     return [
         Paragraph(group.verdict),

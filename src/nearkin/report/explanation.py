@@ -13,9 +13,9 @@ from nearkin.report.plots.columns import HISTOGRAM_NOTE, distribution
 from nearkin.report.plots.groups import Group
 from nearkin.report.plots.marks import MEMBER, REST
 from nearkin.report.rows import flagged_rows
-from nearkin.report.summary import Block, Cell, Grid, Paragraph, Plot, Summary
+from nearkin.report.summary import Block, Cell, Grid, Paragraph, Plot, Quoted, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import clipped, decimal_cell, percent, series
+from nearkin.report.wording import clipped, column_series, column_title, decimal_cell, percent
 from nearkin.tables.names import counted
 
 _SAMPLE_ROWS = 2000
@@ -28,7 +28,7 @@ def summarise_explanation(explanation: Explanation, _: Origin) -> Summary:
     members = counted(len(explanation.members), "member")
     headline = f"No short rule sets the {members} apart."
     if explanation.columns:
-        headline = f"A rule on {series(explanation.columns)} describes the {members}."
+        headline = f"A rule on {column_series(explanation.columns)} describes the {members}."
     groups, positions = members_and_rest(explanation), columns_that_matter(explanation)
     blocks: list[Block] = [
         rule_block(explanation),
@@ -49,13 +49,13 @@ def rule_block(explanation: Explanation) -> Paragraph:
     )
     if explanation.is_tentative:
         note = "Some rule fits any handful of rows, so this one may not hold for others like them."
-    return Paragraph(explanation.rule, "code", "Rule", note)
+    return Paragraph(explanation.rule, "rule", "Rule", note)
 
 
 def marker_blocks(explanation: Explanation) -> list[Grid]:
     """Return the table of markers, if there are any."""
     rows: list[list[Cell]] = [
-        [clipped(str(marker.column), 60), _direction(marker), decimal_cell(marker.auc, ".3f")]
+        [Quoted(str(marker.column)), _direction(marker), decimal_cell(marker.auc, ".3f")]
         for marker in explanation.markers
     ]
     note = (
@@ -69,7 +69,8 @@ def marker_blocks(explanation: Explanation) -> list[Grid]:
 def markers_line(explanation: Explanation) -> list[Paragraph]:
     """Return the best markers in a line, if there are any."""
     best = [
-        f"{m.column} {_direction(m)} ({m.auc:.2f})" for m in explanation.markers[:_MARKERS_SHOWN]
+        f"{column_title(m.column)} {_direction(m)} ({m.auc:.2f})"
+        for m in explanation.markers[:_MARKERS_SHOWN]
     ]
     return [Paragraph(f"Markers, with their AUC: {', '.join(best)}.")] * bool(best)
 
@@ -77,7 +78,9 @@ def markers_line(explanation: Explanation) -> list[Paragraph]:
 def _direction(marker: Marker) -> str:
     if marker.level is None:
         return marker.direction
-    return f"{'more' if marker.direction == 'higher' else 'less'} often {clipped(marker.level, 40)}"
+    return (
+        f"{'more' if marker.direction == 'higher' else 'less'} often {clipped(marker.level, 200)}"
+    )
 
 
 def features_seen(explanation: Explanation) -> Features:

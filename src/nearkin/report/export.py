@@ -86,7 +86,7 @@ def write(result: Result | Review, path: str | os.PathLike[str]) -> None:
         write_frame(_view(result).rows(result, is_for_text(path)), path)
 
 
-def notebook_view(result: Result) -> str | None:
+def notebook_view(result: object) -> str | None:
     """Return the view of a result, or None if its kind has none."""
     view = _VIEWS.get(type(result))
     return view and fragment(view.summary(result, Origin(is_quick=True)))

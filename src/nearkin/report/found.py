@@ -1,6 +1,7 @@
 """The summary of a search for a rare class."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -33,18 +34,19 @@ from nearkin.report.rows import RowNames, beside_rows, ids_field, row_cells
 from nearkin.report.summary import Advice, Block, Cell, Grid, Paragraph, Plot, Summary, text_of
 from nearkin.report.view import Origin, View
 from nearkin.report.wording import (
+    LONGEST_NAME,
     PAGE_ROWS,
     clipped,
     count_cell,
     decimal_cell,
     percent,
     series,
-    value_cell,
+    shortened,
 )
 from nearkin.tables.names import counted, quoted
 
 _SEEDS_SPELLED_OUT = 3
-_SEEDS_DRAWN = 50
+_COLUMNS_IN_ORDER = 40
 _SEED_CHARACTERS = 200
 _ROWS_PAST_THE_CUT = 10
 
@@ -92,7 +94,7 @@ def summarise_found(found: Found, origin: Origin) -> Summary:
     verdict = f"{found.verdict} Isolation is {found.isolation:.2f}, on a scale from 0 to 1."
     blocks: list[Block] = [
         Paragraph(verdict, "warning" if found.is_ordinary else "plain"),
-        *_seeds(found),
+        *_seeds(found, positions),
         rule_block(explanation),
         *marker_blocks(explanation),
     ]
@@ -123,7 +125,8 @@ def _headline(found: Found) -> str:
     count, rows = len(found.members), found.data.height
     seeds = "the example" + "s" * (len(found.examples) > 1)
     if len(found.seeds):
-        seeds = series(list(map(RowNames(found.data, found.seeds).phrase, found.seeds)), 2)
+        named = list(map(RowNames(found.data, found.seeds).phrase, found.seeds))
+        seeds = named[0] if len(named) == 1 else series(named, 2)
     some, verb = f"{count:,} of {counted(rows, 'row')}", "is" if count == 1 else "are"
     if found.is_ordinary:
         return f"No small group stands out around {seeds}, but {some} {verb} the most alike."
@@ -134,21 +137,23 @@ def _seen(found: Found, rows: Rows) -> Excerpt:
     return found.explanation.evidence.at(places_seen(found.explanation, rows))
 
 
-def _seeds(found: Found) -> list[Paragraph]:
+def _seeds(found: Found, telling: list[int]) -> list[Paragraph]:
     """The first seeds as the file has them, so that a wrong row is seen at once."""
-    lines = spelled_rows(found.data, found.seeds[:_SEEDS_SPELLED_OUT]) if len(found.seeds) else []
+    seeds = found.seeds[:_SEEDS_SPELLED_OUT]
+    lines = spelled_rows(found.data, seeds, telling) if len(seeds) else []
     for values in found.examples[:_SEEDS_SPELLED_OUT]:
-        cells = {str(c.name): value_cell(c, v) for c, v in zip(found.columns, values, strict=True)}
+        cells = {str(c.name): c.show(v) for c, v in zip(found.columns, values, strict=True)}
         lines.append(f"example: {_spelled_out(cells)}")
     given = len(found.seeds) + len(found.examples)
     title = "Seed" if given == 1 else f"Seeds ({given:,})"
     return [Paragraph(line, "code", title * (place == 0)) for place, line in enumerate(lines)]
 
 
-def spelled_rows(data: Dataset, rows: Rows) -> list[str]:
-    """Return each of a few rows in a line: its name, any label, and its cells."""
+def spelled_rows(data: Dataset, rows: Rows, telling: Sequence[int]) -> list[str]:
+    """Return a line for each of a few rows. Of very many columns, the `telling` come first."""
     some, names = data.rows_at(rows), RowNames(data, rows)
-    cells = row_cells(data, range(len(data.columns)), some, _SEED_CHARACTERS)
+    first = telling if len(data.columns) > _COLUMNS_IN_ORDER else ()
+    cells = row_cells(data, dict.fromkeys([*first, *range(len(data.columns))]), some)
     labels = [f" ({class_name(data.target, code)})" if data.target else "" for code in some.codes]
     return [
         f"{names.phrase(row)}{label}: {_spelled_out(dict(zip(cells, own, strict=True)))}"
@@ -156,12 +161,12 @@ def spelled_rows(data: Dataset, rows: Rows) -> list[str]:
     ]
 
 
-def _spelled_out(row: dict[str, Cell]) -> str:
+def _spelled_out(row: Mapping[str, Cell]) -> str:
     cells: list[str] = []
-    for name, cell in row.items():
+    for name, cell in zip(shortened(list(row), LONGEST_NAME), row.values(), strict=True):
         if sum(map(len, cells)) > _SEED_CHARACTERS and len(cells) < len(row) - 1:
             return f"{', '.join(cells)} and {len(row) - len(cells):,} more columns"
-        cells.append(f"{clipped(name, 40)}={text_of(cell)}")
+        cells.append(f"{name}={clipped(text_of(cell), _SEED_CHARACTERS)}")
     return ", ".join(cells)
 
 
@@ -169,7 +174,7 @@ def _ranks(title: str, found: Found, positions: list[int], places: range) -> Gri
     """The ranking at `places`, as a table for pages."""
     target, seen = found.data.target, _seen(found, found.ranking[places])
     names, cells = RowNames(found.data, seen.rows), row_cells(found.data, positions, seen)
-    header = ["rank", names.heading, "score", *([clipped(target.title, 40)] if target else [])]
+    header = ["rank", names.heading, "score", *([target.title] if target else [])]
     rows: list[list[Cell]] = [
         [
             count_cell(place + 1),
@@ -182,7 +187,7 @@ def _ranks(title: str, found: Found, positions: list[int], places: range) -> Gri
             places, seen.rows, seen.codes, *cells.values(), strict=True
         )
     ]
-    header += [clipped(name, 40) for name in cells]
+    header += cells
     return Grid(title, header, rows, terminal_rows=0, spare_columns=len(cells) - 1)
 
 
@@ -192,7 +197,7 @@ def _with_seeds(found: Found, groups: list[Group]) -> tuple[Features, list[Group
     if len(found.examples):
         seeds = len(features.values) + np.arange(len(found.examples))
         features = Features(np.vstack([features.values, found.examples]), found.columns)
-    return features, [Group("seed" + "s" * (len(seeds) > 1), seeds[:_SEEDS_DRAWN], SEED), *groups]
+    return features, [Group("seed" + "s" * (len(seeds) > 1), seeds, SEED), *groups]
 
 
 def _map(features: Features, positions: list[int], groups: list[Group]) -> Plot:

@@ -8,7 +8,7 @@ from nearkin.report.plots import curves
 from nearkin.report.rows import chosen_columns
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import count_cell, decimal_cell, percent, series
+from nearkin.report.wording import column_series, count_cell, decimal_cell, percent, series
 from nearkin.rough.reduct import Reduct, why_empty
 from nearkin.tables.names import counted
 
@@ -51,7 +51,8 @@ def summarise_reduct(result: Reduct, origin: Origin) -> Summary:
     if origin.settings.get("core"):
         facts.append(("Core (in every reduct)", series(result.core, len(result.core)) or "empty"))
     if result.steps:
-        blocks += [*_steps(result), *class_plots(result.data, result.columns)]
+        gains = {s.column: s.significance for s in result.steps if s.column in result.columns}
+        blocks += [*_steps(result), *class_plots(result.data, gains)]
     return Summary(
         origin.title("Reduct"),
         " ".join(reasons) or _headline(result),
@@ -73,7 +74,7 @@ def _headline(result: Reduct) -> str:
     else:
         claim = f"{some} separate{ending} the classes as well as all of them do"
     doubt = "" if result.beats_chance else ", but no better than chance"
-    return f"{claim}{doubt}: {series(result.columns, 5)}."
+    return f"{claim}{doubt}: {column_series(result.columns, 5)}."
 
 
 def _chance_warning(result: Reduct) -> Paragraph:
@@ -106,10 +107,14 @@ def _steps(result: Reduct) -> list[Block]:
         for number, step in enumerate(result.steps, 1)
     ]
     header = ["step", "column", "significance", "dependency", *["remark"] * bool(remarks)]
-    note = dependency_note(result.precision) + " Significance is what a column added to it."
+    note = (
+        dependency_note(result.precision)
+        + " A column's significance is how much it added to the dependency."
+    )
     note += " Later columns made the dropped ones needless." * bool(result.dropped)
     names, _, scores = zip(*result.steps, strict=True)
-    plot = Plot("", lambda: [curves.steps(names, scores, "dependency", result.full_dependency)])
+    goal, dropped = result.full_dependency, result.dropped
+    plot = Plot("", lambda: [curves.steps(names, scores, "dependency", goal, dropped)])
     return [Grid("Step by step", header, rows, note, beside=plot)]
 
 

@@ -9,18 +9,20 @@ import numpy as np
 import polars as pl
 
 from nearkin.report.comparison import telling_columns
-from nearkin.report.dialogue import Dialogue
+from nearkin.report.dialogue import Dialogue, Question
 from nearkin.report.explanation import marker_blocks, rule_block
 from nearkin.report.found import label_block, match_label
 from nearkin.report.json import fields_of
 from nearkin.report.plots import curves
 from nearkin.report.rows import RowNames, beside_rows, ids_field, row_cells
-from nearkin.report.summary import Advice, Block, Facts, Grid, Paragraph, Plot, Summary
+from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import PAGE_ROWS, clipped, decimal_cell, percent, series
+from nearkin.report.wording import PAGE_ROWS, column_series, decimal_cell, percent, series
 from nearkin.review.apply import Applied
 from nearkin.review.review import Review
 from nearkin.tables.names import counted
+
+_COLUMNS_ASKED = 12
 
 
 def summarise_review(review: Review, origin: Origin) -> Summary:
@@ -32,7 +34,7 @@ def summarise_review(review: Review, origin: Origin) -> Summary:
     advice = [Advice("Rank another table by what this review learned:", applying, call)] * bool(
         saved
     )
-    why = review.explanation
+    why = dialogue.explanation() if origin.is_quick else review.explanation
     blocks: list[Block] = [facts, rule_block(why), *marker_blocks(why)]
     if match := match_label(review.data, review.members, review.seeds):
         blocks.append(label_block(match))
@@ -43,7 +45,20 @@ def summarise_review(review: Review, origin: Origin) -> Summary:
         advice[:0] = _next_steps(review, origin)
     if finding := dialogue.finding():
         blocks.insert(1, Paragraph(finding))
+    if origin.is_quick and (question := dialogue.question()):
+        blocks.insert(1, _next_question(question))
+        call = f"review.answer({{{question.row}}}, [True])  # or False"
+        advice.insert(0, Advice("Answer for that row with:", call=call))
     return Summary(origin.title("Review"), dialogue.headline(), blocks, advice)
+
+
+def _next_question(question: Question) -> Grid:
+    rows: list[list[Cell]] = [
+        [line.column, line.value.unfolded(), line.seed.unfolded(), line.typical]
+        for line in question.lines[:_COLUMNS_ASKED]
+    ]
+    header, note = ["column", "this row", "seed", "typical"], " ".join(question.notes)
+    return Grid(f"Is {question.name} a member?", header, rows, note, total=len(question.lines))
 
 
 def _next_steps(review: Review, origin: Origin) -> list[Advice]:
@@ -70,7 +85,7 @@ def summarise_applied(applied: Applied, origin: Origin) -> Summary:
         [names.cell(row), decimal_cell(score, ".2f"), *own]
         for row, score, *own in zip(best, applied.scores, holds, *cells.values(), strict=False)
     ]
-    header = [names.heading, "score", "rule", *(clipped(name, 40) for name in cells)]
+    header = [names.heading, "score", "rule", *cells]
     note = (
         f"Learned from {counted(int(evidence.is_yes.sum()), 'confirmed row')} and "
         f"{int((~evidence.is_yes).sum()):,} rejected. A row that scores over 0.5 is a member."
@@ -95,7 +110,7 @@ def _applied_headline(applied: Applied) -> str:
     found = f" {count:,} {verb} like them, but that may be wrong either way." * bool(count)
     return (
         f"The review cannot tell which of the {rows} are like its members: they have drifted in "
-        f"{series(list(applied.drifted))}.{found}"
+        f"{column_series(list(applied.drifted))}.{found}"
     )
 
 
@@ -117,7 +132,7 @@ def _rule_applied(applied: Applied) -> Paragraph:
     )
     if not len(applied.matches) + len(applied.members):
         note = "It holds for no row."
-    return Paragraph(applied.rule, "code", "The review's rule", note)
+    return Paragraph(applied.rule, "rule", "The review's rule", note)
 
 
 def _fields(review: Review, origin: Origin) -> dict[str, Any]:

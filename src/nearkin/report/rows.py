@@ -12,8 +12,8 @@ from nearkin.data.clocks import with_moment
 from nearkin.data.columns import Name
 from nearkin.data.dataset import Dataset, Excerpt
 from nearkin.data.metric import Rows
-from nearkin.report.summary import Cell, Number, text_of
-from nearkin.report.wording import clipped, value_cell
+from nearkin.report.summary import Cell, Key, Number, Quoted, text_of
+from nearkin.report.wording import value_cells
 from nearkin.tables.names import distinct_names
 
 # Numbers and dates that their values give back whole: no padding, unit, zone or long digits.
@@ -34,27 +34,25 @@ class RowNames:
     def cell(self, row: int) -> Cell:
         if not self._ids:
             return Number(str(row), row)
-        return clipped(self._ids[row] or f"(row {row})", 60)
+        return Key(self._ids[row] or f"(row {row})")
 
     def phrase(self, row: int) -> str:
         """Return what a row is called in a sentence, as `row 12` or `order A-12`."""
         return f"{self.heading} {text_of(self.cell(row))}"
 
 
-def row_cells(
-    data: Dataset, positions: Iterable[int], some: Excerpt, longest: int = 64
-) -> dict[str, list[Cell]]:
+def row_cells(data: Dataset, positions: Iterable[int], some: Excerpt) -> dict[str, list[Cell]]:
     """Return by heading the cells of some rows at `positions`, text first, and the rows' times."""
     cells: list[tuple[object, list[Cell]]] = []
     for position in sorted(positions, key=lambda p: data.columns[p].kind != "text"):
         if (column := data.columns[position]).kind == "text":
             texts = as_typed(data, column.name, some.rows)
-            cells.append((column.name, [clipped(text, longest) for text in texts]))
+            cells.append((column.name, list(map(Quoted, texts))))
         else:
-            cells.append((column.name, [value_cell(column, v) for v in some.values[:, position]]))
+            cells.append((column.name, value_cells(column, some.values[:, position])))
     if times := _times(data, some.rows):
         joined = map(" ".join, zip(*times.values(), strict=True))
-        cells.insert(1, (" ".join(times), [clipped(time, 60) for time in joined]))
+        cells.insert(1, (" ".join(times), list(map(Quoted, joined))))
     return {str(name): column for name, column in cells}
 
 

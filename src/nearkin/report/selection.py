@@ -21,7 +21,7 @@ from nearkin.report.plots import curves
 from nearkin.report.rows import chosen_columns
 from nearkin.report.summary import Advice, Block, Cell, Facts, Grid, Plot, Summary
 from nearkin.report.view import Origin, View
-from nearkin.report.wording import PAGE_ROWS, count_cell, decimal_cell, series
+from nearkin.report.wording import PAGE_ROWS, column_series, count_cell, decimal_cell, series
 from nearkin.selection.check import Holdout
 from nearkin.selection.select import Selection
 from nearkin.tables.names import counted
@@ -46,7 +46,7 @@ def summarise_selection(result: Selection, origin: Origin) -> Summary:
                 if result.task == "regression"
                 else ("Classes", f"{len(result.data.classes.sizes):,}"),
                 ("Radius", f"{result.radius:.3g}"),
-                ("Score", f"{result.score:.3f} ({result.baseline:.3f} with no column)"),
+                ("Score", f"{result.score:z.3f} ({result.baseline:z.3f} with no column)"),
             ]
         )
     ]
@@ -58,10 +58,10 @@ def summarise_selection(result: Selection, origin: Origin) -> Summary:
         blocks.append(
             replace(
                 _steps(without, check and without.check),
-                title=f"Without {series(result.giveaways, 3)}",
+                title=f"Without {column_series(result.giveaways, 3)}",
             )
         )
-    blocks += class_plots(result.data, result.columns)
+    blocks += class_plots(result.data, {step.column: step.gain for step in result.steps})
     return Summary(
         origin.title("Selection"),
         _headline(result, check),
@@ -75,7 +75,7 @@ def _headline(result: Selection, check: Holdout | None) -> str:
     if not result.columns:
         return "No column helps to predict the label."
     some = f"{len(result.columns):,} of {counted(len(result.data.columns), 'column')}"
-    headline = f"Chose {some}: {series(result.columns, 5)}."
+    headline = f"Chose {some}: {column_series(result.columns, 5)}."
     if check is not None:
         headline += (
             f" Columns chosen this way predict {check.held_out} {how_well(check)}"
@@ -83,11 +83,10 @@ def _headline(result: Selection, check: Holdout | None) -> str:
         )
     if without := result.without_giveaways:
         seem = "seems" if len(result.giveaways) == 1 else "seem"
-        rest = f"the choice is {series(without.columns, 5) or 'empty'}"
+        rest = f"the choice is {column_series(without.columns, 5) or 'empty'}"
         rest += "" if check is None else f", and predicts {how_well(without.check)}"
-        headline += (
-            f" But {series(result.giveaways, 3)} {seem} to hold the answer; without that, {rest}."
-        )
+        suspects = column_series(result.giveaways, 3)
+        headline += f" But {suspects} {seem} to hold the answer; without that, {rest}."
     return headline
 
 
@@ -105,8 +104,8 @@ def _steps(result: Selection, check: Holdout | None) -> Grid:
         [
             count_cell(number),
             f"{step.column}{' (kept)' * (step.column in result.kept)}",
-            decimal_cell(step.gain, "+z.3f"),
-            decimal_cell(step.score, "z.3f"),
+            decimal_cell(step.gain, "+.3f"),
+            decimal_cell(step.score),
             *_merits(result, check, step.column),
             *[series(step.stand_ins, 3, "or")] * any_stand_ins,
         ]
@@ -124,7 +123,7 @@ def _steps(result: Selection, check: Holdout | None) -> Grid:
         ["step", "column", "gain", "score", *_merits_header(check), *["stand-ins"] * any_stand_ins],
         rows,
         note,
-        beside=Plot("", lambda: [curves.steps(result.columns, scores, "score", None)]),
+        beside=Plot("", lambda: [curves.steps(result.columns, scores, "score")]),
     )
 
 
@@ -146,7 +145,7 @@ def _passed_over(result: Selection, check: Holdout | None) -> list[Block]:
 
 
 def _merits(result: Selection, check: Holdout | None, column: Name) -> list[Cell]:
-    alone = decimal_cell(result.alone[column], "z.3f")
+    alone = decimal_cell(result.alone[column])
     return [alone, times_cell(check, column)] if check else [alone]
 
 

@@ -15,25 +15,49 @@ class Number(NamedTuple):
     value: float
 
 
-class Marked(NamedTuple):
-    """A text in pieces, of which every second one stands out."""
+class Key(NamedTuple):
+    """A row's id. It is never cut or broken, so that it can be searched for and copied."""
 
-    pieces: Sequence[str]
+    text: str
+
+
+class Quoted(NamedTuple):
+    """A cell of the user's table. A page shows it whole, and a terminal may shorten it."""
+
+    text: str
+
+
+class Piece(NamedTuple):
+    """Some words, which may tell a class, differ from another cell's, or be folded away."""
+
+    text: str
+    tells: bool = False
+    differs: bool = False
+    folded: bool = False
+
+
+class Marked(NamedTuple):
+    """A text in pieces."""
+
+    pieces: Sequence[Piece]
 
     @property
     def text(self) -> str:
-        return "".join(self.pieces)
+        return "".join(piece.text for piece in self.pieces)
+
+    def unfolded(self) -> "Marked":
+        return Marked([piece._replace(folded=False) for piece in self.pieces])
 
 
-Cell = str | Number | Marked
+Cell = str | Number | Key | Quoted | Marked
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    """Sentences, or with the tone `code` a rule or a command."""
+    """Sentences, a line of `code`, or a `rule`, which is broken only between its conditions."""
 
     text: str
-    tone: Literal["plain", "warning", "code"] = "plain"
+    tone: Literal["plain", "warning", "code", "rule"] = "plain"
     title: str = ""
     note: str = ""
 

@@ -1,12 +1,13 @@
 """Summaries in the terminal. Whatever is printed here is text: never markup, never an escape."""
 
 import sys
-from collections.abc import Iterable
-from itertools import cycle
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -18,16 +19,21 @@ from nearkin.report.summary import (
     Cell,
     Facts,
     Grid,
+    Key,
     Marked,
+    Number,
     Paragraph,
+    Piece,
     Plot,
+    Quoted,
     Summary,
     text_of,
 )
-from nearkin.report.wording import printable
+from nearkin.report.wording import LONGEST_NAME, conditions_of, printable, shortened
 
 _WIDEST = 110
 _GUTTER = 2
+_LONGEST_WORD = 24
 
 
 def console(stderr: bool = False) -> Console:
@@ -114,7 +120,11 @@ def _show_step(step: Advice, screen: Console) -> None:
 
 
 def _show_paragraph(paragraph: Paragraph, screen: Console) -> None:
-    if paragraph.tone == "code":
+    if paragraph.tone == "rule":
+        fits = cell_len(paragraph.text) + 2 <= screen.width
+        for line in [paragraph.text] if fits else conditions_of(paragraph.text):
+            screen.print(plain(f"  {line}", "cyan"), soft_wrap=True)
+    elif paragraph.tone == "code":
         screen.print(Padding.indent(plain(paragraph.text, "cyan"), 2))
     else:
         screen.print(plain(paragraph.text, "yellow" if paragraph.tone == "warning" else ""))
@@ -129,20 +139,36 @@ def _facts(facts: Facts) -> Table:
     return table
 
 
-def _cell(cell: Cell) -> Text:
+def _texts(cells: Sequence[Cell]) -> list[Text]:
+    """A column's cells. Those of the user's table are shortened together, so as to stay unlike."""
+    short = iter(shortened([c.text for c in cells if isinstance(c, Quoted)], LONGEST_NAME))
+    return [plain(next(short)) if isinstance(cell, Quoted) else _text(cell) for cell in cells]
+
+
+def _text(cell: Cell) -> Text:
     if not isinstance(cell, Marked):
         return plain(text_of(cell))
-    return Text.assemble(*map(plain, cell.pieces, cycle(["", "bold underline"])))
+    text = Text()
+    for is_folded, pieces in groupby(cell.pieces, attrgetter("folded")):
+        for piece in [Piece("…")] if is_folded else pieces:
+            text += plain(piece.text, "bold underline " * piece.tells + "yellow" * piece.differs)
+    return text
 
 
 def _show_grid(grid: Grid, screen: Console) -> None:
-    rows = [list(map(_cell, row)) for row in grid.rows[: grid.terminal_rows]]
-    header = [plain(name) for name in grid.header]
-    columns = zip(header, *rows, strict=True)
-    widths = [max(cell_len(cell.plain) for cell in column) + _GUTTER for column in columns]
-    kept = len(header)
-    while kept > len(header) - grid.spare_columns and sum(widths[:kept]) - _GUTTER > screen.width:
-        kept -= 1
+    rows = grid.rows[: grid.terminal_rows]
+    header = map(plain, shortened(grid.header, LONGEST_NAME))
+    cells = [[row[place] for row in rows] for place in range(len(grid.header))]
+    columns = [[name, *_texts(own)] for name, own in zip(header, cells, strict=True)]
+    widths = [max(text.cell_len for text in column) for column in columns]
+    while len(columns) > len(cells) - grid.spare_columns and not _fit(widths, screen):
+        del columns[-1], widths[-1]
+    least = list(map(_least_width, columns, cells))
+    if not _fit(least, screen):
+        _show_records(columns, screen)
+        return
+    while not _fit(widths, screen):  # The widest of those that can wrap gives way.
+        widths[max(range(len(widths)), key=lambda p: widths[p] * (widths[p] > least[p]))] -= 1
     table = Table(
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -151,8 +177,35 @@ def _show_grid(grid: Grid, screen: Console) -> None:
         header_style="dim",
         border_style="dim",
     )
-    for name, numeric in zip(header[:kept], grid.numeric, strict=False):
-        table.add_column(name, justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*row[:kept])
+    for column, width, numeric in zip(columns, widths, grid.numeric, strict=False):
+        justify: JustifyMethod = "right" if numeric else "left"
+        table.add_column(column[0], justify=justify, overflow="fold", width=width)
+    for row in list(zip(*columns, strict=True))[1:]:
+        table.add_row(*row)
     screen.print(table)
+
+
+def _fit(widths: Sequence[int], screen: Console) -> bool:
+    return sum(widths) + _GUTTER * (len(widths) - 1) <= screen.width
+
+
+def _least_width(column: Sequence[Text], cells: Sequence[Cell]) -> int:
+    """Ids and numbers are never broken, and other words only if they are very long."""
+    whole = [cell_len(printable(cell.text)) for cell in cells if isinstance(cell, Key | Number)]
+    words = [min(cell_len(word), _LONGEST_WORD) for text in column for word in text.plain.split()]
+    # Long text in a narrow column would be a ribbon.
+    ribbon = min(max(text.cell_len for text in column) // 4, _LONGEST_WORD)
+    return max([*whole, *words, ribbon])
+
+
+def _show_records(columns: Sequence[Sequence[Text]], screen: Console) -> None:
+    """A table that is too wide for the screen, as a line for each cell."""
+    header, *rows = zip(*columns, strict=True)
+    indent = min(max(name.cell_len for name in header), _LONGEST_WORD)
+    for number, row in enumerate(rows):
+        if number:
+            screen.print()
+        for name, text in zip(header, row, strict=True):
+            if text.plain:
+                gap = " " * (max(indent - name.cell_len, 0) + _GUTTER)
+                screen.print(Text.assemble((name.plain, "dim"), gap, text), soft_wrap=True)

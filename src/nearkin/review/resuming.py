@@ -1,8 +1,8 @@
 """A table under the columns of its saved review, and the migration from format 1."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 from nearkin.data.columns import Column
 from nearkin.data.dataset import Dataset
@@ -24,13 +24,22 @@ def resumed(data: Dataset, journal: Journal) -> tuple[Dataset, tuple[str, ...]]:
     if table and table.spare:  # Which genes vary most is a close call, and the review has made it.
         return _under(saved.columns, data), ()
     names = names_for(saved.columns, data.parts.head.names)
-    is_gone = [n is None or data.rulings[n].role in ("ignored", "label") for n in names]
-    if gone := [column.name for column in compress(saved.columns, is_gone)]:
+    if gone := [c.name for c, name in zip(saved.columns, names, strict=True) if name is None]:
         raise changed(journal, f"it no longer uses the columns {listed(gone)}")
+    if left_out := [name for name in names if data.rulings[name].role in ("ignored", "label")]:
+        raise InputError(
+            f"This run no longer uses the columns {listed(left_out)}, from which {journal.path} "
+            "was learned. To resume, take them out of --ignore and --label or, if the file itself "
+            "leaves them out, name them in --keep."
+        )
     texts = [c for c in data.columns if c.kind == "text"] if saved.version == 1 else []
     # A saved review may have taken numbers that are too long for floats as a key.
     if added := [c.name for c in data.columns if not (c.name in names or c.origin or c in texts)]:
-        raise changed(journal, f"it now also uses the columns {listed(added)}")
+        raise InputError(
+            f"This run also uses the columns {listed(added)}, which {journal.path} was saved "
+            f"without. To resume, add {shlex.join(['--ignore', *map(str, added)])}, or the option "
+            "that left them out then, such as --label or --id."
+        )
     as_saved = _under(saved.columns, data)
     staying = [
         c for c, n in zip(saved.columns, names, strict=True) if not data.rulings[n].is_for_logs

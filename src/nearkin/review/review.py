@@ -15,6 +15,7 @@ from nearkin.job import Job, Options, with_options
 from nearkin.kernels.workers import Workers
 from nearkin.rare.explain import Explanation, explain_rows
 from nearkin.rare.find import prepared_for
+from nearkin.results import notebook_view
 from nearkin.review import constants as fitted
 from nearkin.review.audit import Audit, Bound
 from nearkin.review.hunch import Hunch
@@ -91,6 +92,9 @@ class Review:
 
     def __repr__(self) -> str:
         return f"Review({len(self.answers):,} answered, {len(self.confirmed):,} confirmed)"
+
+    def _repr_html_(self) -> str | None:
+        return notebook_view(self)
 
     def propose(self, n: int = 1) -> Rows:
         """Up to `n` rows not yet answered or skipped, the likeliest member first.

@@ -24,6 +24,7 @@ from nearkin.report.wording import printable
 from nearkin.review.saved import Answer
 from nearkin.tables.write import write_frame
 
+_FEWEST_SHOWN = 30  # A page has more room than a terminal.
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
@@ -42,12 +43,11 @@ class Pages:
     or comes from a stale tab changes nothing.
     """
 
-    def __init__(self, dialogue: Dialogue, finish: Callable[[], None]) -> None:
+    def __init__(self, dialogue: Dialogue, show: int, finish: Callable[[], None]) -> None:
         self._dialogue, self._review = dialogue, dialogue.review
-        self._on_finish = finish
+        self._show, self._on_finish = max(show, _FEWEST_SHOWN), finish
         self._turn = threading.Lock()
         self._templates = templates("nearkin.web", undefined=StrictUndefined)
-        self._templates.filters["conditions"] = re.compile("(?<= )(?=(?:and|or) )").split
         self._templates.filters["words"] = re.compile("(?<=[_.])").split
         self.app = Starlette(
             routes=[
@@ -75,9 +75,7 @@ class Pages:
 
     def _page(self) -> Response:
         nonce = secrets.token_urlsafe(16)
-        response = self._render(
-            "page.html", nonce=nonce, question=self._dialogue.question(), told=""
-        )
+        response = self._question("", template="page.html", nonce=nonce)
         response.headers["Content-Security-Policy"] = _POLICY.format(nonce)
         return response
 
@@ -96,19 +94,24 @@ class Pages:
     def _answer(self, row: int, answer: str) -> Response:
         if self._dialogue.record(row, cast(Answer, answer)):
             return self._question(f"Saved: {answer} for {self._dialogue.name(row)}.")
-        return self._question(self._dialogue.not_recorded(row))
+        return self._question(self._dialogue.not_recorded(row), is_refused=True)
 
     def _undo(self, step: int) -> Response:
         if (row := self._review.undo(at_step=step)) is None:
-            return self._question(self._dialogue.not_undone(step))
+            return self._question(self._dialogue.not_undone(step), is_refused=True)
         return self._question(f"Took back the answer on {self._dialogue.name(row)}.")
 
     def _finish(self) -> Response:
         self._on_finish()
         return self._render("finished.html")
 
-    def _question(self, told: str) -> Response:
-        return self._render("question.html", question=self._dialogue.question(), told=told)
+    def _question(
+        self, told: str, is_refused: bool = False, template: str = "question.html", **more: Any
+    ) -> Response:
+        question = self._dialogue.question()
+        return self._render(
+            template, question=question, show=self._show, told=told, is_refused=is_refused, **more
+        )
 
     def _render(self, template: str, **context: Any) -> Response:
         page = self._templates.get_template(template)

@@ -13,11 +13,12 @@ from nearkin.web.guard import HOST, Guard, Keys
 from nearkin.web.pages import Pages
 
 
-def serve(dialogue: Dialogue, port: int, browse: bool) -> None:
+def serve(dialogue: Dialogue, show: int, port: int, browse: bool) -> None:
     """Serve a review on loopback, and return when its page says Finish.
 
     Args:
         dialogue: The review.
+        show: How many columns the page shows at first, at least.
         port: The port, or 0 for any free one.
         browse: Whether to open the page in the user's browser.
     """
@@ -33,7 +34,7 @@ def serve(dialogue: Dialogue, port: int, browse: bool) -> None:
         ) from error
     with listener:
         keys = Keys(listener.getsockname()[1])
-        app = Guard(Pages(dialogue, finish).app, keys)
+        app = Guard(Pages(dialogue, show, finish).app, keys)
         # There is no access log, since each address holds the token.
         server = uvicorn.Server(
             uvicorn.Config(
@@ -45,7 +46,6 @@ def serve(dialogue: Dialogue, port: int, browse: bool) -> None:
                 proxy_headers=False,
             )
         )
-        dialogue.question()  # Any compiling happens now, and not behind an empty page.
         address = terminal.plain(f"Review at {keys.address(token=keys.token)}", "bold")
         terminal.console(stderr=True).print(address, soft_wrap=True)
         terminal.notify(["Press Finish on the page, or Ctrl-C here, to stop."])

@@ -2,13 +2,16 @@
 
 import io
 import re
+import textwrap
 import threading
 import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from nearkin.report.plots.marks import INK
-from nearkin.report.wording import clipped, printable
+from rich.cells import cell_len
+
+from nearkin.report.plots.marks import FAINT, INK, LINE, PAPER, THEMED
+from nearkin.report.wording import column_title, printable, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -28,11 +31,12 @@ _STYLE = {
     "axes.edgecolor": "#8a94a0",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "xtick.color": "#5a6572",
-    "ytick.color": "#5a6572",
+    "xtick.color": FAINT,
+    "ytick.color": FAINT,
     "xtick.labelsize": 9,
     "ytick.labelsize": 9,
-    "grid.color": "#e8ebef",
+    "grid.color": LINE,
+    "figure.facecolor": PAPER,
     "axes.axisbelow": True,
 }
 _STYLE_LOCK = threading.Lock()  # Matplotlib's settings belong to the whole process.
@@ -51,9 +55,21 @@ def canvas(height: float = 3.2) -> tuple[Figure, Axes]:
     return figure, figure.add_subplot()
 
 
-def caption(text: object, longest: int = 22) -> str:
-    """Return users' text in a form that fits on an axis."""
-    return clipped(printable(str(text)), longest)
+def captions(texts: Sequence[object], width: int, lines: int = 1) -> list[str]:
+    """Return users' texts in forms that fit on an axis, of which no two read the same."""
+    short = shortened([printable(str(text)) for text in texts], width * lines)
+    return short if lines == 1 else [_wrapped(text, width) for text in short]
+
+
+def axis_titles(names: Sequence[object], positions: Sequence[int], width: int = 48) -> list[str]:
+    """Return what axes call the columns at `positions`, unlike any other of `names`."""
+    titles = shortened([printable(column_title(name)) for name in names], 2 * width)
+    return [_wrapped(titles[position], width) for position in positions]
+
+
+def _wrapped(text: str, width: int) -> str:
+    letters = max(1, width * len(text) // max(cell_len(text), 1))
+    return "\n".join(textwrap.wrap(text, letters)) if cell_len(text) > width else text
 
 
 def drawn(draw: Callable[[], Sequence[Figure]]) -> list[str]:
@@ -71,4 +87,12 @@ def _svg(figure: Figure) -> str:
     figure.savefig(file, format="svg", dpi=170, metadata=no_metadata)
     svg = file.getvalue()
     # Matplotlib's style sheet would apply to the whole page, and its groups' ids would repeat.
-    return re.sub(r'<style.*?</style>|(?<=<g) id="\w+[\w.]*"', "", svg[svg.index("<svg") :])
+    svg = re.sub(r'<style.*?</style>|(?<=<g) id="\w+[\w.]*"', "", svg[svg.index("<svg") :])
+    return re.sub(r"<[^<>]*>", _themed, svg)
+
+
+def _themed(tag: re.Match[str]) -> str:
+    text = tag[0]
+    for name, colour in THEMED.items():
+        text = text.replace(f": {colour}", f": var(--{name}, {colour})")
+    return text

@@ -1,18 +1,23 @@
 """Scores step by step, by radius and by rank."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from nearkin.data.metric import Floats
-from nearkin.report.plots.canvas import Axes, Figure, blank, canvas, caption
-from nearkin.report.plots.marks import BLUE, GREY, INK, RED
+from nearkin.report.plots.canvas import Axes, Figure, blank, canvas, captions
+from nearkin.report.plots.marks import BLUE, GREY, INK, PAPER, RED
 
 _MOST_NAMED_STEPS = 16
 
 
 def steps(
-    names: Sequence[object], scores: Sequence[float], score: str, goal: float | None
+    names: Sequence[object],
+    scores: Sequence[float],
+    score: str,
+    goal: float | None = None,
+    dropped: Collection[object] = (),
 ) -> Figure:
     """Return the `scores` reached as columns are added, from the top down.
 
@@ -21,14 +26,26 @@ def steps(
         scores: The score after each.
         score: What the score is called.
         goal: The score of all columns together, if it is known.
+        dropped: The columns that were dropped again, whose marks are hollow.
     """
     figure, axes = canvas(1.0 + 0.22 * min(max(len(names), 5), _MOST_NAMED_STEPS))
     lines = np.arange(1, len(names) + 1)
     axes.plot(scores, lines, "o-", color=BLUE, ms=5, clip_on=False, zorder=3)
+    gone = np.array([name in dropped for name in names])
+    if gone.any():
+        hollow: dict[str, Any] = {
+            "color": RED,
+            "mfc": PAPER,
+            "ms": 7,
+            "clip_on": False,
+            "zorder": 4,
+        }
+        axes.plot(np.array(scores)[gone], lines[gone], "o", label="dropped again", **hollow)
+        axes.legend(loc="lower left", frameon=False, handletextpad=0, borderaxespad=0)
     axes.set(xlabel=score, ylabel="step", ylim=(len(names) + 0.5, 0.3))
     axes.locator_params(axis="y", integer=True)
     if len(names) <= _MOST_NAMED_STEPS:
-        axes.set_yticks(lines, [caption(name, 26) for name in names])
+        axes.set_yticks(lines, captions(names, 30))
         axes.set_ylabel("column added")
     axes.locator_params(axis="x", nbins=5)
     axes.grid()

@@ -1,5 +1,6 @@
 """Rows in named groups, and the sample of them that a plot of points shows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from nearkin.data.metric import Rows
 from nearkin.data.sampling import sample_rows
 from nearkin.data.target import Target
-from nearkin.report.plots.marks import SEED
+from nearkin.report.plots.marks import MEMBER, SEED
 from nearkin.report.summary import Mark
+from nearkin.report.wording import series
 
 MOST_CLASSES = 32
-_MOST_POINTS = 8000
+_MOST_POINTS, _MOST_SEEDS = 8000, 50
+FEWEST_DRAWN, _FEWEST_MEMBERS = 100, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,20 +44,38 @@ def classes_note(target: Target) -> str:
 
 
 def thinned(groups: list[Group]) -> list[Group]:
-    """Return a seeded sample of each large group. Small groups stay whole."""
-    sizes = np.array([len(group.rows) for group in groups])
-    most = _MOST_POINTS
-    while np.minimum(sizes, most).sum() > _MOST_POINTS:
-        most -= 50
-    return [Group(g.name, g.rows[sample_rows(len(g.rows), most)], g.mark) for g in groups]
+    """Return the same seeded share of each group, or more of one that would then hardly show."""
+    return [
+        Group(group.name, group.rows[sample_rows(len(group.rows), max(fair, least))], group.mark)
+        for group, fair, least in _shares(groups)
+    ]
 
 
 def sample_note(groups: list[Group]) -> str:
-    """Return a sentence on the rows that `thinned` leaves out, if it leaves any."""
+    """Return what `thinned` leaves out, if it leaves any rows."""
     total, drawn = (
         sum(len(group.rows) for group in some if group.mark != SEED)  # Seeds are members too.
         for some in (groups, thinned(groups))
     )
+    seeds = [
+        f" {_MOST_SEEDS} of the {len(g.rows):,} seeds are drawn."
+        for g in groups
+        if g.mark == SEED and len(g.rows) > _MOST_SEEDS
+    ]
     if drawn == total:
-        return ""
-    return f" A sample of {drawn:,} of the {total:,} rows is drawn; only large groups are thinned."
+        return "".join(seeds)
+    helped = [g.name for g, fair, least in _shares(groups) if g.mark != SEED and fair < least]
+    how = f"with more than their share of {series(helped, 3)}" if helped else "in their true mix"
+    return f" A sample of {drawn:,} of the {total:,} rows is drawn, {how}.{''.join(seeds)}"
+
+
+def _shares(groups: list[Group]) -> Iterator[tuple[Group, int, int]]:
+    """Each group, with its fair number of points and its least."""
+    share = min(1, _MOST_POINTS / sum(len(group.rows) for group in groups if group.mark != SEED))
+    for group in groups:
+        least = {SEED: _MOST_SEEDS, MEMBER: _FEWEST_MEMBERS}.get(group.mark, FEWEST_DRAWN)
+        yield (
+            group,
+            round(share * len(group.rows)) * (group.mark != SEED),
+            min(least, len(group.rows)),
+        )

@@ -5,10 +5,10 @@ import numpy as np
 from nearkin.data.features import Features
 from nearkin.data.metric import APART, Floats
 from nearkin.data.scaling import Scaler
-from nearkin.report.plots.canvas import Figure, canvas, caption
+from nearkin.report.plots.canvas import Figure, axis_titles, canvas
 from nearkin.report.plots.columns import draw_points
 from nearkin.report.plots.groups import Group, thinned
-from nearkin.report.plots.marks import REST
+from nearkin.report.plots.marks import PAPER, REST
 
 _MOST_LEVELS = 8
 _MOST_DIRECTIONS = 200
@@ -39,7 +39,7 @@ def projection(features: Features, groups: list[Group], named: bool = False) -> 
     for group, part in zip(groups, parts, strict=True) if named else ():
         box = {
             "boxstyle": "round,pad=0.15",
-            "facecolor": "white",
+            "facecolor": PAPER,
             "alpha": 0.8,
             "edgecolor": group.mark.colour,
         }
@@ -52,9 +52,9 @@ def projection(features: Features, groups: list[Group], named: bool = False) -> 
             bbox=box if group.name else None,
             zorder=9,
         )
-    first, second = (features.names[owner] for owner in owners[np.abs(directions).argmax(axis=0)])
-    axes.set_xlabel(f"component 1 (led by {caption(first, 28)})")
-    axes.set_ylabel(f"component 2 (led by {caption(second, 28)})")
+    first, second = axis_titles(features.names, owners[np.abs(directions).argmax(axis=0)], 28)
+    axes.set_xlabel(f"component 1 (led by {first})")
+    axes.set_ylabel(f"component 2 (led by {second})")
     axes.locator_params(nbins=5)
     return figure
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from rich.cells import cell_len
 
 from nearkin.data.columns import Column
 from nearkin.data.metric import Floats
-from nearkin.report.plots.canvas import Axis, caption
+from nearkin.report.plots.canvas import Axis, captions
 
 _MOST_LEVELS = 14
 _BINS = 40
@@ -36,15 +37,16 @@ class Ruler:
     has_gaps: bool
 
     @classmethod
-    def of(cls, column: Column, groups: Sequence[Floats]) -> "Ruler":
+    def of(cls, column: Column, groups: Sequence[Floats], title: str = "") -> "Ruler":
         """Return a ruler that holds every value of each of `groups`."""
         values, sizes = np.concatenate(groups), np.array([len(group) for group in groups])
         is_present = ~np.isnan(values)
         present, has_gaps = values[is_present], not is_present.all()
         if column.has_levels or not len(present) or present.min() == present.max():
             # Groups weigh the same, so that the levels of a small one are named too.
-            return _level_ruler(column, present, np.repeat(1 / sizes, sizes)[is_present], has_gaps)
-        return _number_ruler(column, present, has_gaps)
+            weights = np.repeat(1 / sizes, sizes)[is_present]
+            return _level_ruler(column, title, present, weights, has_gaps)
+        return _number_ruler(column, title, present, has_gaps)
 
     @property
     def gap_place(self) -> float:
@@ -83,7 +85,7 @@ class Ruler:
         span = self.edges[0] - 0.02, 1.02
         across = axis is axis.axes.xaxis
         pitch = np.diff(sorted(ticks)).min(initial=1) / (span[1] - span[0])
-        longest = max(map(len, ticks.values()), default=0)
+        longest = max(map(cell_len, ticks.values()), default=0)
         if slanted := across and longest + 1 > pitch * room:
             axis.set_ticks(
                 list(ticks), ticks.values(), rotation=40, ha="right", rotation_mode="anchor"
@@ -94,12 +96,14 @@ class Ruler:
         return 0.045 * longest * slanted
 
 
-def _level_ruler(column: Column, present: Floats, weights: Floats, has_gaps: bool) -> Ruler:
+def _level_ruler(
+    column: Column, title: str, present: Floats, weights: Floats, has_gaps: bool
+) -> Ruler:
     """The commonest levels in the order given, and one slot for the others."""
     levels, codes = np.unique(present, return_inverse=True)
     counts = np.bincount(codes, weights)
     shown = np.sort(levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
-    names = [caption(column.show(level), 20) for level in shown]
+    names = captions(column.show_apart(shown), 22)
     if len(levels) > len(shown):
         names.append(f"{len(levels) - len(shown):,} more")
     slots = max(1, len(names))
@@ -109,10 +113,10 @@ def _level_ruler(column: Column, present: Floats, weights: Floats, has_gaps: boo
         return (slot + 0.5) / slots
 
     ticks = {(slot + 0.5) / slots: name for slot, name in enumerate(names)}
-    return Ruler(caption(column.name, 44), convert, ticks, slots, True, has_gaps)
+    return Ruler(title, convert, ticks, slots, True, has_gaps)
 
 
-def _number_ruler(column: Column, present: Floats, has_gaps: bool) -> Ruler:
+def _number_ruler(column: Column, title: str, present: Floats, has_gaps: bool) -> Ruler:
     low, high = float(present.min()), float(present.max())
     whole = bool((present == np.round(present)).all())
     stepped = whole and high - low < 2 * _BINS
@@ -140,8 +144,9 @@ def _number_ruler(column: Column, present: Floats, has_gaps: bool) -> Ruler:
     else:
         marks = _power_marks(low, high, unit)
     ticks = dict(zip(convert(np.array(list(marks))).tolist(), marks.values(), strict=True))
-    name = f"{column.name} − {column.origin}" if column.origin else column.name
-    label = caption(name, 44) if unit is None else f"{caption(name, 32)} (log scale)"
+    label = (
+        title + f" − {column.origin}" * bool(column.origin) + " (log scale)" * (unit is not None)
+    )
     return Ruler(label, convert, ticks, slots, stepped, has_gaps)
 
 
@@ -157,7 +162,10 @@ def _log_unit(present: Floats) -> float | None:
 def _round_marks(low: float, high: float, whole: bool) -> dict[float, str]:
     from matplotlib.ticker import MaxNLocator
 
-    values = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
+    # Matplotlib takes a span in the last digits of a long number for none at all.
+    start = low - low % 10 ** math.ceil(math.log10(high - low) + 1) if whole and low > 1e9 else 0
+    locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole)
+    values = start + np.asarray(locator.tick_values(low - start, high - start))
     inside = [float(value) for value in values if low <= value <= high] or [low, high]
     return {value: _number(value) for value in inside}
 
@@ -180,4 +188,5 @@ def _date_marks(column: Column, low: float, high: float) -> dict[float, str]:
 def _number(value: float) -> str:
     if 1e6 <= abs(value) < 1e12 and value % 1e5 == 0:
         return f"{value / 1e6:,g}M"
-    return f"{value + 0.0:,.10g}" if abs(value) >= 1e4 else f"{value + 0.0:.10g}"
+    digits = 16 if value % 1 == 0 and value % 1e6 else 14
+    return f"{value + 0.0:{',' * (1e4 <= abs(value) < 1e12)}.{digits}g}"

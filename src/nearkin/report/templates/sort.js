@@ -12,9 +12,10 @@ if (!window.nearkinSort) {
     const sign = rising ? 1 : -1;
     const compare = (first, second) => {
       const [a, b] = [first, second].map((row) => row.cells[heading.cellIndex]);
-      const [x, y] = [a, b].map((cell) => Number(cell.dataset.value));
-      if (isNaN(x) !== isNaN(y)) return isNaN(x) ? 1 : -1; // Gaps go last either way.
-      return sign * (isNaN(x) ? words.compare(a.textContent, b.textContent) : x - y);
+      const [x, y] = [a, b].map((cell) => Number(cell.dataset.value ?? (cell.textContent || NaN)));
+      if (isNaN(x) !== isNaN(y)) return isNaN(x) ? 1 : -1; // Words and gaps go after numbers either way.
+      // Ids may be too long for floats, and then their digits decide.
+      return sign * (x - y || (x < 0 ? -1 : 1) * words.compare(a.textContent, b.textContent));
     };
     body.append(...[...body.rows].sort(compare));
   };
