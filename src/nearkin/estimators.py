@@ -1,6 +1,6 @@
 """scikit-learn estimators. They take what the functions take: text columns, gaps and any frame."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
 import narwhals as nw
@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from nearkin.data.amounts import Task
-from nearkin.data.cells import Cells, check_order, index_of
+from nearkin.data.cells import Cells, check_order, check_walkable, index_of
 from nearkin.data.columns import Name
 from nearkin.data.known import align
 from nearkin.data.metric import Floats, Mask, MetricName
@@ -31,7 +31,7 @@ from nearkin.rough.reduct import Reduct, Stop, reduct
 from nearkin.rough.vote import RadiusVote
 from nearkin.selection.select import Selection, select
 from nearkin.tables.options import Case
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, is_annotated
 
 _CASTING_VOTE = 1e-9
 
@@ -56,9 +56,15 @@ class _OnTables(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, reset: bool, least_rows: int = 1) -> Any:
         """`X` once its width and names are recorded or checked. A frame keeps its kinds."""
-        if isinstance(X, Table):
-            self._table(X.frame, reset)
-            return X
+        check_walkable(X)
+        if isinstance(X, Table) or is_annotated(X):
+            table = Cells.of(X).table
+            assert table
+            if table.spare and not reset:  # Other cells have other genes that vary most.
+                table = table.including(names := self.feature_names_in_.tolist())
+                table = replace(table, frame=table.frame[[n for n in names if n in table.frame]])
+            self._table(table.frame, reset)
+            return table
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)  # or numbers beside text would turn into text
         return validate_data(
@@ -93,7 +99,8 @@ class _Selector(SelectorMixin, _OnTables):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """The chosen columns, in the order of `X`."""
         check_is_fitted(self)
-        X = self._table(X.frame if isinstance(X, Table) else X, reset=False)
+        X = self._table(X, reset=False)
+        X = X.frame if isinstance(X, Table) else X
         if not nw.dependencies.is_into_dataframe(X):
             return X[:, self.support_]
         wanted = _get_output_config("transform", self)["dense"]

@@ -10,6 +10,7 @@ import polars as pl
 import pypdf
 import pytest
 from colours import brightness
+from PIL import Image
 
 import nearkin
 from nearkin.report.demo import cancer_table, digits_table
@@ -89,6 +90,17 @@ def test_the_best_two_are_not_the_useless_ones_that_were_kept(show):
     chosen = nearkin.select(table, table["north"] + table["east"] > 0, keep=["junk", "noise"])
     words = section(show(chosen), "best two").locator("text").all_text_contents()
     assert set(words) & set(table) == {"north", "east"}
+
+
+def test_a_scatter_shows_the_real_mix_of_classes(show):
+    rng = np.random.default_rng(0)
+    X = rng.random((40_000, 2))
+    page = show(nearkin.reduct(X, rng.random(40_000) < 0.2, 0.001, keep=[0, 1]))
+    scatter = section(page, "best two")
+    assert "in their true mix" in scatter.inner_text()
+    pixels = np.array(Image.open(io.BytesIO(scatter.locator("svg").screenshot())), int)
+    warmth = pixels[..., 0] - pixels[..., 2]  # The rarer class is orange, and the other blue.
+    assert 0.12 < warmth.clip(min=0).sum() / np.abs(warmth).sum() < 0.3
 
 
 def test_all_seeds_are_counted(show):

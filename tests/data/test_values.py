@@ -192,3 +192,5 @@ def test_an_object_that_is_no_table_is_refused_at_once(X):
         nearkin.find(X, [0])
     with pytest.raises(nearkin.InputError, match="one value per row"):
         nearkin.positive_region([[0], [1]], Endless())
+    with pytest.raises(nearkin.InputError, match="must be a table"):
+        nearkin.NeighborhoodClassifier().fit(Endless(), [0, 1])

@@ -72,3 +72,9 @@ def test_showing_a_review_leaves_its_file_alone(tmp_path):
     saved = review.path.read_bytes()
     assert f"Is row {review.propose()[0]} a member?" in review._repr_html_()
     assert review.path.read_bytes() == saved
+
+
+def test_the_bands_of_a_target_that_differs_in_late_digits_read_differently():
+    X = RANDOM.random((300, 2))
+    page = nearkin.to_html(nearkin.select(X, (51.5073 + X.sum(axis=1) * 1e-5).round(7)))
+    assert len(set(re.findall(r"</span> (51\.5073\d* to [\d.]+)</li>", page))) == 5

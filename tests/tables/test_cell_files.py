@@ -222,6 +222,14 @@ def test_a_review_applies_to_cells_with_other_variable_genes(tmp_path):
         nk.Review(later, path=path)
 
 
+def test_estimators_and_checks_reach_genes_that_were_not_compared():
+    cells, later, y = many_genes(1), many_genes(2), np.arange(900) < 30
+    selector = nk.NeighborhoodSelector(n_columns=2).fit(cells, y)
+    wanted = nk.read_table(later).including(selector.columns_).frame[selector.columns_]
+    assert sorted(selector.transform(later)[0]) == sorted(wanted.row(0))
+    assert nk.check_selection(cells, y, columns=["G2999"]).columns == ["G2999"]
+
+
 def test_the_public_cells(shared):
     folder = shared / "files/cells"
     for name, events in {"data1": 13_367, "test_comp_example": 10_703}.items():

@@ -151,6 +151,13 @@ def check_order(index: Any, given: Any, what: str) -> None:
         )
 
 
+def check_walkable(X: Any) -> None:
+    """Refuse, before NumPy tries, an object that can be indexed but is no table."""
+    is_table = is_annotated(X) or any(hasattr(X, way) for way in ("columns", "toarray"))
+    if hasattr(X, "__getitem__") and not (is_table or isinstance(X, Mapping) or _is_array_like(X)):
+        raise InputError(f"X must be a table of rows and columns, not a {type(X).__name__}.")
+
+
 def _as_array(X: Any) -> np.ndarray:
     if hasattr(X, "toarray"):
         if X.shape[0] * X.shape[1] > MOST_SPARSE_CELLS:

@@ -33,6 +33,7 @@ def read_dataset(
     task: Task | None = None,
     for_search: bool = False,
     known: Sequence[Column] = (),
+    mentioned: Any = None,
     strict: bool = True,
     measure: Measure = Extremes.of,
 ) -> Dataset:
@@ -46,6 +47,7 @@ def read_dataset(
         task: For a job that also takes a continuous target, what to take the labels as.
         for_search: Whether the job looks for rows like others, and so reads the table as a log.
         known: The columns of an earlier table. Just these are used, and read as they were then.
+        mentioned: Columns that the job will refer to, apart from the `choices`.
         strict: Whether to stop at a doubt. If not, it becomes a notice.
         measure: A faster way to the extremes of a table in memory.
     """
@@ -61,7 +63,10 @@ def read_dataset(
         X, choices = ready.parts, {**ready.choices, **choices}
     table = X if isinstance(X, Parts) else Parts(Cells.of(X), measure)
     if table.head.table and table.head.table.spare:
-        named = [*_mentioned([y, *choices.values()]), *(column.name for column in known)]
+        named = [
+            *_names_among([y, mentioned, *choices.values()]),
+            *(column.name for column in known),
+        ]
         table = Parts(table.head.including(named), measure)
     if np.isscalar(y) or (isinstance(y, tuple) and y in table.head.names):
         choices, y = {**choices, "label": y}, None
@@ -128,7 +133,7 @@ def read_dataset(
     )
 
 
-def _mentioned(references: list[Any]) -> list[str]:
+def _names_among(references: list[Any]) -> list[str]:
     """The names among references to one column or several."""
     each = ([refs] if isinstance(refs, str) else refs for refs in references)
     return [name for refs in each if np.iterable(refs) for name in refs if isinstance(name, str)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nearkin.data.amounts import bands
-from nearkin.data.columns import Name
+from nearkin.data.columns import Column, Name
 from nearkin.data.dataset import Dataset
 from nearkin.data.features import Features
 from nearkin.data.metric import Rows
@@ -65,13 +65,15 @@ def _bands(data: Dataset, rows: Rows) -> list[Group]:
     """Fifths of a continuous target, from light to dark."""
     amounts = data.amounts_at(rows)
     places = np.flatnonzero(~np.isnan(amounts))
-    codes, groups = bands(amounts[places]), []
-    for code, mark in enumerate(BAND_MARKS[: codes.max() + 1]):
-        inside = places[codes == code]
-        ends = dict.fromkeys(_brief(end) for end in (amounts[inside].min(), amounts[inside].max()))
-        name = f"band {code + 1}" if data.classes.is_hidden else " to ".join(ends)
-        groups.append(Group(name, inside, mark))
-    return groups
+    codes = bands(amounts[places])
+    members = [places[codes == code] for code in range(codes.max() + 1)]
+    ends = [end for inside in members for end in (amounts[inside].min(), amounts[inside].max())]
+    if len(set(texts := list(map(_brief, ends)))) <= len(set(ends)) // 2:
+        texts = Column("").show_apart(ends)
+    names = [" to ".join(dict.fromkeys(pair)) for pair in zip(texts[::2], texts[1::2], strict=True)]
+    if data.classes.is_hidden:
+        names = [f"band {number + 1}" for number in range(len(members))]
+    return list(map(Group, names, members, BAND_MARKS))
 
 
 def _brief(amount: float) -> str:

@@ -96,10 +96,10 @@ def summarise_found(found: Found, origin: Origin) -> Summary:
         Paragraph(verdict, "warning" if found.is_ordinary else "plain"),
         *_seeds(found, positions),
         rule_block(explanation),
-        *marker_blocks(explanation),
     ]
     if len(positions) > 1:
         blocks.append(_map(features, positions[:2], groups))
+    blocks += marker_blocks(explanation)
     listed = range(min(cut, max(shown, PAGE_ROWS)))
     members = _ranks("Members", found, positions, listed)
     blocks.append(replace(members, terminal_rows=shown, total=cut))

@@ -47,7 +47,7 @@ def summarise_review(review: Review, origin: Origin) -> Summary:
         blocks.insert(1, Paragraph(finding))
     if origin.is_quick and (question := dialogue.question()):
         blocks.insert(1, _next_question(question))
-        call = f"review.answer({{{question.row}}}, [True])  # or False"
+        call = f"review.answer([{question.row}], [True])  # or False"
         advice.insert(0, Advice("Answer for that row with:", call=call))
     return Summary(origin.title("Review"), dialogue.headline(), blocks, advice)
 

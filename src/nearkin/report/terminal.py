@@ -33,7 +33,7 @@ from nearkin.report.wording import LONGEST_NAME, conditions_of, printable, short
 
 _WIDEST = 110
 _GUTTER = 2
-_LONGEST_WORD = 24
+_LONGEST_WORD = 18
 
 
 def console(stderr: bool = False) -> Console:

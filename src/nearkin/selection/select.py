@@ -189,17 +189,17 @@ def check_selection(
     """
     if columns is not None and n_columns is not None:
         raise InputError("Give either the columns to test or how many to choose, not both.")
-    job, sample = _sampled(X, y, n_columns, task, options)
+    job, sample = _sampled(X, y, n_columns, task, options, columns)
     if columns is None:
         return check_search(job, sample, n_columns, scale)
     return check_list(job, sample, _places_of(columns, job.data), scale)
 
 
 def _sampled(
-    X: Any, y: Any, n_columns: int | None, task: Task, options: Options
+    X: Any, y: Any, n_columns: int | None, task: Task, options: Options, columns: ColumnRefs = None
 ) -> tuple[Job, Sample]:
     check_choice("task", task, get_args(Task))
-    job = Job.start(X, options, y, needs_label=True, task=task)
+    job = Job.start(X, options, y, needs_label=True, task=task, mentioned=columns)
     if n_columns is not None:
         check_count("n_columns", n_columns, 1)
         if n_columns < (kept := len(job.data.kept)):
