@@ -104,6 +104,8 @@ def test_a_prediction_does_not_depend_on_its_batch(monkeypatch):
 @pytest.mark.parametrize("output", [*FRAMES, "default"])
 @pytest.mark.parametrize("frame", FRAMES)
 def test_an_empty_selection_keeps_its_rows(frame, output):
+    if output == "polars" and not pl.DataFrame(np.empty((1, 0))).height:
+        pytest.skip("this Polars has no frame with rows but no columns")
     X = FRAMES[frame]({"a": np.ones(80), "b": np.zeros(80)})
     selector = ReductSelector().set_output(transform=output).fit(X, [0, 1] * 40)
     assert selector.transform(X).shape == (80, 0)

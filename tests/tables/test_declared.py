@@ -214,8 +214,14 @@ def test_a_header_that_comes_again_in_a_sheet(read):
         read(workbook([["a", "y"], *[[1, "u"]] * 10] * 2))
 
 
-def test_semicolons_padded_with_commas(read):
-    table = read("day;t;rh,,\nmo;1,5;2,5;;\ntu;2;3,5;;,\nwe;4;5;;,,\n")
+def test_a_title_with_a_semicolon_or_a_cell_that_ends_in_a_comma_is_no_padding(read):
+    assert read("Sites; all,,\na,b,c\n1,2,3\n4,5,\n").frame.rows() == [(1, 2, 3), (4, 5, None)]
+    assert read("n;word\n1;well,\n2;yes\n").frame["word"].to_list() == ["well,", "yes"]
+
+
+@pytest.mark.parametrize("title", ["", "Air,,\n"])
+def test_semicolons_padded_with_commas(read, title):
+    table = read(title + "day;t;rh,,\nmo;1,5;2,5;;\ntu;2;3,5;;,\nwe;4;5;;,,\n")
     assert table.frame.rows() == [("mo", 1.5, 2.5), ("tu", 2, 3.5), ("we", 4, 5)]
 
 

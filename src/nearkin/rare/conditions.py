@@ -149,7 +149,7 @@ def _round_dates(seconds: float) -> list[tuple[float, int]]:
     """The starts of the years, months, days and so on around a moment, finer ones costing more."""
     moment = np.datetime64(round(seconds * 1e6), "us")
     starts = [
-        ((moment.astype(f"datetime64[{unit}]") + step).astype("datetime64[us]"), digits)
+        ((moment.astype(f"M8[{unit}]") + np.array(step, f"m8[{unit}]")).astype("M8[us]"), digits)
         for digits, unit in enumerate(_DATE_UNITS)
         for step in (0, 1)
     ]

@@ -13,7 +13,7 @@ from nearkin.report.explanation import markers_line, rule_block
 from nearkin.report.found import label_block, match_label, spelled_rows
 from nearkin.report.json import fields_of
 from nearkin.report.plots.canvas import Figure
-from nearkin.report.plots.groups import Group
+from nearkin.report.plots.groups import MOST_POINTS, Group
 from nearkin.report.plots.marks import CLASS_MARKS, REST
 from nearkin.report.plots.projection import projection
 from nearkin.report.rows import RowNames, beside_rows, ids_field
@@ -42,6 +42,8 @@ def summarise_discovery(found: Discovery, origin: Origin) -> Summary:
     note = (
         "All columns, flattened to two principal components. Groups that are apart may overlap "
         "here; those that are not apart are grey."
+    ) + " Only a sample is drawn, with more than their share of the groups." * (
+        found.data.height > MOST_POINTS
     )
     blocks += [_overview(found, names), Plot("Where the groups lie", lambda: [_map(found)], note)]
     blocks += [

@@ -23,7 +23,9 @@ ADVICE = ", or use --skip-footer if it is a note at the end"
 # Polars takes long to set up each column, which only pays on enough rows.
 FEWEST_BULK_LINES = 500
 # A spreadsheet that took decimal commas for delimiters pads each line to as many as the longest.
-PADDED_HEADER = re.compile(rb"[^,;\r\n]*+;[^,\r\n]*+,++[\r\n]")
+PADDING = re.compile(rb"(?<!,),++(?=[\r\n]|$)")
+PADDED_HEADER = re.compile(rb"(?m)^[^,;\r\n]*+;[^,\r\n]*+,++[\r\n]")
+HEAD = 1 << 16
 
 
 def read_delimited(data: bytes, options: ReadOptions) -> Table:
@@ -32,9 +34,8 @@ def read_delimited(data: bytes, options: ReadOptions) -> Table:
     if not skip and (hint := re.match(rb'"?sep=([\t -!#-~])"?[\r\n]', data)):
         skip, separator = 1, separator or hint[1].decode()
     check_shape(count_of(data, "\n") or count_of(data, "\r"), 1)
-    padded = separator in (None, ";") and PADDED_HEADER.match(data)
-    if padded:
-        data, separator = re.sub(rb",++(?=[\r\n]|$)", b"", data), ";"
+    if padded := separator in (None, ";") and _is_padded(data[:HEAD], skip):
+        data, separator = PADDING.sub(b"", data), ";"
     separator = separator or find_separator(data, skip)
     layout = find_layout(sample_of(data, separator, skip), options)
     options = dataclasses.replace(options, delimiter=separator)
@@ -45,6 +46,15 @@ def read_delimited(data: bytes, options: ReadOptions) -> Table:
     notes = [how, *["without the commas that pad its lines"] * bool(padded), *layout.notes]
     notes += _empty_rows(data, separator, cells)
     return dataclasses.replace(table, notices=(*notes, *table.notices))
+
+
+def _is_padded(head: bytes, skip: int) -> bool:
+    """Tell semicolons that split the lines evenly, once the commas at their ends are gone."""
+    head = head[: head.rfind(b"\n") + 1]
+    if not (header := PADDED_HEADER.search(head)):
+        return False
+    is_misread = header.start() == 0 or find_separator(head, skip) == ","
+    return is_misread and find_separator(PADDING.sub(b"", head), skip) == ";"
 
 
 def _empty_rows(data: bytes, separator: str, cells: TextTable) -> list[str]:

@@ -13,7 +13,7 @@ from nearkin.report.summary import Mark
 from nearkin.report.wording import series
 
 MOST_CLASSES = 32
-_MOST_POINTS, _MOST_SEEDS = 8000, 50
+MOST_POINTS, _MOST_SEEDS = 8000, 50
 FEWEST_DRAWN, _FEWEST_MEMBERS = 100, 1000
 
 
@@ -71,7 +71,7 @@ def sample_note(groups: list[Group]) -> str:
 
 def _shares(groups: list[Group]) -> Iterator[tuple[Group, int, int]]:
     """Each group, with its fair number of points and its least."""
-    share = min(1, _MOST_POINTS / sum(len(group.rows) for group in groups if group.mark != SEED))
+    share = min(1, MOST_POINTS / sum(len(group.rows) for group in groups if group.mark != SEED))
     for group in groups:
         least = {SEED: _MOST_SEEDS, MEMBER: _FEWEST_MEMBERS}.get(group.mark, FEWEST_DRAWN)
         yield (
