@@ -161,7 +161,7 @@ def test_a_double_click_a_held_key_a_reload_and_a_second_tab_record_nothing_twic
     one, other = tab(server), tab(server)
     first = shown_row(one)
     # So slow that the next row is on show before the second click.
-    one.get_by_role("button", name="Yes").dblclick(delay=300)
+    one.get_by_role("button", name="Yes").dblclick(delay=700)
     expect(one.locator("header")).to_have_attribute("data-step", "1")
     second = shown_row(one)
     one.reload()
