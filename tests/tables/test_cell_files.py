@@ -230,6 +230,12 @@ def test_estimators_and_checks_reach_genes_that_were_not_compared():
     assert nk.check_selection(cells, y, columns=["G2999"]).columns == ["G2999"]
 
 
+def test_labels_that_name_genes_do_not_make_them_features():
+    table = nk.read_table(many_genes(1))
+    knocked_out = list(table.spare.places)[:2]
+    assert not set(knocked_out) & set(nk.describe(table, knocked_out * 450).roles)
+
+
 def test_the_public_cells(shared):
     folder = shared / "files/cells"
     for name, events in {"data1": 13_367, "test_comp_example": 10_703}.items():

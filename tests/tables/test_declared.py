@@ -311,3 +311,8 @@ def test_no_output_joins_a_folder(nearkin, tmp_path):
     (tmp_path / "t").mkdir()
     FRAME.write_parquet("t/0.parquet")
     assert "part of the table" in nearkin("find", "t", "--seed", 0, "--output", "t/o.parquet").err
+
+
+def test_a_file_whose_name_has_brackets_is_no_glob(nearkin):
+    FRAME.write_csv("t[1].csv")
+    assert nearkin("find", "t[1].csv", "--seed", 0, "--output", "t1.csv").code == 0

@@ -63,10 +63,8 @@ def read_dataset(
         X, choices = ready.parts, {**ready.choices, **choices}
     table = X if isinstance(X, Parts) else Parts(Cells.of(X), measure)
     if table.head.table and table.head.table.spare:
-        named = [
-            *_names_among([y, mentioned, *choices.values()]),
-            *(column.name for column in known),
-        ]
+        label = y if isinstance(y, str) else None  # Labels themselves may be names of genes.
+        named = _names_among([label, mentioned, *choices.values(), [c.name for c in known]])
         table = Parts(table.head.including(named), measure)
     if np.isscalar(y) or (isinstance(y, tuple) and y in table.head.names):
         choices, y = {**choices, "label": y}, None

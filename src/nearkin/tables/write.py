@@ -190,7 +190,7 @@ def _would_join(path: Path, table: Path) -> bool:
     """Tell an output that a folder's reader, or a glob's, would take for one of its files."""
     path, table = path.resolve(), table.resolve()
     is_inside = path.is_relative_to(table) and path.suffix.lower() in ("", *TABLE_SUFFIXES)
-    return is_inside or path.match(table.as_posix())
+    return is_inside or (not table.exists() and path.match(table.as_posix()))
 
 
 def _same_file(path: Path, other: Path) -> bool:
