@@ -96,11 +96,12 @@ def _show_question(
     ]
     notes = ["* is outside what the confirmed rows hold."] * any(row[2] for row in rows)
     pieces = [piece for line in lines for piece in (*line.value.pieces, *line.seed.pieces)]
-    notes += ["Underlined words tell the confirmed rows from others."] * any(
-        p.tells for p in pieces
-    )
-    notes += ["[a]ll also opens long cells."] * any(piece.folded for piece in pieces)
-    notes += [] if show is None else filter(None, [question.not_shown(show)])
+    if any(piece.tells for piece in pieces):
+        notes.append("Underlined words tell the confirmed rows from others.")
+    if any(piece.folded for piece in pieces):
+        notes.append("[a]ll also opens long cells.")
+    if show is not None and (hidden := question.not_shown(show)):
+        notes.append(hidden)
     notes += question.notes
     number = len(dialogue.review.answers) + 1
     title = f"Question {number:,}: {question.name} (so far {dialogue.tally()})"

@@ -203,21 +203,34 @@ def _untyped(series: Any) -> Vector:
     return native.to_numpy() if is_objects else _in_plain_layout(series)
 
 
-def _in_plain_layout(series: Any) -> Any:
-    """Most of Arrow's functions take neither its views nor its runs."""
+def arrow_type(series: Any) -> Any:
+    """The type of a series that Arrow holds, by itself or for pandas; or else None."""
     native = series.to_native()
-    kind = getattr(native, "type", None) if series.implementation.is_pyarrow() else None
-    kind = kind or getattr(getattr(native, "dtype", None), "pyarrow_dtype", None)
-    if not str(kind).startswith(("string_view", "binary_view", "run_end_encoded")):
+    if series.implementation.is_pyarrow():
+        return native.type
+    return getattr(native.dtype, "pyarrow_dtype", None)
+
+
+def _in_plain_layout(series: Any) -> Any:
+    """Most of Arrow's functions take neither views nor runs, and older ones no unsigned codes."""
+    if (kind := arrow_type(series)) is None:
         return series
     import narwhals as nw
     import pyarrow as pa
     from pyarrow.compute import run_end_decode
 
-    cells = native if series.implementation.is_pyarrow() else native.array.__arrow_array__()
+    native, is_arrow = series.to_native(), series.implementation.is_pyarrow()
+    cells = native if is_arrow else native.array.__arrow_array__()
     views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    plain = cells.cast(views[kind]) if kind in views else run_end_decode(cells)
-    return nw.from_native(plain, series_only=True)
+    if kind in views:
+        cells = cells.cast(views[kind])
+    elif pa.types.is_run_end_encoded(kind):
+        cells = run_end_decode(cells)
+    elif is_arrow and pa.types.is_dictionary(kind):
+        cells = cells.cast(pa.dictionary(pa.int64(), kind.value_type, kind.ordered))
+    else:
+        return series
+    return nw.from_native(cells, series_only=True)
 
 
 def _to_polars(column: Vector) -> pl.Series:

@@ -69,9 +69,10 @@ class Column(NamedTuple):
     def show_apart(self, values: Iterable[float]) -> list[str]:
         """`show` for each, with as many digits as it takes for unequal values to read unequal."""
         values = list(values)
+        distinct = len(np.unique(values))
         for digits in range(_DIGITS_SHOWN, 18):
             texts = [self.show(value, digits) for value in values]
-            if len(set(texts)) >= len(np.unique(values)):
+            if len(set(texts)) >= distinct:
                 break
         return texts
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.data.cells import Cells, Vector
+from nearkin.data.cells import Cells, Vector, arrow_type
 from nearkin.data.columns import Column, Kind, Name, Unit, is_gap, spell
 from nearkin.data.metric import Floats, Rows
 from nearkin.data.words import patterns_of
@@ -49,7 +49,7 @@ def vector_numbers(vector: Vector, name: Name) -> tuple[Kind, Floats] | None:
         import narwhals as nw
 
         dtype = vector.dtype
-        if dtype.is_integer() and not vector.implementation.is_polars():
+        if dtype.is_integer() and arrow_type(vector) is not None:
             # Arrow refuses to round whole numbers that floats cannot hold.
             values = vector.fill_null(0).to_numpy().astype(np.float64)
             return "number", np.where(vector.is_null().to_numpy(), np.nan, values)
@@ -223,8 +223,6 @@ def _as_array(series: Any, name: Name) -> np.ndarray:
     import narwhals as nw
 
     dtype = series.dtype
-    if series.implementation.is_pyarrow() and dtype == nw.Categorical:
-        return np.fromiter(series.to_list(), object)  # Older Arrow converts no unsigned codes.
     if dtype.is_nested():
         raise InputError(f"Column {name!r} holds lists or records. Flatten it or ignore it.")
     if dtype == nw.Datetime and dtype.time_zone:

@@ -42,9 +42,9 @@ def summarise_discovery(found: Discovery, origin: Origin) -> Summary:
     note = (
         "All columns, flattened to two principal components. Groups that are apart may overlap "
         "here; those that are not apart are grey."
-    ) + " Only a sample is drawn, with more than their share of the groups." * (
-        found.data.height > MOST_POINTS
     )
+    if found.data.height > MOST_POINTS:
+        note += " Only a sample is drawn, with more than their share of the groups."
     blocks += [_overview(found, names), Plot("Where the groups lie", lambda: [_map(found)], note)]
     blocks += [
         Card(

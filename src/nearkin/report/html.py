@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -67,7 +68,11 @@ def _inline(svg: str) -> Markup:
 
 def _as_image(svg: str) -> Markup:
     """Until a notebook is trusted, Jupyter strips an SVG down to its words, but keeps an image."""
-    style = templates().get_template("picture.css").render()
-    whole = svg.replace("</svg>", f"<style>{style}</style></svg>")
+    whole = svg.replace("</svg>", f"<style>{_picture_style()}</style></svg>")
     source = f"data:image/svg+xml;base64,{b64encode(whole.encode()).decode()}"
     return Markup('<img src="{}" alt="A plot">').format(source)
+
+
+@cache
+def _picture_style() -> str:
+    return templates().get_template("picture.css").render()

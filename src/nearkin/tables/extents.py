@@ -13,12 +13,12 @@ from xml.parsers import expat
 import polars as pl
 
 from nearkin.errors import InputError
+from nearkin.tables.content import BLOCK
 from nearkin.tables.limits import MOST_SPARSE_CELLS, check_shape, check_unpacked
 
 # The address of a cell that holds something. Cells that are only formatted close at once.
 ADDRESS = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r\s*=\s*["']([A-Za-z]+)([0-9]+)["'](?:[^<>]*[^/<>])?>"""
 DIMENSIONS = re.compile(rb"(?s)\x94\x01\x10(.{16})")  # the record BrtWsDim of .xlsb
-BLOCK = 1 << 22
 OPEN_SHEETS = b"application/vnd.oasis.opendocument.spreadsheet"
 
 

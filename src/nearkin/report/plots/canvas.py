@@ -61,7 +61,7 @@ def captions(texts: Sequence[object], width: int, lines: int = 1) -> list[str]:
     return short if lines == 1 else [_wrapped(text, width) for text in short]
 
 
-def axis_titles(names: Sequence[object], positions: Sequence[int], width: int = 48) -> list[str]:
+def axis_titles(names: Sequence[object], positions: Sequence[int], width: int) -> list[str]:
     """Return what axes call the columns at `positions`, unlike any other of `names`."""
     titles = shortened([printable(column_title(name)) for name in names], 2 * width)
     return [_wrapped(titles[position], width) for position in positions]
