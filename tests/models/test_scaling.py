@@ -9,8 +9,9 @@ from scipy.stats import rankdata
 
 from nearkin.models.scaling import Scaler
 from nearkin.neighbors import workers
-from nearkin.neighbors.metric import MISSING_CODE
-from nearkin.schema.features import Extremes
+from nearkin.neighbors.metric import MISSING_CODE, encode_categories
+from nearkin.schema.columns import Column
+from nearkin.schema.features import Extremes, Features
 
 
 def minmax(x):
@@ -56,3 +57,10 @@ def test_extremes_by_blocks_are_those_of_whole_columns(seed):
     expected = np.fmin.reduce(values), np.fmax.reduce(values), np.isnan(values).any(axis=0)
     with workers.started():
         np.testing.assert_equal(tuple(Extremes.of(values)), expected)
+
+
+@pytest.mark.parametrize("method", ["auto", "minmax", "rank", "blend", "asinh", None])
+def test_every_scaling_gives_categories_the_codes_of_the_metric(method):
+    cells = np.array([[0.0], [2.0], [1.0], [np.nan]])
+    scaler = Scaler.of(Features(cells, (Column("kind", "nominal", ("a", "b", "c")),)), method)
+    assert np.array_equal(scaler.transform(cells), encode_categories(np.nan_to_num(cells, nan=-1)))

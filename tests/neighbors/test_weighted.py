@@ -44,5 +44,4 @@ def test_first_copies_match_the_oracle(case):
 
 def test_zeros_and_missing_values_of_either_sign_are_copies():
     values = np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0.0]])
-    with workers.started(1):
-        assert first_copies(values).tolist() == [0, 0, 2]
+    assert first_copies(values).tolist() == [0, 0, 2]

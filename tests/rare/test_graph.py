@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from nearkin.neighbors import workers
 from nearkin.rare.constants import RESTART
 from nearkin.rare.lookup.weighted_metric import WeightedMetric
 from nearkin.rare.pagerank.graph import Graph
@@ -10,8 +9,7 @@ from nearkin.rare.pagerank.graph import Graph
 @pytest.fixture(params=[2, 9, 150])
 def graph(request):
     points = np.random.default_rng(0).normal(size=(request.param, 3))
-    with workers.started(1):
-        return Graph.of(points, np.ones(len(points)), WeightedMetric(np.ones(3), {}, 1.0))
+    return Graph.of(points, np.ones(len(points)), WeightedMetric(np.ones(3), {}, 1.0))
 
 
 def adjacency(graph):

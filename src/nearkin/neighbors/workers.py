@@ -95,16 +95,15 @@ def run(
     count, pool, progress = _CURRENT.get()
     job = _Job(task, total, count, first, until)
     helpers = job.share(pool) if at_once and total > first else []
-    outer = _CURRENT.set(_ALONE)
     try:
-        while job.step():
-            if not (helpers or serial) and job.seconds_left > _WORTH_A_THREAD_SECONDS:
-                helpers = job.share(pool)
-            if job.taken < total:
-                progress.show(label, job.taken, total)
+        with _using(_ALONE):
+            while job.step():
+                if not (helpers or serial) and job.seconds_left > _WORTH_A_THREAD_SECONDS:
+                    helpers = job.share(pool)
+                if job.taken < total:
+                    progress.show(label, job.taken, total)
     finally:
         job.stop()
-        _CURRENT.reset(outer)
     for helper in helpers:
         if not helper.cancel():
             helper.result()

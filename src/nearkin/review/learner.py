@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Mask, Rows
+from nearkin.arrays import Floats, Mask, Rows, slices
 from nearkin.models.forest import Forest, rows_at_once
 from nearkin.models.rules.covering import learn_rule
 from nearkin.models.rules.rule import Rule
@@ -117,7 +117,8 @@ class TrainingSet:
         scores[voted] = self.classifier(table.tfidf).scores(table.values, voted)
         scores[rows] = with_prior(scores[table.by_values.firsts[rows]], prior, rows)
         step = len(answered) + _CELLS_AT_ONCE // len(self.columns)
-        for block in np.split(rows, range(step, len(rows), step)):
+        for part in slices(len(rows), step):
+            block = rows[part]
             said = self._share_of_yes(answered, table.keys[block])
             scores[block] = np.where(np.isnan(said), scores[block], said)
         return scores[table.by_keys.firsts]

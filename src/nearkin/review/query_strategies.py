@@ -53,7 +53,8 @@ def _shortlist(
     if len(distinct := np.flatnonzero(is_listed)) > (keep := _SHORTLIST + 3 * n):
         rough = classifier.scores(table.values, distinct, _SCREENING_TREES)
         distinct = np.sort(distinct[smallest(-with_prior(rough, prior, distinct), keep)[0]])
-        is_listed[:], is_listed[distinct] = False, True
+        is_listed.fill(False)
+        is_listed[distinct] = True
     listed = np.flatnonzero(is_listed[groups])
     votes = classifier.scores(table.values, distinct)[distinct.searchsorted(groups[listed])]
     return rows[listed], with_prior(votes, prior, rows[listed])

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from nearkin.arrays import Rows, commonest
+import numpy as np
+
+from nearkin.arrays import Rows
 from nearkin.report.plots.style import BLUE, GREY, RED
 from nearkin.report.summary import PointStyle
 from nearkin.report.wording import word_list
@@ -38,7 +40,8 @@ class PlotGroup(NamedTuple):
 
 def largest_classes(target: Target, most: int = MOST_CLASSES) -> list[int]:
     """Return the codes of the `most` largest classes, in the order of their labels."""
-    codes = commonest(target.codes[target.rows])[:most].tolist()
+    sizes = np.bincount(target.codes[target.rows])  # `commonest` would sort every row.
+    codes = [int(code) for code in np.argsort(-sizes, kind="stable")[:most] if sizes[code]]
     if all(isinstance(target.shown(code), int | float) for code in codes):
         return sorted(codes, key=target.shown)
     return sorted(codes, key=lambda code: str(target.shown(code)))
