@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import held_out
 import numpy as np
 import polars as pl
 
@@ -33,15 +34,17 @@ class Corpus:
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("--data", type=Path, required=True, help="the corpus's folder")
         parser.add_argument("--only", nargs="+", metavar="TABLE", help="run these tables only")
+        held_out.add_option(parser)
         for flag, text in flags.items():
             parser.add_argument(f"--{flag}", action="store_true", help=text)
         self.args = parser.parse_args()
         with (self.args.data / "tasks.tsv").open(encoding="utf-8") as listed:
-            self._rows = list(csv.DictReader(listed, delimiter="\t"))
+            self.listed = list(csv.DictReader(listed, delimiter="\t"))
 
     def tasks(self) -> Iterator[Task]:
-        for row in self._rows:
+        for row in self.listed:
             if not self.args.only or row["table"] in self.args.only:
+                held_out.use_model_for(row["table"], self.args.held_out)
                 yield self._task(row)
 
     def families_in_suites(self) -> set[str]:
@@ -52,7 +55,7 @@ class Corpus:
             del suite["data"]
             for cases in suite.values():
                 tables |= {case["table"] if isinstance(case, dict) else case for case in cases}
-        return {row["family"] for row in self._rows if row["table"] in tables}
+        return {row["family"] for row in self.listed if row["table"] in tables}
 
     def _task(self, row: dict[str, str]) -> Task:
         """Keeps the first `kept` rows of the class and all other rows, shuffled."""

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import held_out
 import numpy as np
 import polars as pl
 import polars.selectors as cs
@@ -24,6 +25,7 @@ class Suite:
         parser.add_argument("--suite", type=Path, default=Path(__file__).with_name("suite.toml"))
         parser.add_argument("--only", nargs="+", metavar="TABLE", help="run these tables only")
         parser.add_argument("--data", type=Path, help="the tables' folder, if not the suite's own")
+        held_out.add_option(parser)
         for flag, text in flags.items():
             parser.add_argument(f"--{flag}", action="store_true", help=text)
         self.args = parser.parse_args()
@@ -36,6 +38,7 @@ class Suite:
 
     def load(self, table: str) -> tuple[pl.DataFrame, np.ndarray]:
         """Features and labels, shuffled: several sources are sorted by class."""
+        held_out.use_model_for(table, self.args.held_out)
         frame = pl.read_parquet(self.data / f"{table}.parquet")
         frame = frame[np.random.default_rng(0).permutation(frame.height)]
         return frame.drop("label"), frame["label"].to_numpy().astype(str)

@@ -37,5 +37,7 @@ def mid_ranks(values: Floats, among: Floats) -> Floats:
 
     `scipy.stats.rankdata` would do for some uses, but takes longer to import than most jobs run.
     """
-    ordered = np.sort(among)
-    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2
+    order, ranks = values.argsort(), np.empty(len(values))  # Rising values are found faster.
+    ordered, rising = np.sort(among), values[order]
+    ranks[order] = (ordered.searchsorted(rising) + ordered.searchsorted(rising, "right")) / 2
+    return ranks

@@ -83,3 +83,8 @@ def farthest_first(
         nearest = np.minimum(nearest, distances_from(picked[-1]))
         nearest[picked[-1]] = -np.inf
     return picked
+
+
+def at_most(items: np.ndarray, count: int) -> np.ndarray:
+    """Return at most `count` items, evenly spaced (a systematic sample)."""
+    return items[:: max(1, -(-len(items) // count))]

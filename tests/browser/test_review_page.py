@@ -121,11 +121,11 @@ def test_a_review_by_keyboard_survives_a_kill_and_shows_markup_as_text(start, ta
     assert server.steps() == [(a, "yes"), (b, "yes"), (c, "skip"), (d, "no"), (d, "undo")]
     expect(page.locator("svg")).to_have_attribute("aria-label", "2 finds in 3 answers")
     expect(page.locator("pre")).to_contain_text(MARKUP)
-    assert page.locator("tbody th").all_inner_texts() == [f"kind {MARKUP}", "noise", "note"]
-    assert page.locator(".own").all_inner_texts()[::2] == [
-        f"={MARKUP}",
-        f"</td><script>alert({d})</script>",
-    ]
+    names, cells = (page.locator(part).all_inner_texts() for part in ("tbody th", ".own"))
+    shown = dict(zip(names, cells, strict=True))
+    assert shown.keys() == {f"kind {MARKUP}", "noise", "note"}
+    assert shown[f"kind {MARKUP}"] == f"={MARKUP}"
+    assert shown["note"] == f"</td><script>alert({d})</script>"
     assert (page.locator("img").count(), "hush" in page.content(), page.trouble) == (0, False, [])
 
     server.kill()

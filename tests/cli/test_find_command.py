@@ -24,7 +24,8 @@ def orders(tmp_path):
 
 def test_find_shows_the_seed_the_rule_and_the_score(nearkin, orders):
     shown = nearkin(*orders, "--seed", 3).words
-    assert "15 of 900 rows (1.7%) are like row 3." in shown
+    assert "15 of 900 rows (1.7%) are like row 3. Expect " in shown
+    assert "would improve" not in shown
     assert f"row 3 (fraud): amount={pl.read_csv('orders.csv')['amount'][3]:g}," in shown
     assert "It holds for 100% of the members" in shown
     assert "100% of the members are 'fraud'" in shown

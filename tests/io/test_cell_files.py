@@ -3,7 +3,6 @@
 import gzip
 import io
 import sys
-from pathlib import Path
 
 import anndata
 import flowio
@@ -182,66 +181,6 @@ def test_without_the_extra(tmp_path, monkeypatch, name):
         monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=r"cells extra.*\.\[cells\]"):
         nk.read_table(tmp_path / name)
-
-
-def many_genes(seed):
-    """Rows 0 to 29 have 25 genes of their own, and a little more of G2999."""
-    rng = np.random.default_rng(seed)
-    rates = np.tile(np.random.default_rng(0).lognormal(-2.5, 1, 3000), (900, 1))
-    rates[:30, 100:125] += 5
-    rates[:, -1] = 30
-    rates[:30, -1] = 45
-    genes = pd.DataFrame(index=[f"G{n}" for n in range(3000)])
-    return anndata.AnnData(scipy.sparse.csr_array(rng.poisson(rates)), var=genes)
-
-
-def test_of_many_genes_the_variable_ones_are_compared_and_all_can_be_markers():
-    cells = many_genes(1)
-    found = nk.find(cells, [0])
-    assert sorted(found.members) == list(range(30))
-    assert len(found.data.names) == 300
-    assert "300 most variable of the 3,000" in found.notices[1]
-    markers = [marker.column for marker in found.explanation.markers]
-    assert set(markers[:25]) == {f"G{n}" for n in range(100, 125)}
-    spare = next(iter(nk.read_table(cells).spare.positions))
-    assert spare in nk.find(cells, [0], keep=[spare]).data.names
-    by_spare = nk.explain(cells, cells[:, "G2999"].X.toarray().ravel() > 40)
-    assert "G2999" not in by_spare.data.names
-    assert by_spare.markers[0].column == "G2999"
-
-
-def test_a_review_applies_to_cells_with_other_variable_genes(tmp_path):
-    path, later = Path(tmp_path / "r.jsonl"), many_genes(2)
-    review = nk.Review(many_genes(1), [0], path=path)
-    review.answer(range(1, 60), np.arange(1, 60) < 30)
-    assert set(review.data.names) - set(nk.read_table(later).frame.columns)
-    assert sorted(nk.apply_review(path, later).members) == list(range(30))
-    assert review.explanation.matches(later)[:30].mean() > 0.7
-    assert nk.Review(many_genes(1), path=path).answers == review.answers
-    with pytest.raises(InputError, match="has changed"):
-        nk.Review(later, path=path)
-
-
-def test_a_stored_schema_reads_new_cells_on_the_genes_that_it_chose():
-    schema, later = nk.describe(many_genes(1)).schema, many_genes(2)
-    whole = nk.read_table(later).including(schema.names).frame[schema.names].to_numpy()
-    stored = nk.Schema.from_json(schema.to_json())
-    assert np.array_equal(stored.transform(later).values, whole)
-    assert np.array_equal(stored.transform(later[:3]).values, whole[:3])
-
-
-def test_estimators_and_checks_reach_genes_that_were_not_compared():
-    cells, later, y = many_genes(1), many_genes(2), np.arange(900) < 30
-    selector = nk.NeighborhoodSelector(n_columns=2).fit(cells, y)
-    wanted = nk.read_table(later).including(selector.columns_).frame[selector.columns_]
-    assert sorted(selector.transform(later)[0]) == sorted(wanted.row(0))
-    assert nk.check_selection(cells, y, columns=["G2999"]).columns == ["G2999"]
-
-
-def test_labels_that_name_genes_do_not_make_them_features():
-    table = nk.read_table(many_genes(1))
-    knocked_out = list(table.spare.positions)[:2]
-    assert not set(knocked_out) & set(nk.describe(table, knocked_out * 450).roles)
 
 
 def test_the_public_cells(shared):

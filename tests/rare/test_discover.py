@@ -146,7 +146,9 @@ def test_the_command_writes_its_outputs_and_a_card_s_command_reviews_its_group(
     for command, group in zip(commands[:2], groups, strict=False):
         monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"q\n")))
         review = json.loads(nearkin(*shlex.split(command)[1:], "--json").out)
-        assert set(group["members"]) <= set(review["members"])
+        kinds = planted()["kind"].to_numpy()
+        of_class = np.flatnonzero(kinds == group["label"]["label"])
+        assert set(of_class) <= set(review["members"])
     new = nearkin(*words, "--against", "old.csv", "--json").json
     assert new["groups"][0]["label"]["label"] == "c"
 

@@ -70,7 +70,9 @@ def test_a_group_that_differs_in_two_of_many_columns():
 def test_a_rare_digit():
     X, y = load_digits(return_X_y=True)
     rows = np.append(np.flatnonzero(y == 0)[:25], np.flatnonzero(y != 0))
-    assert is_first(find(X[rows], [0]), 25)
+    found = find(X[rows], [0])
+    assert sorted(found.ranking[:25]) == list(range(25))
+    assert 25 <= len(found.members) <= 27
 
 
 def test_a_group_that_is_all_copies_of_one_row():
@@ -101,7 +103,7 @@ def test_a_wild_value_does_not_hide_its_column(wild):
 def test_units_do_not_matter():
     X = planted()
     rescaled = X * [1e-9, 1, -1e9, 7] + [0, 1e4, 0, -3]
-    assert (find(X, [0]).ranking[:40] == find(rescaled, [0]).ranking[:40]).mean() > 0.8
+    assert find(X, [0]).scores == pytest.approx(find(rescaled, [0]).scores, abs=0.02)
     assert is_first(find(rescaled, [0]), 40)
 
 

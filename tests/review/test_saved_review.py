@@ -121,7 +121,7 @@ def test_a_changed_table_is_refused_and_the_file_untouched(path, change, message
     [
         (lambda text: "a,b\n1,2\n", "not a saved review"),
         (lambda text: "my notes", "not a saved review"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "format 3.*Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 4'), "format 4.*Upgrade"),
         (lambda text: text.replace('{"row": 2,', '{"row" 2,'), "line 3"),
         (lambda text: text.replace('{"row": 2,', '{"row": 400,'), "no row 400"),
         (lambda text: text + '{"row": 7, "answer": "yes", "values": [1]}\n', "4 values"),

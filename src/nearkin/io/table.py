@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,8 +49,8 @@ class Table:
     rewritten : frozenset of str
         The columns whose values were decoded from what the file holds, such as escapes or signs.
         A saved review checks these, since another release may have decoded them differently.
-    spare : Genes or None
-        The genes that vary too little to be compared. They stay sparse until they are named.
+    genes : Genes or None
+        For a matrix of cells, all its genes. They stay sparse.
     notices : tuple of str
         What was read and how, in words.
     changes : tuple of str
@@ -102,7 +103,7 @@ class Table:
     measured: frozenset[str] = frozenset()
     is_cytometry: bool = False
     rewritten: frozenset[str] = frozenset()
-    spare: Genes | None = None
+    genes: Genes | None = None
     notices: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)
@@ -118,6 +119,12 @@ class Table:
     def __repr__(self) -> str:
         label = "" if self.label is None else f", label={self.label!r}"
         return f"Table({self.frame.height:,} rows, {self.frame.width:,} columns{label})"
+
+    @cached_property
+    def spare(self) -> Genes | None:
+        """The genes that vary too little to be columns of ``frame``, until they are named."""
+        spare = self.genes and self.genes.without(self.frame.columns)
+        return spare if spare and spare.positions else None
 
     def including(self, names: Iterable[object]) -> Table:
         """Return the table with some of its ``spare`` genes as columns of ``frame``.
@@ -144,8 +151,7 @@ class Table:
         wanted = [*dict.fromkeys(name for name in names if isinstance(name, str) and name in spare)]
         if not (self.spare and wanted):
             return self
-        frame = self.frame.hstack(self.spare.columns(wanted))
-        return replace(self, frame=frame, spare=self.spare.without(wanted))
+        return replace(self, frame=self.frame.hstack(self.spare.columns(wanted)))
 
     def as_typed(self, names: Sequence[str]) -> list[pl.Series]:
         """Return columns with each cell as it is in the file, words for missing values included.

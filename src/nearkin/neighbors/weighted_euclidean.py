@@ -1,7 +1,11 @@
-"""Brute-force Euclidean distances under column weights, which change too often for a tree."""
+"""Brute-force Euclidean distances under column weights, which change too often for a tree.
+
+They are taken in float32, since they order the rows of a search and decide nothing exact.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +15,13 @@ from nearkin.neighbors.compiler import inline, lean_kernel
 from nearkin.neighbors.metric import CODE_SPACING, Norm
 from nearkin.neighbors.simd import (
     WIDTH,
-    Lanes,
+    Singles,
+    add_product,
     choose,
+    count_lanes,
     first_lanes,
     load,
+    load_some,
     lowest_lane,
     spread,
     store,
@@ -22,13 +29,14 @@ from nearkin.neighbors.simd import (
 )
 from nearkin.neighbors.top_k import TopK, insert
 
-_CELLS_AT_ONCE = 65_536
+_CELLS_AT_ONCE, _PAIRS_AT_ONCE = 65_536, 100_000
+_CODE_SPACING, _ONE, _INFINITY = np.float32(CODE_SPACING), np.float32(1), np.float32(np.inf)
 
 
 class Tiles(NamedTuple):
     """A matrix in tiles of `WIDTH` rows, each stored column by column."""
 
-    cells: Floats
+    cells: Singles
     rows: int
     width: int
 
@@ -39,7 +47,7 @@ def tile(matrix: Floats) -> Tiles:
 
 def tile_blocks(block: Callable[[slice], Floats], rows: int, width: int) -> Tiles:
     """Tile the matrix whose rows `block(part)` makes, without ever holding it twice."""
-    cells = np.empty((-(-rows // WIDTH), width, WIDTH))
+    cells = np.empty((-(-rows // WIDTH), width, WIDTH), np.float32)
 
     def fill(tiles: slice) -> None:
         values = block(slice(tiles.start * WIDTH, tiles.stop * WIDTH))
@@ -53,12 +61,14 @@ def tile_blocks(block: Callable[[slice], Floats], rows: int, width: int) -> Tile
 
 def distances(tiles: Tiles, points: Floats, weights: Floats) -> Floats:
     """Return the points × rows distances, sqrt(sum(weights * difference**2))."""
-    points, rdists = np.array(points, order="C"), np.empty((len(points), tiles.rows))
-    count = -(-tiles.rows // WIDTH)
-    workers.run(
-        lambda a, b: _all_rdists(tiles, points, weights, rdists.ravel(), a, b), count, first=8
-    )
-    return np.sqrt(rdists, out=rdists)
+    return np.sqrt(squared_distances(tiles, points, weights), dtype=np.float64)
+
+
+def squared_distances(tiles: Tiles, points: Floats, weights: Floats) -> Singles:
+    points, rdists = _singles(points), np.empty((len(points), tiles.rows), np.float32)
+    add = partial(_all_rdists, tiles, points, _singles(weights), rdists.ravel())
+    workers.run(add, -(-tiles.rows // WIDTH), first=8)
+    return rdists
 
 
 def smallest(values: Floats, k: int) -> tuple[Rows, Floats]:
@@ -73,50 +83,71 @@ def smallest(values: Floats, k: int) -> tuple[Rows, Floats]:
 
 def few_nearest(tiles: Tiles, points: Floats, weights: Floats, k: int) -> tuple[Rows, Floats]:
     """Return each point's `k` nearest rows and their distances, for a small `k`."""
-    points, best = np.array(points, order="C"), TopK.empty(len(points), k)
+    points, weights, best = _singles(points), _singles(weights), TopK.empty(len(points), k)
 
-    def look_up(start: int, stop: int) -> None:
-        part = slice(start, stop)
-        _nearest(tiles, points[part], weights, best.at(part), np.empty(WIDTH))
+    def look_up(part: slice) -> None:
+        rdists = np.empty((len(points[part]), tiles.rows), np.float32)
+        _all_rdists(tiles, points[part], weights, rdists.ravel(), 0, -(-tiles.rows // WIDTH))
+        keep_smallest(rdists, best.at(part))
 
-    workers.run(look_up, len(points), first=4)
+    workers.map_blocks(look_up, len(points), _PAIRS_AT_ONCE // tiles.rows)
     return best.finished(Norm.EUCLIDEAN)
+
+
+def keep_smallest(rdists: Singles, best: TopK) -> None:
+    """Fill the empty lists `best` from points × rows reduced distances."""
+    minima = np.empty(WIDTH * (1 + 2 * best.rows.shape[1] // WIDTH), np.float32)
+    _keep_smallest(rdists.ravel(), rdists.shape[1], best, minima)
+
+
+def _singles(values: Floats) -> Any:
+    return np.array(values, np.float32, order="C")
 
 
 @lean_kernel
 def _all_rdists(
-    tiles: Tiles, points: Floats, weights: Floats, rdists: Floats, first: int, last: int
+    tiles: Tiles, points: Singles, weights: Singles, rdists: Singles, first: int, last: int
 ) -> None:
     for start in range(first * WIDTH, last * WIDTH, WIDTH):
         for p in range(len(points)):
-            rdist = _rdists_to_tile(tiles, start, points, p, weights, np.inf)
+            rdist = spread(np.float32(0))
+            for column in range(tiles.width):
+                cells = load(tiles.cells, start * tiles.width + column * WIDTH)
+                diff = abs(cells - points[p, column])
+                diff = choose(diff < _CODE_SPACING, diff, spread(_ONE))
+                rdist = add_product(rdist, diff * diff, weights[column])
             store_some(rdists, p * tiles.rows + start, first_lanes(tiles.rows - start), rdist)
 
 
 @lean_kernel
-def _nearest(tiles: Tiles, points: Floats, weights: Floats, best: TopK, scratch: Floats) -> None:
-    last = best.rows.shape[1] - 1
-    for p in range(len(points)):
-        for start in range(0, tiles.rows, WIDTH):
-            rdist = _rdists_to_tile(tiles, start, points, p, weights, best.rdists[p, last])
-            lanes = first_lanes(tiles.rows - start) & (rdist < best.rdists[p, last])
-            store(scratch, 0, rdist)
+def _keep_smallest(rdists: Singles, rows: int, best: TopK, minima: Singles) -> None:
+    for p in range(len(best.rows)):
+        own = rdists[p * rows : (p + 1) * rows]
+        bound = _bound_on_smallest(own, best.rows.shape[1], minima)
+        for start in range(0, rows, WIDTH):
+            lanes = first_lanes(rows - start)
+            lanes &= load_some(own, start, lanes) <= bound
             while lanes:
-                lane = lowest_lane(lanes)
+                row = start + lowest_lane(lanes)
                 lanes &= lanes - 1
-                insert(best, p, start + lane, scratch[lane])
+                insert(best, p, row, own[row])
 
 
 @inline
-def _rdists_to_tile(
-    tiles: Tiles, start: int, points: Floats, p: int, weights: Floats, cutoff: float
-) -> Lanes:
-    """Return a point's squared distances to a tile, stopping early once all exceed `cutoff`."""
-    rdist = spread(0.0)
-    for column in range(tiles.width):
-        diff = abs(load(tiles.cells, start * tiles.width + column * WIDTH) - points[p, column])
-        diff = choose(diff < CODE_SPACING, diff, spread(1.0))
-        rdist = rdist + diff * diff * weights[column]
-        if column % 16 == 15 and not rdist < cutoff:
-            break
-    return rdist
+def _bound_on_smallest(values: Singles, k: int, minima: Singles) -> Any:
+    """Return an upper bound on the k-th smallest value, which spares most insertions.
+
+    The values are dealt into `len(minima)` groups, and the bound is the k-th smallest minimum.
+    """
+    for group in range(0, len(minima), WIDTH):
+        least = spread(_INFINITY)
+        for start in range(group, len(values) - WIDTH + 1, len(minima)):
+            least = min(least, load(values, start))
+        store(minima, group, least)
+    bound = _INFINITY
+    for minimum in minima:
+        within = 0
+        for group in range(0, len(minima), WIDTH):
+            within += count_lanes(load(minima, group) <= minimum)
+        bound = min(bound, minimum if within >= k else _INFINITY)
+    return bound

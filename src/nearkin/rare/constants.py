@@ -1,4 +1,7 @@
-"""The constants of `find`, `discover` and `explain`. `benchmarks/fit_find.py` fits some of them."""
+"""The constants of `find`, `discover` and `explain`.
+
+The membership model learned from searches with these, so a change needs it fitted again.
+"""
 
 # Column weights: lookup/profile.py has the formulas.
 BACKGROUND_ROWS = 512

@@ -79,8 +79,10 @@ def discover(
         profile = table.profile
         earlier = None if against is None else EarlierTable.of(against, job.data, profile)
         workers.begin("Looking for odd rows")
-        metric = profile.metric(np.ones(len(job.data.columns)), 1)
-        starts = StartingPoints.of(job.data, table, metric, _STARTS_PER_GROUP * sought, job.seed)
+        metric = profile.metric(np.ones(len(profile.mean_squares)), 1)
+        starts = StartingPoints.of(
+            job.data.searched, table, metric, _STARTS_PER_GROUP * sought, job.seed
+        )
         if earlier:
             to_earlier = earlier.kth_distances(starts.points, metric)
             starts.novelty = np.minimum(starts.novelty, to_earlier)
@@ -137,7 +139,7 @@ def _attempts(
         is_loose = found.isolation < fitted.CLEARLY_APART
         starts.close(members, starts.core_distances[start] / fitted.DENSER if is_loose else 0)
         is_known = bool(earlier and earlier.had(table, members, found.local_search.metric))
-        yield _Attempt(members, found.ranked.rows, found.isolation, is_known)
+        yield _Attempt(members, found.rows, found.isolation, is_known)
 
 
 def _disjoint_groups(table: Neighbours, attempts: list[_Attempt]) -> tuple[list[_Attempt], int]:
@@ -163,7 +165,7 @@ def _search_from(
     def search(first: int, seeds: Rows) -> tuple[Rows, Search]:
         query = Query(np.union1d(first, seeds), table.values(seeds[:0]), seeds[:0], is_rare=True)
         found = best_search(table, table.profile, query, sizes)
-        others = np.setdiff1d(found.ranked.rows[: found.ranked.size], first, assume_unique=True)
+        others = np.setdiff1d(found.rows[: found.size], first, assume_unique=True)
         return np.append(first, others), found
 
     members, found = search(row, neighbours)
@@ -181,8 +183,8 @@ def _outlying_seeds(table: Neighbours, seeds: Rows, found: Search) -> Rows:
     Their core distance within the group is over OUTLIER_CORE_RATIO times the median, and the
     nearest row outside the group is within OUTLIER_MARGIN times that distance.
     """
-    ranked, metric = found.ranked, found.local_search.metric
-    members, others = ranked.rows[: ranked.size], ranked.rows[ranked.size :][:_OTHER_ROWS]
+    metric = found.local_search.metric
+    members, others = found.rows[: found.size], found.rows[found.size :][:_OTHER_ROWS]
     rows = np.union1d(seeds, members[sample_rows(len(members), _SPACED_MEMBERS)])
     if len(rows) <= fitted.FEWEST_MEMBERS or not len(others):
         return seeds[:0]

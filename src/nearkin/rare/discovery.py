@@ -47,6 +47,7 @@ class RareGroup(JudgedGroup, Result):
     is_clearly_apart: bool
     nearby: Rows = field(repr=False)
     data: Dataset = field(repr=False, metadata=TABLE)
+    _ROWS = "These rows"
     _IF_ORDINARY = "These rows lie towards the table's edge, but do not stand apart as a group."
 
     @cached_property

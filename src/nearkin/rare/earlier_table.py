@@ -32,11 +32,12 @@ class EarlierTable:
     def of(cls, X: Any, later: Dataset, profile: Profile) -> "EarlierTable":
         try:
             data = read_dataset(X, {"case": later.choices.get("case")}, schema=later.schema)
+            features = later.as_searched(data.features, data.partitions.head)
         except InputError as error:
             raise InputError(f"In the earlier table: {error}") from error
-        copies = Duplicates(data.features.values).counts.clip(max=_FEW_ROWS)
-        values = data.features.values[np.repeat(np.arange(len(copies)), copies)]
-        texts = profile.with_categories(data.columns).texts
+        copies = Duplicates(features.values).counts.clip(max=_FEW_ROWS)
+        values = features.values[np.repeat(np.arange(len(copies)), copies)]
+        texts = profile.with_categories(features.columns).texts
         return cls(profile.asinh.transform(values), texts, data.height / later.height)
 
     def kth_distances(

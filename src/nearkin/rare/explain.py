@@ -123,7 +123,7 @@ def explain(X: Any, members: Any, **options: Unpack[Options]) -> Explanation:
     >>> nearkin.explain(table, [2, 3]).rule
     'bytes > 50000'
     """
-    data = Job.start(X, options, for_search=True).data
+    data = Job.start(X, options, for_search=True, takes_distances=False).data
     rows = rows_meant(members, data, "member", from_results=True)
     if not len(rows):
         raise InputError("There are no members to explain: give at least one row.")

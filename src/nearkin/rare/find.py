@@ -34,8 +34,9 @@ def find(
 ) -> Found:
     """Find the rows that belong with the seeds.
 
-    The rows around the seeds are joined into a nearest-neighbour graph, under column weights that
-    are learned from the seeds. Personalised PageRank ranks them, and a sweep cut ends the group.
+    The rows around the seeds are joined into nearest-neighbour graphs under several metrics, and
+    ranked in each by personalised PageRank. A small model that was fitted on public tables turns
+    those ranks into probabilities, and the members are the cut with the best expected F1.
 
     Parameters
     ----------
@@ -62,7 +63,7 @@ def find(
     Returns
     -------
     Found
-        The members, a longer ranking, and how clearly the group stands apart.
+        The members, a longer ranking with probabilities, and what to expect of the members.
 
     See Also
     --------
@@ -73,7 +74,7 @@ def find(
     References
     ----------
     R. Andersen, F. Chung and K. Lang, "Using PageRank to locally partition a graph", Internet
-    Mathematics 4(1), 2007, pp. 35–64. The graph and the cut's objective here are nearkin's own.
+    Mathematics 4(1), 2007, pp. 35–64. The graphs and the model here are nearkin's own.
 
     Examples
     --------
@@ -91,11 +92,11 @@ def find(
     if top is not None:
         check_count("top", top, 1)
     job = Job.start(X, options, for_search=True)
-    rows, examples, notices = seeds_meant(seeds, job.data)
-    if not len(rows) + len(examples.values):
+    known = seeds_meant(seeds, job.data)
+    if not len(known.rows) + len(known.examples.values):
         raise InputError("Give at least one seed: a row's position, or an example row.")
     refused = rows_meant(non_members, job.data, "non-member")
-    request = Request(rows, examples, refused, method, top, settings, notices)
+    request = Request(job.data, known, refused, method, top, settings)
     with job.workers("Scaling"):
         return search(*prepared_for(X, job), request)
 
@@ -161,6 +162,7 @@ def prepared_for(X: Any, job: Job) -> Searchable:
     """Return the job's look-ups and null distribution. An `Index` has them already."""
     if isinstance(X, Index) and X.data is job.data:
         return X.prepared
-    data, profile = job.data, Profile.of(job.data, job.seed)
+    data = job.data.searched
+    profile = Profile.of(data, job.seed)
     neighbours = neighbours_of(data.partitions, data, profile)
     return neighbours, NullDistribution(data, profile, job.seed)

@@ -18,13 +18,19 @@ class Found(JudgedGroup, Result):
     Attributes
     ----------
     members : ndarray of int
-        The group, which is the start of `ranking`. Seeds come first.
+        The start of `ranking` that has the best expected F1. Seeds come first.
     ranking : ndarray of int
-        Rows, most alike first, going on well past the members. Non-members are left out.
+        Rows, the likeliest first, going on well past the members. Non-members are left out.
     scores : ndarray of float
-        One for each entry of `ranking`, falling from 1 to 0. They are not probabilities.
+        For each entry of `ranking`, the probability that it belongs with the seeds. Those of
+        "leri" only order the rows.
+    expected_precision : float or None
+        The share of `members` that is expected to belong: their mean score. None for "leri".
+    expected_recall : float or None
+        The share of the class that `members` is expected to hold: their part of all `scores`.
     isolation : float
-        From 0 to 1, how clearly the group is small and apart. ``top`` does not change it.
+        From 0 to 1, how clearly the rows nearest to the seeds form a small group that is apart.
+        ``top`` does not change it.
     is_clearly_apart : bool
         Whether `isolation` is high, and well above what the table's other rows get.
     seeds : ndarray of int
@@ -50,12 +56,14 @@ class Found(JudgedGroup, Result):
     >>> len(found.members), found.explanation.recall
     (10, 1.0)
     >>> found.verdict
-    'These rows form a small group that stands clearly apart from the rest.'
+    'The nearest rows form a small group that stands clearly apart from the rest.'
     """
 
     members: Rows
     ranking: Rows
     scores: Floats
+    expected_precision: float | None
+    expected_recall: float | None
     isolation: float
     is_clearly_apart: bool
     seeds: Rows
@@ -66,6 +74,7 @@ class Found(JudgedGroup, Result):
     examples: Floats = field(repr=False)
     columns: tuple[Column, ...] = field(repr=False, metadata=TABLE)
     data: Dataset = field(repr=False, metadata=TABLE)
+    _ROWS = "The nearest rows"
     _IF_ORDINARY = (
         "The seed looks like an ordinary row: no small group around it stands apart, "
         "so these are only the rows most like it."

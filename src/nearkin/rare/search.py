@@ -1,6 +1,5 @@
 """One query on any table: from the user's arguments to `Found`."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,10 +10,12 @@ from nearkin.neighbors.metric import difference
 from nearkin.rare import constants as fitted
 from nearkin.rare.found import Found
 from nearkin.rare.leri.phases import LeriSettings, leri
-from nearkin.rare.lookup.protocol import Neighbours, Query, Ranked, scaled_rows
+from nearkin.rare.lookup.protocol import Neighbours, Query, scaled_rows
+from nearkin.rare.membership.ranking import Likely, best_cut, by_probability
 from nearkin.rare.null_distribution import NullDistribution
 from nearkin.rare.pagerank.local_search import LocalSearch, best_search
-from nearkin.schema.features import Features
+from nearkin.schema.dataset import Dataset
+from nearkin.schema.row_references import Seeds
 
 FindMethod = Literal["auto", "leri"]
 _SHORTEST_RANKING = 1_000
@@ -24,57 +25,72 @@ _RANKED_PER_MEMBER = 3
 class Request(NamedTuple):
     """The checked arguments of `find`."""
 
-    seeds: Rows
-    examples: Features
+    data: Dataset
+    seeds: Seeds
     non_members: Rows
     method: FindMethod
     top: int | None
     settings: LeriSettings
-    notices: tuple[str, ...]
+
+
+class _Ranked(NamedTuple):
+    """Distinct rows with their scores, and how many copies each has."""
+
+    rows: Rows
+    scores: Floats
+    counts: Rows
+
+    def reaching(self, wanted: int) -> "_Ranked":
+        """Return the first rows, as many as hold `wanted` copies."""
+        enough = np.searchsorted(np.cumsum(self.counts), wanted) + 1
+        return _Ranked._make(each[:enough] for each in self)
 
 
 def search(table: Neighbours, null_distribution: NullDistribution, request: Request) -> Found:
-    data, query = null_distribution.data, _query_of(table, request)
-    profile = table.profile.with_categories(request.examples.columns)
-    core = None
+    data, seeds, query = request.data, request.seeds.rows, _query_of(table, request)
+    profile = table.profile.with_categories(request.seeds.searched.columns)
+    least = max(request.top or 0, len(seeds))
     if request.method == "auto":
-        local_search, ranked, isolation = best_search(table, profile, query, fitted.SUBGRAPH_SIZES)
-
-        def further(count: int) -> tuple[Rows, Floats]:
-            rows = local_search.nearby(count)
-            return rows, np.zeros(len(rows))
+        found = best_search(table, profile, query, fitted.SUBGRAPH_SIZES)
+        local_search, likely, core = found.local_search, by_probability(found, table), None
+        cluster, ranked = likely.cluster, _by_model(table, likely, local_search, query, least)
+        members = ranked.reaching(best_cut(ranked.scores, ranked.counts))
     else:
+        rows, core_size = leri(table, query, request.settings)
         local_search = LocalSearch(table, profile, query, fitted.SUBGRAPH_SIZES)
-        members, core_size = leri(table, query, request.settings)
-        ranked = Ranked(members, np.ones(len(members)), len(members), np.zeros(len(members)))
-        core, isolation = table.copies(members[:core_size]), local_search.isolation_of(members)
-
-        def further(count: int) -> tuple[Rows, Floats]:
-            known = np.vstack([table.values(members), query.examples])
-            rows, lengths = table.around(table.profile.minmax.transform(known), count)
-            return rows, 1 / (1 + lengths)
-
-    ranking, scores, size = _list_rows(table, request, query, ranked, further)
+        cluster, core = local_search.search(rows), table.copies(rows[:core_size])
+        members = _ranked(table, query, rows, np.ones(len(rows)))
+        ranked = _around(table, members, query, least)
+    size = max(request.top or int(members.counts.sum()), len(seeds))
+    copies, scores = table.copies(ranked.rows), np.repeat(ranked.scores, ranked.counts)
+    # The seeds and their copies lead with the same score, so the seeds may go before the copies.
+    ranking = np.append(seeds, copies[~np.isin(copies, seeds)])
+    isolation = cluster.isolation_of(members.rows) if cluster else 0.0
+    if cluster and core is None:  # A row or two that may belong would blur a sharp edge.
+        isolation = max(isolation, cluster.isolation)
+    has_probabilities, hits = request.method == "auto", scores[:size].sum()
     return Found(
         members=ranking[:size].copy(),
         ranking=ranking,
         scores=scores,
+        expected_precision=float(scores[:size].mean()) if has_probabilities else None,
+        expected_recall=float(hits / scores.sum()) if has_probabilities else None,
         isolation=isolation,
         is_clearly_apart=null_distribution.is_exceeded_by(isolation),
-        seeds=request.seeds,
+        seeds=seeds,
         method=request.method,
         core=core,
-        notices=data.notices + request.notices + local_search.notices,
+        notices=data.notices + request.seeds.notices + local_search.notices,
         non_members=request.non_members,
-        examples=request.examples.values,
-        columns=request.examples.columns,
+        examples=request.seeds.examples.values,
+        columns=request.seeds.examples.columns,
         data=data,
     )
 
 
 def _query_of(table: Neighbours, request: Request) -> Query:
     """Restate a request in distinct rows. An example that is in the table becomes a seed."""
-    seeds, examples = table.firsts(request.seeds), request.examples.values
+    seeds, examples = table.firsts(request.seeds.rows), request.seeds.searched.values
     if len(examples):
         points = table.profile.asinh.transform(examples)
         nearest = table.closest(points, np.ones(points.shape[1]), {}, 1)[:, 0]
@@ -93,36 +109,35 @@ def _query_of(table: Neighbours, request: Request) -> Query:
     return Query(np.unique(seeds), examples, non_members)
 
 
-def _list_rows(
-    table: Neighbours,
-    request: Request,
-    query: Query,
-    ranked: Ranked,
-    further: Callable[[int], tuple[Rows, Floats]],
-) -> tuple[Rows, Floats, int]:
-    """Return the ranking with every copy, its scores, and the number of members.
-
-    Where `ranked` is too short, `further(count)` gives more rows and their scores.
-    """
-    rows = np.append(query.seeds, ranked.rows)
-    scores = np.append(np.ones(len(query.seeds)), ranked.scores)
-    group = np.setdiff1d(rows[: len(query.seeds) + ranked.size], query.non_members)
-    size = max(request.top or int(table.counts(group).sum()), len(request.seeds))
-    wanted = max(_SHORTEST_RANKING, _RANKED_PER_MEMBER * size)
-    kept = _first_mentions(rows, query.non_members)
-    if table.counts(rows[kept]).sum() < min(wanted, table.profile.rows):
-        more, more_scores = further(wanted + len(query.non_members))
-        rows, scores = np.append(rows, more), np.append(scores, more_scores)
-        kept = _first_mentions(rows, query.non_members)
-    counts = table.counts(rows[kept])
-    enough = np.searchsorted(np.cumsum(counts), wanted) + 1
-    kept, counts = kept[:enough], counts[:enough]
-    ranking, scores = table.copies(rows[kept]), np.repeat(scores[kept], counts)
-    # The seeds and their copies lead with the same score, so the seeds may go before the copies.
-    return np.append(request.seeds, ranking[~np.isin(ranking, request.seeds)]), scores, size
+def _by_model(
+    table: Neighbours, likely: Likely, local_search: LocalSearch, query: Query, least: int
+) -> _Ranked:
+    """Rank by probability. The rows beyond the search's subgraph have none, and score 0."""
+    ranked = _ranked(table, query, likely.rows, likely.probabilities)
+    wanted = _length(max(least, best_cut(ranked.scores, ranked.counts)))
+    if ranked.counts.sum() < min(wanted, table.profile.rows):
+        more = local_search.nearby(wanted + len(query.non_members))
+        scores = np.pad(ranked.scores, (0, len(more)))
+        ranked = _ranked(table, query, np.append(ranked.rows, more), scores)
+    return ranked.reaching(wanted)
 
 
-def _first_mentions(rows: Rows, left_out: Rows) -> Rows:
-    """Return the places at which each of `rows` first occurs, except for those `left_out`."""
+def _around(table: Neighbours, members: _Ranked, query: Query, least: int) -> _Ranked:
+    """Rank LERI's members, and then the other rows by their distance to the nearest of those."""
+    wanted = _length(max(least, int(members.counts.sum())))
+    known = table.profile.minmax.transform(np.vstack([table.values(members.rows), query.examples]))
+    more, lengths = table.around(known, wanted + len(query.non_members))
+    scores = np.append(members.scores, 1 / (1 + lengths))
+    return _ranked(table, query, np.append(members.rows, more), scores).reaching(wanted)
+
+
+def _ranked(table: Neighbours, query: Query, rows: Rows, scores: Floats) -> _Ranked:
+    """Put the seeds first, and leave out the non-members and any row that is listed again."""
+    rows, scores = np.append(query.seeds, rows), np.append(np.ones(len(query.seeds)), scores)
     places = first_occurrences(rows)
-    return places[~np.isin(rows[places], left_out)]
+    places = places[~np.isin(rows[places], query.non_members)]
+    return _Ranked(rows[places], scores[places], table.counts(rows[places]))
+
+
+def _length(members: int) -> int:
+    return max(_SHORTEST_RANKING, _RANKED_PER_MEMBER * members)

@@ -10,6 +10,7 @@ class JudgedGroup:
 
     isolation: float
     is_clearly_apart: bool
+    _ROWS: ClassVar[str]
     _IF_ORDINARY: ClassVar[str]
 
     @property
@@ -21,9 +22,9 @@ class JudgedGroup:
     def verdict(self) -> str:
         """`isolation` in plain words, judged against what this table's other rows get."""
         if self.is_clearly_apart:
-            return "These rows form a small group that stands clearly apart from the rest."
+            return f"{self._ROWS} form a small group that stands clearly apart from the rest."
         if self.isolation >= fitted.CLEARLY_APART:
-            return "These rows form a small group, but other rows here often form one as distinct."
+            return f"{self._ROWS} form a small group, but other rows often form one as distinct."
         if not self.is_ordinary:
-            return "These rows stand somewhat apart from the rest, but the group's edge is unsure."
+            return f"{self._ROWS} stand somewhat apart from the rest, but their edge is unsure."
         return self._IF_ORDINARY

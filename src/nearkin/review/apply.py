@@ -104,10 +104,10 @@ def apply_review(saved: str | os.PathLike[str], X: Any, **options: Unpack[Option
     job = Job.start(X, options, for_search=True, schema=history.header.schema)
     data, training = job.data, TrainingSet.of(history)
     with job.workers("Scoring"):
-        table = Candidates.of(data.features, keys_of(data), history.header)
+        table = Candidates.of(data.extended.features, keys_of(data), history.header)
         scores = training.membership(table)
         rule = history.rule or training.rule(history.header)
-        drifted = drifted_columns(training, data.features, rule.names)
+        drifted = drifted_columns(training, data.extended.features, rule.names)
     ranking = np.argsort(-scores, kind="stable")
     return Applied(
         members=ranking[: np.count_nonzero(scores > fitted.MEMBER_SCORE)],
@@ -117,7 +117,7 @@ def apply_review(saved: str | os.PathLike[str], X: Any, **options: Unpack[Option
         sql=where_clause(rule, data.partitions),
         matches=np.flatnonzero(rule.mask(data.partitions.head)),
         drifted=drifted,
-        notices=_notices(data, training),
+        notices=_notices(data.extended, training),
         data=data,
         training=training,
     )

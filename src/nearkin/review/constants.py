@@ -5,11 +5,10 @@ TREES, BACKGROUND_PER_TREE = 100, 40
 MEMBER_SCORE = 0.5
 PROTOTYPE_TEXTS, INDICATOR_WORDS = 8, 8  # the features of each text column
 
-# The cold-start prior: cold_start_prior.py has the formulas.
-PRIOR_ANSWERS, HALVING_ANSWERS = 40, 5  # after which it ends, and after which it is halved
-SEARCH_ANSWERS = 5  # with this many answers, its search is made again
+# The cold-start prior
+PRIOR_ANSWERS, HALVING_ANSWERS = 40, 10  # after which it ends, and after which it is halved
+SEARCH_ANSWERS = (0, 1, 2, 3, 5, 7, 10, 15, 20)  # at which its search is made again
 SUBGRAPH_SIZES = (600, 2_000, 4_000, 16_000)
-INVERSE_TEMPERATURE, FLAT_PRIOR_WEIGHT, MISRANKED_ODDS = 2.0, 0.05, 0.11
 
 # Query strategies
 UNCERTAINTY_QUESTIONS, UNCERTAIN_MARGIN = 10, 0.4  # the margin is |score − MEMBER_SCORE|

@@ -18,12 +18,13 @@ from nearkin.neighbors.metric import category_indices
 from nearkin.review.records import Records
 from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.columns import Column, Kind, text_places
+from nearkin.schema.components import Components
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.features import Features
 from nearkin.schema.schema import Schema
 from nearkin.schema.text.tfidf import hashed_terms, idf_weights
 
-VERSION = 2
+VERSION, WITH_COMPONENTS = 2, 3  # Only a review of cells needs the later format.
 READING = 2  # rises when the same file comes to be read into other values
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 200_000, 200, 2000
 
@@ -73,22 +74,24 @@ class Header:
     @classmethod
     def of(cls, data: Dataset, seeds: list[int], random_state: int, digest: str) -> Self:
         size = rows_within(_SAMPLE_CELLS, len(data.columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
+        columns = tuple(c._replace(categories=()) if c.kind == "text" else c for c in data.columns)
         return cls(
             height=data.height,
             digest=digest,
-            schema=Schema(
-                tuple(c._replace(categories=()) if c.kind == "text" else c for c in data.columns)
-            ),
+            schema=Schema(columns, components=data.schema.components),
             random_state=random_state,
             seeds=tuple(Entry(row, "yes", Records.of(data, [row])) for row in seeds),
             sample=Records.of(data, sample_rows(data.height, size, random_state)),
+            version=WITH_COMPONENTS if data.schema.components else VERSION,
         )
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return self.schema.columns
+        """Those of a record: the table's, and then any components."""
+        return self.schema.extended_columns
 
     def fields(self) -> dict[str, Any]:
+        components = self.schema.components
         return {
             "format": REVIEW_FORMAT,
             "version": self.version,
@@ -96,19 +99,22 @@ class Header:
             "rows": self.height,
             "sha256": self.digest,
             "random_state": self.random_state,
-            "columns": [column.to_dict() for column in self.columns],
+            "columns": [column.to_dict() for column in self.schema.columns],
+            **({"components": components._asdict()} if components else {}),
             "seeds": [seed.fields() for seed in self.seeds],
             "sample": self.sample.cells(),
         }
 
     @classmethod
     def parse(cls, record: Any) -> Self:
-        if (version := record["version"]) not in (1, VERSION):
+        if (version := record["version"]) not in (1, VERSION, WITH_COMPONENTS):
             raise InputError(
-                f"it has format {version!r}, and this nearkin reads formats 1 and {VERSION}. "
-                "Upgrade nearkin"
+                f"it has format {version!r}, and this nearkin reads formats 1 to "
+                f"{WITH_COMPONENTS}. Upgrade nearkin"
             )
-        columns = tuple(map(Column.from_dict, record["columns"]))
+        components = Components.from_dict(record.get("components"))
+        schema = Schema(tuple(map(Column.from_dict, record["columns"])), components=components)
+        columns = schema.extended_columns
         if any(column.kind not in get_args(Kind) for column in columns):
             raise ValueError("a column is of an unknown kind")
         height, random_state = int(record["rows"]), int(record["random_state"])
@@ -117,9 +123,7 @@ class Header:
             raise ValueError("its columns, seeds or random_state cannot be used")
         sample = Records.parse(record["sample"], columns)
         versions = version, int(record.get("reading", 1))
-        return cls(
-            height, record["sha256"], Schema(columns), random_state, seeds, sample, *versions
-        )
+        return cls(height, record["sha256"], schema, random_state, seeds, sample, *versions)
 
     @cached_property
     def background(self) -> Features:

@@ -156,6 +156,8 @@ class TrainingSet:
         features = records.features(header.columns)
         scores = self.membership(Candidates.of(features, records.keys(), header))
         scores[answered] = self.is_yes
+        named = len(header.schema.columns)  # A rule names no component.
+        features = Features(features.values[:, :named], features.columns[:named])
         return learn_rule(features, records.texts, scores > fitted.MEMBER_SCORE)[0]
 
     def _bags(self, background: int, rng: np.random.Generator) -> Mask:

@@ -16,7 +16,7 @@ Strings = Sequence[str | None]
 
 
 class Records(NamedTuple):
-    """`values` are rows × columns. By a text column's place, `texts` has its cells as typed.
+    """`values` are rows × extended columns. By a text column's place, `texts` has its cells.
 
     That column's values mean nothing, since a saved review has no list of log templates.
     """
@@ -28,7 +28,7 @@ class Records(NamedTuple):
     def of(cls, data: Dataset, rows: Any) -> Self:
         places: Rows = np.asarray(rows, np.int64)
         texts = {p: data.strings(data.names[p], places) for p in text_places(data.columns)}
-        return cls(data.features.values[places], dict(texts))
+        return cls(data.extended.features.values[places], dict(texts))
 
     @classmethod
     def joined(cls, some: Sequence[Self]) -> Self:
@@ -79,7 +79,7 @@ class Records(NamedTuple):
 def keys_of(data: Dataset) -> Floats:
     """`Records.keys` for every row of a table."""
     if not text_places(data.columns):
-        return data.features.values
+        return data.extended.features.values
     return Records.of(data, np.arange(data.height)).keys()
 
 

@@ -12,6 +12,7 @@ from nearkin.review.file_format import READING, Header, History, digest_of
 from nearkin.review.journal import Journal
 from nearkin.review.records import Records, keys_of
 from nearkin.schema.columns import Column, Name
+from nearkin.schema.components import Components
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.inference import read_dataset
 from nearkin.schema.roles.role import CLOCK, NOT_LEARNED, PORTS, TRANSIENT_IDS, RoleDecision
@@ -26,8 +27,8 @@ def resumed(data: Dataset, journal: Journal) -> tuple[Dataset, tuple[str, ...]]:
     compared clocks. One of reading 1 had other values for escapes, lists and signs.
     """
     saved, table = journal.history.header, data.partitions.head.table
-    if data.schema.is_selection:  # The choice of columns is fitted, and the review has made it.
-        return _under(saved.columns, data), ()
+    if data.schema.is_selection or saved.schema.components:  # These are fitted, and stay as saved.
+        return _under(saved.schema.columns, data, saved.schema.components), ()
     names = saved.schema.locate(data.partitions.head.names)
     texts = [c for c in data.columns if c.kind == "text"] if saved.version == 1 else []
     _check_none_dropped(names, data, journal)
@@ -125,9 +126,10 @@ def changed(journal: Journal, difference: str) -> InputError:
     )
 
 
-def _under(known: Sequence[Column], data: Dataset) -> Dataset:
+def _under(known: Sequence[Column], data: Dataset, components: Components | None = None) -> Dataset:
     """Return the table as read with the `known` columns, with its other columns' roles kept."""
-    learned = read_dataset(data, {}, for_search=True, schema=Schema(tuple(known)))
+    schema = Schema(tuple(known), components=components)
+    learned = read_dataset(data, {}, for_search=True, schema=schema)
     names = learned.schema.locate(learned.partitions.head.names)
     return _with_decisions(learned, {**data.decisions, **{n: learned.decisions[n] for n in names}})
 

@@ -92,7 +92,7 @@ class Review(NotebookView):
         self._cache: dict[str, tuple[int, Any]] = {}
         self._prior: ColdStartPrior | None = None
         saved = self._journal.header() if self._journal else None
-        job = Job.start(X, options, for_search=True, strict=saved is None)
+        job = Job.start(X, options, for_search=True, strict=not saved, takes_distances=not saved)
         self.data, self.notices = job.data, job.data.notices
         if self._journal and saved:
             self.data, self.notices = resumed(job.data, self._journal)
@@ -101,7 +101,7 @@ class Review(NotebookView):
         self._history: History = self._open_history(rows, keys, job.seed)
         self._job = replace(job, data=self.data, seed=self._history.header.random_state)
         with job.workers():
-            self._table = Candidates.of(self.features, keys, self._history.header)
+            self._table = Candidates.of(self.data.extended.features, keys, self._history.header)
             self._prior_scores()  # so that the first question is as quick as the others
 
     def __repr__(self) -> str:
@@ -624,7 +624,7 @@ class Review(NotebookView):
         return value
 
     def _seed_rows(self, seeds: Any, required: bool) -> list[int]:
-        rows, examples, _ = seeds_meant(seeds, self.data)
+        rows, examples, *_ = seeds_meant(seeds, self.data)
         if len(examples.values):
             raise InputError("A review starts from rows of its table, not from a row's values.")
         if required and not len(rows):

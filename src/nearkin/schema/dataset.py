@@ -1,7 +1,7 @@
 """A table with its meaning settled. `schema.inference.read_dataset` makes one from anything."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.neighbors.metric import category_indices
-from nearkin.sampling import places_of, sample_rows
+from nearkin.sampling import at_most, places_of, sample_rows
 from nearkin.schema.columns import Column, Name
 from nearkin.schema.conversion import strings_of
 from nearkin.schema.features import Extremes, Features
@@ -123,6 +123,38 @@ class Dataset:
         """Every row. On a cluster, `sample_with` gives some."""
         assert self.in_memory
         return Features(self.values[0], self.columns)
+
+    @cached_property
+    def extended(self) -> "Dataset":
+        """The table with any components of its schema as further columns, to learn a model from."""
+        if not self.schema.components:
+            return self
+        return self._holding(self._with_components(self.features, self.partitions.head))
+
+    @cached_property
+    def searched(self) -> "Dataset":
+        """The table as a search compares it, with any components in place of their genes."""
+        if not self.schema.components:
+            return self
+        return self._holding(self.as_searched(self.features, self.partitions.head))
+
+    def as_searched(self, features: Features, cells: RawTable) -> Features:
+        """Other rows as `searched` has them, from their `cells` and the schema's `features`."""
+        if not self.schema.components:
+            return features
+        others = [p for p, c in enumerate(self.columns) if p in self.kept or c.kind != "number"]
+        columns = tuple(features.columns[place] for place in others)
+        return self._with_components(Features(features.values[:, others], columns), cells)
+
+    def _with_components(self, features: Features, cells: RawTable) -> Features:
+        components = self.schema.components
+        assert components
+        values = np.hstack([features.values, components.transform(cells)])
+        return Features(values, features.columns + components.columns)
+
+    def _holding(self, features: Features) -> "Dataset":
+        schema = Schema(features.columns, self.decisions)
+        return replace(self, schema=schema, values=[features.values], extremes=features.extremes)
 
     def map(
         self, task: Task, pieces: Iterable[Piece], *each: Any, **shared: Future
@@ -275,7 +307,7 @@ def _category_counts(place: int, size: int, values: Floats) -> Rows:
 
 def _flagged(most: int, mask: Mask, start: int) -> tuple[int, Rows]:
     rows = start + np.flatnonzero(mask)
-    return len(rows), rows[:: max(1, -(-len(rows) // most))]
+    return len(rows), at_most(rows, most)
 
 
 def _at(pick: Callable[[RawTable], Any], cells: RawTable, places: Rows) -> Any:

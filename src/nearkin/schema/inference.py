@@ -14,6 +14,7 @@ from nearkin.errors import InputError
 from nearkin.io.names import counted
 from nearkin.schema.case_variants import CaseVariants
 from nearkin.schema.columns import Column, Kind, Name
+from nearkin.schema.components import Components
 from nearkin.schema.continuous_target import NumericLabel, Task, is_continuous
 from nearkin.schema.conversion import unit_of
 from nearkin.schema.dataset import Dataset, Prepared
@@ -42,6 +43,8 @@ class Needs:
         For a job that also takes a continuous target, what to take the labels as.
     for_search
         Whether the job looks for rows like others, and so compares text.
+    takes_distances
+        Whether such a job compares rows with each other, and so needs the components of any genes.
     describes
         Whether to give the roles of a job that predicts labels, although none are needed.
     schema
@@ -55,6 +58,7 @@ class Needs:
     needs_label: bool = False
     task: Task | None = None
     for_search: bool = False
+    takes_distances: bool = True
     describes: bool = False
     schema: Schema | None = None
     mentioned: Any = None
@@ -139,7 +143,9 @@ def _read(
     if doubts and job.strict:
         raise InputError(doubts[0])
 
-    schema = job.schema or Schema(tuple(inferred.values()), is_selection=table.head.is_selection)
+    schema = job.schema or _new_schema(table.head, tuple(inferred.values()), decisions, job)
+    if schema.components:
+        notices.append(schema.components.notice)
     if job.schema and declared.case == "merge":
         schema = schema.with_merged_case()
     is_as_scanned = not (job.schema or variants.has_merged or statistics.constants)
@@ -170,6 +176,16 @@ def _read(
         extremes=rows.extremes,
         notices=(*notices, *doubts),
     )
+
+
+def _new_schema(
+    head: RawTable, columns: tuple[Column, ...], decisions: Mapping[Name, RoleDecision], job: Needs
+) -> Schema:
+    components = None
+    if job.for_search and job.takes_distances:
+        no_numbers = {name for name, decision in decisions.items() if decision.role != "number"}
+        components = Components.of(head, no_numbers)
+    return Schema(columns, is_selection=head.is_selection, components=components)
 
 
 def _infer_columns(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,15 @@ from nearkin.schema.raw_table import RawTable, check_order, index_of
 from nearkin.schema.roles.column_references import as_mask
 
 _PLAINLY_ROWS = "Give rows as a set or a mask"
+
+
+class Seeds(NamedTuple):
+    """Either rows of the table without repeats, or examples: as they are, and as searched."""
+
+    rows: Rows
+    examples: Features
+    searched: Features
+    notices: tuple[str, ...]
 
 
 def rows_meant(given: Any, data: Dataset, what: str, from_results: bool = False) -> Rows:
@@ -42,18 +51,21 @@ def rows_meant(given: Any, data: Dataset, what: str, from_results: bool = False)
     return np.array(rows, np.int64)
 
 
-def seeds_meant(given: Any, data: Dataset) -> tuple[Rows, Features, tuple[str, ...]]:
-    """Either rows of the table without repeats, or the values of examples; and notices."""
+def seeds_meant(given: Any, data: Dataset) -> Seeds:
     if (cells := _examples(given, data)) is None:
         rows = np.array(list(dict.fromkeys(rows_meant(given, data, "seed"))), np.int64)
-        return rows, Features(np.empty((0, len(data.columns))), data.columns), ()
+        return Seeds(rows, _no_rows(data), _no_rows(data.searched), ())
     examples = data.schema.transform(cells)
     notices = tuple(
         f"The example has {listed(new)} in {quoted(known.name)}, which no row of the table has."
         for known, column in zip(data.columns, examples.columns, strict=True)
         if known.kind == "nominal" and (new := column.categories[len(known.categories) :])
     )
-    return np.empty(0, np.int64), examples, notices
+    return Seeds(np.empty(0, np.int64), examples, data.as_searched(examples, cells), notices)
+
+
+def _no_rows(data: Dataset) -> Features:
+    return Features(np.empty((0, len(data.columns))), data.columns)
 
 
 def _examples(given: Any, data: Dataset) -> RawTable | None:

@@ -11,6 +11,7 @@ import numpy as np
 from nearkin.errors import InputError
 from nearkin.io.names import find_name
 from nearkin.schema.columns import Column, Name
+from nearkin.schema.components import Components
 from nearkin.schema.encoders import encode_columns, infinity_message
 from nearkin.schema.features import Features, side_by_side
 from nearkin.schema.raw_table import RawTable
@@ -33,6 +34,9 @@ class Schema:
         For every column, its ``role``, the ``reason`` for that and the keyword to ``change`` it.
     is_selection : bool
         Whether `columns` were chosen from a wider table, as the most variable genes are.
+    components : Components or None
+        For cells, the principal components of the variable genes, on which a search compares them.
+        Their ``transform`` takes new cells.
 
     See Also
     --------
@@ -52,11 +56,17 @@ class Schema:
     columns: tuple[Column, ...]
     decisions: Mapping[Name, RoleDecision] = field(default_factory=dict)
     is_selection: bool = False
+    components: Components | None = None
 
     @property
     def names(self) -> list[Name]:
         """The names of `columns`."""
         return [column.name for column in self.columns]
+
+    @property
+    def extended_columns(self) -> tuple[Column, ...]:
+        """`columns`, and then a column for each of any `components`."""
+        return self.columns + (self.components.columns if self.components else ())
 
     @property
     def roles(self) -> dict[Name, Role]:
@@ -120,6 +130,7 @@ class Schema:
             "columns": [column.to_dict() for column in self.columns],
             "roles": [{"name": name, **why._asdict()} for name, why in self.decisions.items()],
             "is_selection": self.is_selection,
+            "components": self.components and self.components._asdict(),
         }
         return json.dumps(fields, default=str)
 
@@ -139,9 +150,9 @@ class Schema:
         try:
             fields = json.loads(text)
             decisions = {_name(role.pop("name")): RoleDecision(**role) for role in fields["roles"]}
-            return cls(
-                tuple(map(Column.from_dict, fields["columns"])), decisions, fields["is_selection"]
-            )
+            columns = tuple(map(Column.from_dict, fields["columns"]))
+            components = Components.from_dict(fields.get("components"))
+            return cls(columns, decisions, fields["is_selection"], components)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"This is not the JSON of a schema: {error!r}.") from error
 

@@ -34,12 +34,11 @@ def annotated_table(cells: Any, options: ReadOptions, source: str = "AnnData") -
     names = distinct_names([*gene_names, *map(str, cells.obs.columns), str(index)])
     gene_names, obs_names = names[: len(gene_names)], names[len(gene_names) :]
     every, used = genes.Genes(matrix, {name: n for n, name in enumerate(gene_names)}), gene_names
-    # In a scaled matrix every gene varies alike.
-    if len(gene_names) > genes.MOST_GENES and not (is_embedding or _is_scaled(matrix)):
-        used = [gene_names[position] for position in genes.highly_variable(matrix)]
+    if len(gene_names) > genes.MOST_GENES and not (is_embedding or genes.is_scaled(matrix)):
+        used = every.highly_variable()
         changes.append(
-            f"Rows are compared on the {len(used):,} most variable of the {len(gene_names):,} "
-            "genes; --keep or keep= adds others. Markers come from all of them."
+            f"Took the {len(used):,} most variable of the {len(gene_names):,} genes as columns; "
+            "--keep or keep= adds others. Markers come from all of them."
         )
     check_shape(cells.n_obs, len(used))
     stored = [*(column for _, column in cells.obs.items()), cells.obs_names.to_series()]
@@ -50,7 +49,7 @@ def annotated_table(cells: Any, options: ReadOptions, source: str = "AnnData") -
         ignore=tuple(obs_names[:-1]),
         index=(barcodes.name,),
         measured=frozenset(gene_names),
-        spare=every.without(used) if len(used) < len(gene_names) else None,
+        genes=None if is_embedding else every,
         notices=(source if sheet == "X" else f"{source}, its {quoted(sheet)}",),
         changes=tuple(changes),
     )
@@ -69,7 +68,7 @@ def _chosen_matrix(cells: Any, wanted: str | None) -> tuple[str, csr_array, list
         return sheet, matrix, [f"{sheet}_{n + 1}" for n in range(matrix.shape[1])], []
     owner, changes = cells.raw if sheet == _RAW else cells, []
     matrix = _sparse(cells.layers[sheet] if wanted and sheet in cells.layers else owner.X)
-    if wanted is None and cells.raw is not None and _is_scaled(matrix):
+    if wanted is None and cells.raw is not None and genes.is_scaled(matrix):
         sheet, owner, matrix = _RAW, cells.raw, _sparse(cells.raw.X)
         changes.append(
             "Took the values of .raw, since X has been scaled; --sheet X or "
@@ -97,11 +96,6 @@ def _sparse(stored: Any) -> csr_array:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     return matrix.astype(np.uint8) if matrix.dtype == bool else matrix
-
-
-def _is_scaled(matrix: csr_array) -> bool:
-    """Tell a matrix of z-scores by its negative values."""
-    return bool(np.fmin.reduce(matrix.data, initial=0) < 0)
 
 
 def _series(name: str, column: Any) -> pl.Series:

@@ -1,10 +1,11 @@
 """Matrices of cells × genes: log-normalisation, and the choice of highly variable genes.
 
-A matrix stays sparse. Only the genes that are compared ever become dense.
+A matrix stays sparse. Only the genes that are columns of the table ever become dense.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -40,13 +41,54 @@ class Genes:
 
     def columns(self, names: Sequence[str]) -> list[pl.Series]:
         """Return these genes as dense columns."""
-        dense = self.matrix[:, [self.positions[name] for name in names]].toarray(order="F")
+        dense = self.matrix_of(names).toarray(order="F")
         return [pl.Series(name, dense[:, n], nan_to_null=True) for n, name in enumerate(names)]
 
-    def without(self, names: Sequence[str]) -> "Genes":
+    def matrix_of(self, names: Sequence[str]) -> csr_array:
+        """Return these genes as a sparse matrix."""
+        return self.matrix[:, [self.positions[name] for name in names]]
+
+    def without(self, names: Iterable[str]) -> "Genes":
         """Return the other genes, on the same matrix."""
         gone = set(names)
         return Genes(self.matrix, {n: at for n, at in self.positions.items() if n not in gone})
+
+    def most_variable(self, count: int, left_out: Container[object] = ()) -> list[str]:
+        """Return at most `count` genes, in the matrix's order. Of a scaled matrix, return all."""
+        names = [name for name in self.positions if name not in left_out]
+        if is_scaled(self.matrix):  # Every gene varies alike.
+            return names
+        scores = self.variability[[self.positions[name] for name in names]]
+        best = np.sort(np.argsort(-scores, kind="stable")[:count])
+        return [names[place] for place in best if scores[place] > -np.inf]
+
+    def highly_variable(self) -> list[str]:
+        """Return the genes to be columns: those with a `variability` over 3, within bounds."""
+        count = np.count_nonzero(self.variability > _LEAST_Z_SCORE)
+        return self.most_variable(min(max(int(count), FEWEST_GENES), MOST_GENES))
+
+    @cached_property
+    def variability(self) -> Any:
+        """For each column of the matrix, a z-score of its variance; minus infinity if constant.
+
+        A gene's excess is log(variance / expected), where counting noise is negative binomial:
+        expected = median(variance / mean) * mean + 0.25 * mean². The excess becomes a robust
+        z-score within 20 bins of the mean.
+        """
+        means, variances = _moments(self.matrix)
+        scores, varying = np.full(len(means), -np.inf), (variances > 0) & (means > 0)
+        if np.count_nonzero(varying) < _BINS:
+            return np.where(varying, 0, scores)
+        means, variances = means[varying], variances[varying]
+        expected = np.median(variances / means) * means + _OVERDISPERSION * means**2
+        excess = np.log(variances / expected)
+        for in_bin in np.array_split(np.argsort(means, kind="stable"), _BINS):
+            median = np.median(excess[in_bin])
+            mad = max(1.48 * np.median(np.abs(excess[in_bin] - median)), 0.01)
+            # Marker genes may fill a bin, so a median above the expected variance stays in.
+            excess[in_bin] = (excess[in_bin] - min(median, 0)) / mad
+        scores[varying] = excess
+        return scores
 
     def common_in(self, groups: Sequence[Indices], share: float) -> tuple[list[str], list[Any]]:
         """Return the genes detected in `share` of any group's rows, and each group's values."""
@@ -73,28 +115,9 @@ def log_normalise(counts: csr_array) -> csr_array:
     return csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
-def highly_variable(matrix: csr_array) -> Indices:
-    """Return the columns of the highly variable genes, in the matrix's order.
-
-    A gene's excess is log(variance / expected), where counting noise is negative binomial:
-    expected = median(variance / mean) * mean + 0.25 * mean². The excess becomes a robust z-score
-    within 20 bins of the mean. Those above 3 are taken, but from 300 to 1,000 genes, since every
-    further gene adds noise to a distance.
-    """
-    means, variances = _moments(matrix)
-    varying = np.flatnonzero((variances > 0) & (means > 0))
-    if len(varying) <= FEWEST_GENES:
-        return varying
-    means, variances = means[varying], variances[varying]
-    expected = np.median(variances / means) * means + _OVERDISPERSION * means**2
-    excess = np.log(variances / expected)
-    for in_bin in np.array_split(np.argsort(means, kind="stable"), _BINS):
-        median = np.median(excess[in_bin])
-        mad = max(1.48 * np.median(np.abs(excess[in_bin] - median)), 0.01)
-        # Marker genes may fill a bin, so a median above the expected variance is not subtracted.
-        excess[in_bin] = (excess[in_bin] - min(median, 0)) / mad
-    count = np.clip(np.count_nonzero(excess > _LEAST_Z_SCORE), FEWEST_GENES, MOST_GENES)
-    return np.sort(varying[np.argsort(-excess, kind="stable")[:count]])
+def is_scaled(matrix: csr_array) -> bool:
+    """Tell a matrix of z-scores by its negative values."""
+    return bool(np.fmin.reduce(matrix.data, initial=0) < 0)
 
 
 def _moments(matrix: csr_array) -> tuple[Any, Any]:

@@ -54,16 +54,3 @@ class Query(NamedTuple):
     examples: Floats  # unscaled values of members that are not in the table
     non_members: Rows  # distinct rows, in rising order
     is_rare: bool = False  # whether only a small group is wanted
-
-
-class Ranked(NamedTuple):
-    """Distinct rows, most alike first, of which the first `size` are the group.
-
-    `objectives` has the sweep-cut objective of the group that ends with each row, and minus
-    infinity where no group may end.
-    """
-
-    rows: Rows
-    scores: Floats
-    size: int
-    objectives: Floats

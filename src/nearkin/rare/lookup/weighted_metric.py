@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.arrays import Floats, Rows, slices
-from nearkin.neighbors.metric import decode_categories
-from nearkin.neighbors.weighted_euclidean import distances, few_nearest, tile
+from nearkin.neighbors.metric import Norm, decode_categories
+from nearkin.neighbors.simd import Singles
+from nearkin.neighbors.top_k import TopK
+from nearkin.neighbors.weighted_euclidean import few_nearest, keep_smallest, squared_distances, tile
 from nearkin.schema.text.tfidf import TermMatrix, cosines
 
 _PAIRS_AT_ONCE = 1_000_000
@@ -48,7 +50,9 @@ class WeightedMetric:
     @property
     def plain_weights(self) -> Floats:
         """The weights for the kernels, which cannot read text: a text column's is 0."""
-        return np.where(np.isin(range(len(self.weights)), list(self.texts)), 0, self.weights)
+        weights = self.weights.copy()
+        weights[list(self.texts)] = 0
+        return weights
 
     def to_templates(self, points: Floats) -> dict[int, Floats]:
         """Return, by text column, what each template adds to each point's squared distance."""
@@ -64,18 +68,20 @@ class WeightedMetric:
 
     def to(self, rows: Floats) -> Callable[[Floats], Floats]:
         """Return `between` as a function of the points, with these rows laid out once."""
+        squares_from = self.squares_to(rows)
+        return lambda points: np.sqrt(squares_from(points), dtype=np.float64)
+
+    def squares_to(self, rows: Floats) -> Callable[[Floats], Singles]:
+        """The same for the squared distances."""
         tiles, weights = tile(rows), self.plain_weights
         texts = {p: _distinct_vectors(vectors, rows[:, p]) for p, vectors in self.texts.items()}
 
-        def from_points(points: Floats) -> Floats:
-            lengths = distances(tiles, points, weights)
-            if not texts:
-                return lengths
-            lengths *= lengths
+        def from_points(points: Floats) -> Singles:
+            squares = squared_distances(tiles, points, weights)
             for place, (vectors, inverse) in texts.items():
                 own, places = _distinct_vectors(self.texts[place], points[:, place])
-                lengths += self.weights[place] * _cosine_distances(own, vectors)[places][:, inverse]
-            return np.sqrt(lengths, out=lengths)
+                squares += self.weights[place] * _cosine_distances(own, vectors)[places][:, inverse]
+            return squares
 
         return from_points
 
@@ -83,12 +89,7 @@ class WeightedMetric:
         """Each point's `k` nearest of `rows`, and their distances, for a small `k`."""
         if not self.texts:
             return few_nearest(tile(rows), points, self.weights, k)
-        places, lengths = np.empty((len(points), k), np.int64), np.empty((len(points), k))
-        to_rows = self.to(rows)
+        to_rows, best = self.squares_to(rows), TopK.empty(len(points), k)
         for some in slices(len(points), _PAIRS_AT_ONCE // len(rows)):
-            every = to_rows(points[some])
-            few = np.sort(np.argpartition(every, k - 1)[:, :k])
-            order = np.take_along_axis(every, few, 1).argsort(kind="stable")
-            places[some] = np.take_along_axis(few, order, 1)
-            lengths[some] = np.take_along_axis(every, places[some], 1)
-        return places, lengths
+            keep_smallest(to_rows(points[some]), best.at(some))
+        return best.finished(Norm.EUCLIDEAN)

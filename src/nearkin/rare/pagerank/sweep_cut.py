@@ -1,4 +1,4 @@
-"""The sweep cut: where a ranking stops being the seeds' group, and how isolated that group is.
+"""The sweep cut: where a ranking leaves the seeds' cluster, and how isolated a group is.
 
 The group is the prefix S of the ranking with the largest objective::
 
@@ -18,16 +18,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.arrays import Floats
+from nearkin.arrays import Floats, Rows
 from nearkin.rare import constants as fitted
+from nearkin.rare.pagerank.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """Facts about each row of a ranking. Distances are in units of the table's typical distance."""
+    """Facts about each node of a graph. Distances are in units of the table's typical distance."""
 
-    cut_weights: Floats  # the total affinity of the edges that leave this row and those before it
-    degrees: Floats
+    graph: Graph
     copies: Floats
     copy_affinity: float  # of the edge between two copies
     most_share_penalty: float  # for a group that hardly any edge leaves
@@ -35,16 +35,19 @@ class Sweep:
     to_seeds: Floats  # to the nearest seed
     to_table: Floats  # the root mean square distance to the table's rows
 
-    def objectives(self) -> Floats:
-        """Return the objective of the first 1, 2, ... rows as a group."""
-        sizes = np.arange(1, len(self.cut_weights) + 1)
+    def conductances(self, order: Rows) -> Floats:
+        """Return the conductance of the first 1, 2, ... nodes of `order` as a group."""
         among_copies = self.copy_affinity * np.clip(self.copies - 1, 0, fitted.MOST_COPY_EDGES)
-        conductance = self.cut_weights / np.cumsum(self.degrees + among_copies)
-        share = np.cumsum(self.copies) / max(self.table_rows, fitted.FEWEST_ROWS)
+        return self.graph.cut_weights(order) / np.cumsum((self.graph.degrees + among_copies)[order])
+
+    def objectives(self, order: Rows) -> Floats:
+        """Return the objective of the first 1, 2, ... nodes of `order` as a group."""
+        sizes, conductance = np.arange(1, len(order) + 1), self.conductances(order)
+        share = np.cumsum(self.copies[order]) / max(self.table_rows, fitted.FEWEST_ROWS)
         penalty = fitted.SHARE_WEIGHT * np.log1p((share / fitted.RARE_SHARE) ** 2)
         is_closed = conductance < fitted.CLOSED_CONDUCTANCE
-        remoteness = np.cumsum(np.log(self.to_table)) / sizes
-        margin = _mean_ahead(np.log(self.to_seeds / self.to_table[0] + fitted.MARGIN_FLOOR))
+        remoteness = np.cumsum(np.log(self.to_table[order])) / sizes
+        margin = _mean_ahead(np.log(self.to_seeds[order] / self.to_table[0] + fitted.MARGIN_FLOOR))
         objectives: Floats = (
             -np.log(conductance + fitted.CONDUCTANCE_FLOOR)
             - np.where(is_closed, np.minimum(penalty, self.most_share_penalty), penalty)
@@ -54,9 +57,9 @@ class Sweep:
         )
         return objectives
 
-    def isolation(self, size: int) -> float:
-        """From 0 to 1, how clearly the first `size` rows are few and apart."""
-        return float(1 / (1 + np.exp(fitted.OBJECTIVE_MIDPOINT - self.objectives()[size - 1])))
+    def isolation(self, order: Rows, size: int) -> float:
+        """From 0 to 1, how clearly the first `size` nodes of `order` are few and apart."""
+        return float(1 / (1 + np.exp(fitted.OBJECTIVE_MIDPOINT - self.objectives(order)[size - 1])))
 
 
 def objective_of(isolation: float) -> float:

@@ -1,7 +1,7 @@
 """The view of a search for a rare class, with the parts that discoveries and reviews share."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -36,6 +36,7 @@ _SEEDS_SHOWN = 3
 _MOST_COLUMNS_IN_ORDER = 40
 _LONGEST_ROW_TEXT = 200
 _ROWS_PAST_THE_CUT = 10
+_SURE_ENOUGH = 0.7
 
 
 class LabelMatch(NamedTuple):
@@ -84,7 +85,9 @@ def summarise_found(found: Found, context: RunContext) -> Summary:
     listed = range(min(cut, max(context.shown, PAGE_ROWS)))
     further = range(cut, min(len(found.ranking), cut + _ROWS_PAST_THE_CUT))
     members = _ranking("Members", found, contrast.positions, listed)
-    on_scores = "Scores order the rows and are not probabilities. A steep fall marks an edge."
+    on_scores = "A score is the probability that the row belongs with the seeds."
+    if found.expected_precision is None:
+        on_scores = "Scores order the rows and are not probabilities."
     blocks: list[Block] = [
         Paragraph(verdict, "warning" if found.is_ordinary else "plain"),
         *_seed_paragraphs(found, contrast.positions),
@@ -113,8 +116,31 @@ def _headline(found: Found) -> str:
         seeds = named[0] if len(named) == 1 else word_list(named, 2)
     some, verb = f"{count:,} of {counted(rows, 'row')}", "is" if count == 1 else "are"
     if found.is_ordinary:
-        return f"No small group stands out around {seeds}, but {some} {verb} the most alike."
-    return f"{some} ({percent(count / rows)}) {verb} like {seeds}."
+        opening = f"No small group stands out around {seeds}, but {some} {verb} the most alike."
+    else:
+        opening = f"{some} ({percent(count / rows)}) {verb} like {seeds}."
+    return " ".join([opening, *_expectation(found)])
+
+
+def _expectation(found: Found) -> Iterator[str]:
+    """Yield the expected precision and recall in words, and what to do if either is low."""
+    precision, recall = found.expected_precision, found.expected_recall
+    if precision is None or recall is None:
+        return
+    expect = "If its class is rare, expect" if found.is_ordinary else "Expect"
+    yield (
+        f"{expect} {_roughly(precision)} of these to be right, "
+        f"and {_roughly(recall)} of the class to be among them."
+    )
+    if min(precision, recall) < _SURE_ENOUGH:
+        remedy = "A review" if found.data.in_memory else "More seeds"
+        yield f"{remedy} would improve on that."
+
+
+def _roughly(share: float) -> str:
+    """To the nearest twentieth, since the model is no surer than that."""
+    twentieths = round(20 * share)
+    return {0: "hardly any", 20: "nearly all"}.get(twentieths, f"about {5 * twentieths}%")
 
 
 def _seed_paragraphs(found: Found, important: list[int]) -> list[Paragraph]:
@@ -160,7 +186,7 @@ def _ranking(title: str, found: Found, positions: list[int], ranks: range) -> Gr
     columns = [
         ("rank", integers(rank + 1 for rank in ranks)),
         table_rows.id_column(data, batch.rows),
-        ("score", decimals(found.scores[ranks], "#.3g")),
+        ("score", decimals(found.scores[ranks], ".2f")),
     ]
     if data.target:
         columns.append((data.target.title, table_rows.class_names(data.target, batch.codes)))

@@ -106,6 +106,7 @@ def _best_rows(applied: Applied, shown: int) -> Grid:
     data, training, is_yes = applied.data, applied.training, applied.training.is_yes
     best = applied.ranking[: max(shown, min(len(applied.members), PAGE_ROWS))]
     order = discriminative_columns(training.columns, training.answered[is_yes], training.sample)
+    order = [place for place in order if place < len(data.columns)]  # The rest are components.
     values = (
         value_columns(data, order[:_COLUMNS_IN_RANKING], data.rows_at(best)) if len(best) else []
     )

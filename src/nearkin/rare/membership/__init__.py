@@ -1,0 +1,1 @@
+"""The membership model: each nearby row's probability of belonging with the seeds."""
