@@ -93,9 +93,7 @@ def _searches(
 
 
 def _search(table: Neighbours, seeds: np.ndarray, others: np.ndarray) -> Search:
-    seeds = np.unique(table.firsts(seeds))
-    query = Query(seeds, table.values(seeds[:0]), np.setdiff1d(table.firsts(others), seeds))
-    return best_search(table, table.profile, query, SUBGRAPH_SIZES)
+    return best_search(table, table.profile, Query.of_rows(table, seeds, others), SUBGRAPH_SIZES)
 
 
 def _from_example(rng: np.random.Generator, index: nearkin.Index, row: pl.DataFrame) -> Search:

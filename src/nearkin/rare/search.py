@@ -49,8 +49,8 @@ class _Ranked(NamedTuple):
 def search(table: Neighbours, null_distribution: NullDistribution, request: Request) -> Found:
     data, seeds, query = request.data, request.seeds.rows, _query_of(table, request)
     profile = table.profile.with_categories(request.seeds.searched.columns)
-    least = max(request.top or 0, len(seeds))
-    if request.method == "auto":
+    least, by_model = max(request.top or 0, len(seeds)), request.method == "auto"
+    if by_model:
         found = best_search(table, profile, query, fitted.SUBGRAPH_SIZES)
         local_search, likely, core = found.local_search, by_probability(found, table), None
         cluster, ranked = likely.cluster, _by_model(table, likely, local_search, query, least)
@@ -66,15 +66,14 @@ def search(table: Neighbours, null_distribution: NullDistribution, request: Requ
     # The seeds and their copies lead with the same score, so the seeds may go before the copies.
     ranking = np.append(seeds, copies[~np.isin(copies, seeds)])
     isolation = cluster.isolation_of(members.rows) if cluster else 0.0
-    if cluster and core is None:  # A row or two that may belong would blur a sharp edge.
+    if cluster and by_model:  # A row or two that may belong would blur a sharp edge.
         isolation = max(isolation, cluster.isolation)
-    has_probabilities, hits = request.method == "auto", scores[:size].sum()
     return Found(
         members=ranking[:size].copy(),
         ranking=ranking,
         scores=scores,
-        expected_precision=float(scores[:size].mean()) if has_probabilities else None,
-        expected_recall=float(hits / scores.sum()) if has_probabilities else None,
+        expected_precision=float(scores[:size].mean()) if by_model else None,
+        expected_recall=float(scores[:size].sum() / scores.sum()) if by_model else None,
         isolation=isolation,
         is_clearly_apart=null_distribution.is_exceeded_by(isolation),
         seeds=seeds,

@@ -28,8 +28,7 @@ class ColdStartPrior:
 
     def _search(self, known: list[tuple[int, bool]]) -> Floats:
         table, (rows, is_yes) = self._table, map(np.array, zip(*known, strict=True))
-        members = np.unique(table.firsts(rows[is_yes]))
-        query = Query(members, table.values(members[:0]), np.setdiff1d(table.firsts(rows), members))
+        query = Query.of_rows(table, rows[is_yes], rows[~is_yes])
         ranked, probabilities, _ = by_probability(
             best_search(table, table.profile, query, fitted.SUBGRAPH_SIZES), table
         )

@@ -7,6 +7,8 @@ Look-ups return distinct rows, nearest first with ties to the lowest, and at mos
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from nearkin.arrays import Floats, Rows
 from nearkin.rare.lookup.profile import Profile
 
@@ -54,3 +56,9 @@ class Query(NamedTuple):
     examples: Floats  # unscaled values of members that are not in the table
     non_members: Rows  # distinct rows, in rising order
     is_rare: bool = False  # whether only a small group is wanted
+
+    @classmethod
+    def of_rows(cls, table: Neighbours, members: Rows, others: Rows) -> "Query":
+        """From any rows. One of the `others` that is identical to a member counts as a member."""
+        seeds = np.unique(table.firsts(members))
+        return cls(seeds, table.values(seeds[:0]), np.setdiff1d(table.firsts(others), seeds))
