@@ -41,3 +41,9 @@ def mid_ranks(values: Floats, among: Floats) -> Floats:
     ordered, rising = np.sort(among), values[order]
     ranks[order] = (ordered.searchsorted(rising) + ordered.searchsorted(rising, "right")) / 2
     return ranks
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """Return each row's direction. A row of zeros stays as it is."""
+    directions: Floats = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+    return directions

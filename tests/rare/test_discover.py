@@ -162,3 +162,11 @@ def test_a_group_of_six_in_a_small_table(rows, width):
 
 def test_a_tiny_table_gets_no_all_clear():
     assert "too few" in discover(np.random.default_rng(0).random((12, 2))).verdict
+
+
+def test_a_closed_group_of_over_half_a_subgraph_is_not_cut_to_pieces():
+    rng = np.random.default_rng(0)
+    lumps = np.repeat([[8.0, 8, 0], [8, 8, 0.33]], [150, 170], axis=0)
+    group = lumps + rng.normal(0, [0.02, 0.02, 0.07], lumps.shape)
+    best = discover(np.vstack([group, rng.normal(0, 1, (30_000, 3))])).groups[0]
+    assert sorted(best.members) == list(range(320))

@@ -52,7 +52,7 @@ def search(table: Neighbours, null_distribution: NullDistribution, request: Requ
     least, by_model = max(request.top or 0, len(seeds)), request.method == "auto"
     if by_model:
         found = best_search(table, profile, query, fitted.SUBGRAPH_SIZES)
-        local_search, likely, core = found.local_search, by_probability(found, table), None
+        local_search, likely, core = found.local_search, by_probability(found), None
         cluster, ranked = likely.cluster, _by_model(table, likely, local_search, query, least)
         members = ranked.reaching(best_cut(ranked.scores, ranked.counts))
     else:

@@ -29,9 +29,8 @@ class ColdStartPrior:
     def _search(self, known: list[tuple[int, bool]]) -> Floats:
         table, (rows, is_yes) = self._table, map(np.array, zip(*known, strict=True))
         query = Query.of_rows(table, rows[is_yes], rows[~is_yes])
-        ranked, probabilities, _ = by_probability(
-            best_search(table, table.profile, query, fitted.SUBGRAPH_SIZES), table
-        )
+        search = best_search(table, table.profile, query, fitted.SUBGRAPH_SIZES)
+        ranked, probabilities, _ = by_probability(search)
         chances = np.zeros(table.profile.rows)
         chances[ranked] = probabilities
         return chances[table.firsts(np.arange(table.profile.rows))]

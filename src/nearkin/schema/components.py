@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearkin.arrays import Floats
+from nearkin.arrays import Floats, unit_rows
 from nearkin.errors import InputError
 from nearkin.io.names import listed
 from nearkin.sampling import sample_rows
@@ -124,10 +124,8 @@ class Components(NamedTuple):
         *scaling, centre = np.array([self.ceilings, self.deviations, self.centre])[:, places]
         projection = np.linalg.pinv(np.array(self.loadings)[:, places])
         scores = _scaled(matrix, *scaling) @ projection - centre @ projection
-        lengths = np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12
         # Rounded, they are the same on any machine, which a saved review checks.
-        directions: Floats = (scores / lengths).round(5)
-        return directions
+        return unit_rows(scores).round(5)
 
 
 def _matrix_of(cells: RawTable, names: Sequence[str]) -> Any:

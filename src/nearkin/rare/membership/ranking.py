@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
-from nearkin.rare.lookup.protocol import Neighbours
 from nearkin.rare.membership import model
 from nearkin.rare.membership.features import node_features
 from nearkin.rare.pagerank.local_search import Cluster, Search
@@ -19,7 +18,7 @@ class Likely(NamedTuple):
     cluster: Cluster | None
 
 
-def by_probability(search: Search, table: Neighbours) -> Likely:
+def by_probability(search: Search) -> Likely:
     """Rank the rows around the seeds. The subgraph grows while likely members reach its edge."""
     if not (cluster := search.cluster):
         return Likely(search.rows, np.ones(len(search.rows)), None)
@@ -30,7 +29,7 @@ def by_probability(search: Search, table: Neighbours) -> Likely:
             break
         cluster = larger
     order = np.argsort(-probabilities, kind="stable")
-    rows, places = cluster.subgraph.rows_in(order, table)
+    rows, places = cluster.subgraph.rows_in(order, search.table)
     return Likely(rows, probabilities[order[places]], cluster)
 
 

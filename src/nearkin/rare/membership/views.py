@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats, Rows, unit_rows
 from nearkin.neighbors.metric import CODE_SPACING
 from nearkin.rare.lookup.profile import Profile
 from nearkin.rare.lookup.weighted_metric import text_squares
@@ -82,9 +82,9 @@ def views_of(
         "root": _root(own) * profile.seed_weights(subgraph.points[:1]) ** 0.25,
         "sharp": own * weights * np.sqrt(profile.mean_squares),
         "whitened": whitened,
-        "whitened_cosine": _directions(whitened),
+        "whitened_cosine": unit_rows(whitened),
         "local": local,
-        "local_cosine": _directions(local),
+        "local_cosine": unit_rows(local),
         "local_root": local_root(_root(own / units)),
     }
 
@@ -108,8 +108,3 @@ def _whitening(differences: Floats, shrinkage: float) -> Callable[[Floats], Floa
 def _root(values: Floats) -> Floats:
     roots: Floats = np.copysign(np.sqrt(np.abs(values)), values)
     return roots
-
-
-def _directions(rows: Floats) -> Floats:
-    directions: Floats = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
-    return directions

@@ -6,6 +6,8 @@ the place of its nearest node.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +37,7 @@ class Cluster(NamedTuple):
     order: Rows
     scores: Floats  # per node
     size: int
+    reach: int  # the same, if a closed group may take more than half of the nodes
 
     @property
     def isolation(self) -> float:
@@ -88,7 +91,7 @@ class LocalSearch:
             return None
         cluster = self._cluster(subgraph)
         while True:
-            group = cluster.order[: cluster.size]
+            group = cluster.order[: cluster.reach]
             if members is not None:
                 group = np.flatnonzero(cluster.subgraph.flags(members))
             if not (larger := self.grown(cluster, group)):
@@ -154,9 +157,15 @@ class LocalSearch:
         (order, scores), sweep = subgraph.walk(), self._sweep(subgraph)
         # A group has all the starts, at least one row of the table, and at most half the nodes.
         least = max(len(self._starts), int((subgraph.rows[order] != NO_ROW).argmax()) + 1)
-        objectives = sweep.objectives(order)[least - 1 : max(least, len(order) // 2)]
-        size = least + int(objectives.argmax())
-        return Cluster(self._profile, subgraph, sweep, order, scores, size)
+        objectives, sizes = sweep.objectives(order), np.arange(1, len(order) + 1)
+        may_end = (sizes >= least) & (sizes <= max(least, len(order) // 2))
+        is_closed = sweep.conductances(order) < fitted.CLOSED_CONDUCTANCE
+        is_closed &= (sizes >= least) & (sizes < len(order) - fitted.GRAPH_NEIGHBOURS)
+        size, reach = (
+            int(np.where(ends, objectives, -np.inf).argmax()) + 1
+            for ends in (may_end, may_end | is_closed)
+        )
+        return Cluster(self._profile, subgraph, sweep, order, scores, size, reach)
 
     def _sweep(self, subgraph: Subgraph) -> Sweep:
         points, metric, unit = subgraph.points, self.metric, self.metric.typical
@@ -172,14 +181,34 @@ class LocalSearch:
         )
 
 
-class Search(NamedTuple):
-    """A search, and the distinct rows in its walk's order. The first `size` are its cluster."""
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A search, and its cluster. That is None if the seed is the only distinct row."""
 
     local_search: LocalSearch
     cluster: Cluster | None
-    rows: Rows
-    size: int
-    isolation: float
+    table: Neighbours
+
+    @cached_property
+    def _ranking(self) -> tuple[Rows, int]:
+        if not (cluster := self.cluster):
+            return self.local_search.nearby(1), 1
+        rows, places = cluster.subgraph.rows_in(cluster.order, self.table)
+        return rows, count(places < cluster.size)
+
+    @property
+    def rows(self) -> Rows:
+        """The distinct rows in the walk's order."""
+        return self._ranking[0]
+
+    @property
+    def size(self) -> int:
+        """How many of `rows` are in the cluster."""
+        return self._ranking[1]
+
+    @cached_property
+    def isolation(self) -> float:
+        return self.cluster.isolation if self.cluster else 0.0
 
 
 def best_search(table: Neighbours, profile: Profile, query: Query, sizes: Sequence[int]) -> Search:
@@ -190,10 +219,7 @@ def best_search(table: Neighbours, profile: Profile, query: Query, sizes: Sequen
 
     def search(text_weight: float) -> Search:
         local_search = LocalSearch(table, profile, query, sizes, text_weight)
-        if not (cluster := local_search.search()):
-            return Search(local_search, None, local_search.nearby(1), 1, 0.0)
-        rows, places = cluster.subgraph.rows_in(cluster.order, table)
-        return Search(local_search, cluster, rows, count(places < cluster.size), cluster.isolation)
+        return Search(local_search, local_search.search(), table)
 
     by_words = search(fitted.HIGH_TEXT_WEIGHT)
     if len(profile.texts) in (0, len(profile.mean_squares)):
