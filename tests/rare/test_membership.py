@@ -151,3 +151,10 @@ def test_the_script_fits_a_model_that_ranks(monkeypatch):
     probabilities = fitted.probabilities(node_features(cluster))
     is_member = cluster.subgraph.rows < size
     assert probabilities[is_member].mean() > 0.5 > probabilities[~is_member].mean()
+
+
+@pytest.mark.parametrize("size", [1_700, 2_400])
+def test_a_far_group_that_fills_the_first_subgraph_comes_back_whole(size):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(12, 0.3, (size, 8)), rng.normal(0, 1, (22_000, 8))])
+    assert sorted(nearkin.find(X, [0]).members) == list(range(size))

@@ -19,6 +19,7 @@ TEXT_SCALE_COPIES, LEAST_TEXT_SCALE, TEXT_COPY_AFFINITY = 4, 0.15, 2.0
 # The graph and personalised PageRank: pagerank/graph.py has the formulas.
 SUBGRAPH_SIZES = (600, 2_000, 4_000, 16_000, 64_000, 256_000)  # the first is for the column weights
 OUTER_SHARE = 0.1  # the share of a group that may lie in the outer half of its subgraph
+CLUMP_REMOTENESS, CLUMP_RADIUS = 1.5, 0.12  # in typical distances, and as a share of the remoteness
 GRAPH_NEIGHBOURS, SCALE_NEIGHBOUR, ONE_WAY_WEIGHT = 20, 7, 0.05
 RESTART = 0.003
 

@@ -100,17 +100,18 @@ class LocalSearch:
 
     def grown(self, cluster: Cluster, group: Rows) -> Cluster | None:
         """Return the cluster in the next larger subgraph, if a `group` of nodes calls for one."""
-        if not cluster.subgraph.is_outgrown_by(group):
+        subgraph, limit = cluster.subgraph, cluster.subgraph.limit
+        is_clump = cluster.sweep.is_far_clump and not self._query.is_rare
+        if len(subgraph.nearby) < limit or not (is_clump or subgraph.is_filled_by(group)):
             return None
-        limit = cluster.subgraph.limit
         if not (larger := [size for size in self._sizes if size > limit]):
             self.notices = (
                 f"The search looks at the {limit:,} distinct rows nearest to the seeds, "
                 "and the group may go on past them.",
             )
             return None
-        subgraph = self._subgraph(larger[0])
-        return self._cluster(subgraph) if subgraph else None
+        grown = self._subgraph(larger[0])
+        return self._cluster(grown) if grown else None
 
     def nearby(self, count: int) -> Rows:
         """Return `count` distinct rows: each seed's nearest, then each one's next, and so on.

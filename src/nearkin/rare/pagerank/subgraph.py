@@ -46,10 +46,9 @@ class Subgraph:
         """Flag the seeds, the examples and the nodes that are among these distinct rows."""
         return self.starts | np.isin(self.rows, members)
 
-    def is_outgrown_by(self, group: Rows) -> bool:
-        """Whether the table has further rows, and a group of these nodes may go on among them."""
-        crowded = len(group) > len(self.rows) / 3 or self.outer[group].mean() > fitted.OUTER_SHARE
-        return len(self.nearby) == self.limit and bool(crowded)
+    def is_filled_by(self, group: Rows) -> bool:
+        """Whether a group of these nodes may go on among the rows beyond the subgraph."""
+        return len(group) > len(self.rows) / 3 or self.outer[group].mean() > fitted.OUTER_SHARE
 
     def rows_in(self, order: Rows, table: Neighbours) -> tuple[Rows, Rows]:
         """Return the table's distinct rows in this order of the nodes, and each one's place in it.

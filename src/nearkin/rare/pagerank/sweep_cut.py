@@ -35,6 +35,12 @@ class Sweep:
     to_seeds: Floats  # to the nearest seed
     to_table: Floats  # the root mean square distance to the table's rows
 
+    @property
+    def is_far_clump(self) -> bool:
+        """Whether the nodes lie together and far from the table, so that no edge is in sight."""
+        remoteness, radius = float(self.to_table[0]), float(np.quantile(self.to_seeds, 0.9))
+        return remoteness > fitted.CLUMP_REMOTENESS and radius < fitted.CLUMP_RADIUS * remoteness
+
     def conductances(self, order: Rows) -> Floats:
         """Return the conductance of the first 1, 2, ... nodes of `order` as a group."""
         among_copies = self.copy_affinity * np.clip(self.copies - 1, 0, fitted.MOST_COPY_EDGES)
