@@ -28,6 +28,8 @@ from .report.export import to_html as to_html
 from .report.export import to_json as to_json
 from .report.export import write as write
 from .review.apply import Applied as Applied
+from .review.classifier import RareClassClassifier as RareClassClassifier
+from .review.classifier import read_model as read_model
 from .rough.conflicts import Conflicts as Conflicts
 from .rough.reduct import Reduct as Reduct
 from .rough.region import Region as Region

@@ -11,7 +11,7 @@ from nearkin.rare.explain import explain as _explain
 from nearkin.rare.find import Index as Index
 from nearkin.rare.find import find as _find
 from nearkin.results import register_renderer
-from nearkin.review.apply import apply_review as apply_review
+from nearkin.review.apply import apply_review as _apply_review
 from nearkin.review.review import Review as Review
 from nearkin.rough.reduct import reduct as _reduct
 from nearkin.rough.region import positive_region as _positive_region
@@ -22,16 +22,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _also_on_dask(job: Function) -> Function:
-    @functools.wraps(job)
-    def wrapper(X: Any, *args: Any, **kwargs: Any) -> Any:
-        if hasattr(type(X), "__dask_graph__"):
-            from nearkin.distributed import DaskTable
+    place = job.__code__.co_varnames.index("X")
 
-            X = DaskTable(X)
-        return job(X, *args, **kwargs)
+    @functools.wraps(job)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        given = [_as_table(each) if at == place else each for at, each in enumerate(args)]
+        return job(*given, **kwargs | ({"X": _as_table(kwargs["X"])} if "X" in kwargs else {}))
 
     wrapper.__module__ = __name__  # where pickle will look for it
     return cast(Function, wrapper)
+
+
+def _as_table(X: Any) -> Any:
+    if not hasattr(type(X), "__dask_graph__"):
+        return X
+    from nearkin.distributed import DaskTable
+
+    return DaskTable(X)
 
 
 def _notebook_view(result: object) -> str | None:
@@ -50,3 +57,4 @@ check_selection = _also_on_dask(_check_selection)
 find = _also_on_dask(_find)
 discover = _also_on_dask(_discover)
 explain = _also_on_dask(_explain)
+apply_review = _also_on_dask(_apply_review)

@@ -19,6 +19,10 @@ class InputError(ValueError):
     """
 
 
+# What reading JSON of an unexpected shape can raise.
+DAMAGE = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
+
+
 def check_count(name: str, value: object, least: int) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")

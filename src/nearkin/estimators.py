@@ -6,19 +6,17 @@ from typing import Any, Literal, Self
 import narwhals as nw
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils import Tags
 from sklearn.utils._set_output import _get_output_config
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from nearkin.arrays import Floats, Mask
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice
 from nearkin.io.names import find_name
-from nearkin.io.options import Case
-from nearkin.io.table import Table, is_anndata
+from nearkin.io.table import Table
 from nearkin.job import Job
 from nearkin.models.scaling import Scale
 from nearkin.neighbors import workers
@@ -27,77 +25,21 @@ from nearkin.neighbors.metric import MetricName
 from nearkin.rough.problem import Problem, Settings, Stop
 from nearkin.rough.reduct import Reduct, reduct
 from nearkin.rough.vote import RadiusVote
-from nearkin.sampling import RandomState
-from nearkin.schema.columns import Name
 from nearkin.schema.continuous_target import Task
-from nearkin.schema.raw_table import RawTable, check_order, check_walkable, index_of
-from nearkin.schema.roles.column_references import ColumnRefs
-from nearkin.schema.schema import Schema
-from nearkin.schema.target import Labels
+from nearkin.schema.raw_table import RawTable
 from nearkin.selection.select import Selection, select
+from nearkin.table_estimator import TableEstimator
 
 _TIE_BREAK = 1e-9
 
 
 @dataclass(eq=False, repr=False)
-class _TableEstimator(BaseEstimator):  # type: ignore[misc]
+class _Scaled(TableEstimator):
     _: KW_ONLY
     scale: Scale = "auto"
-    keep: ColumnRefs = None
-    nominal: ColumnRefs = None
-    ignore: ColumnRefs = None
-    group: Name | None = None
-    case: Case | None = None
-    n_jobs: int | None = -1
-    random_state: RandomState = 0
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-        return tags
-
-    def _matches_by_name(self, X: Any) -> bool:
-        """Whether `X` is a file's table, which need only have the columns that are used."""
-        return (isinstance(X, Table) or is_anndata(X)) and hasattr(self, "feature_names_in_")
-
-    def _validate_table(self, X: Any, reset: bool, least_rows: int = 1) -> Any:
-        """`X` once its width and names are recorded or checked. A frame keeps its dtypes."""
-        check_walkable(X)
-        if isinstance(X, Table) or is_anndata(X):
-            table = RawTable.of(X).table
-            assert table
-            self._validate_table(table.frame, reset)
-            return table
-        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-            X = np.array(X, object)  # Otherwise numbers beside text would turn into text.
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            skip_check_array=nw.dependencies.is_into_dataframe(X),
-            dtype=None,
-            accept_sparse="csr",
-            ensure_all_finite=False,
-            ensure_min_samples=least_rows,
-        )
-
-    def _validate_labels(self, X: Any, y: Any, are_classes: bool = True) -> np.ndarray:
-        """`y`, once it is clear that it lines up with `X` and that every row has a label."""
-        if y is None:
-            name = type(self).__name__
-            raise InputError(f"{name} requires y to be passed, but the target y is None.")
-        check_order(index_of(X), y, "y")
-        labels: np.ndarray = column_or_1d(y, warn=True)
-        if Labels.given(y).sizes.total() < len(labels):
-            raise InputError("y contains NaN or another gap, and every row needs a label.")
-        assert_all_finite(labels, input_name="y")
-        if are_classes:
-            check_classification_targets(labels)
-        return labels
 
 
-class _Selector(SelectorMixin, _TableEstimator):  # type: ignore[misc]
+class _Selector(SelectorMixin, _Scaled):  # type: ignore[misc]
     support_: Mask
 
     def transform(self, X: Any) -> Any:
@@ -272,7 +214,7 @@ class NeighborhoodSelector(_Selector):
 
 
 @dataclass(eq=False, repr=False)
-class _Predictor(_TableEstimator):
+class _Predictor(_Scaled):
     radius: float | None = None
     _: KW_ONLY
     metric: MetricName = "euclidean"
@@ -289,13 +231,9 @@ class _Predictor(_TableEstimator):
 
     def _tallies(self, X: Any) -> tuple[Floats, Floats]:
         check_is_fitted(self)
-        schema = self._schema
         if not self._matches_by_name(X):
-            # As everywhere in scikit-learn, columns go by position: a frame may follow an array.
-            X = RawTable.of(self._validate_table(X, reset=False))
-            names = dict(zip(schema.decisions, X.names, strict=True))
-            schema = Schema(tuple(c._replace(name=names[c.name]) for c in schema.columns))
-        values = schema.transform(X).values
+            X = self._by_position(X, list(self._schema.decisions))
+        values = self._schema.transform(X).values
         with workers.started(self.n_jobs):
             return self._vote.tallies(values)
 

@@ -11,7 +11,7 @@ from made_up_logs import log
 import nearkin
 from nearkin import InputError, Review, apply_review
 from nearkin.report.view import RunContext
-from nearkin.report.views.review import APPLIED_VIEW
+from nearkin.report.views.applied import VIEW
 
 FORMAT_1 = Path(__file__).with_name("format_1.log.review.jsonl")
 OLD_ANSWERS = {28: "yes", 53: "yes", 11: "no", 12: "skip", 10: "no"}
@@ -26,7 +26,7 @@ def reviewed(table, truth, path, rounds=15, batch=2, **options):
 
 
 def headline(applied):
-    return APPLIED_VIEW.summary(applied, RunContext()).headline
+    return VIEW.summary(applied, RunContext()).headline
 
 
 @pytest.fixture

@@ -8,8 +8,15 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from nearkin.cli.options import OUTPUTS, ROLES, ReportOption, SchedulerOption, TableOptions
-from nearkin.errors import InputError, needs_extra
+from nearkin.cli.options import (
+    DIALECTS,
+    OUTPUTS,
+    ROLES,
+    ReportOption,
+    SchedulerOption,
+    TableOptions,
+)
+from nearkin.errors import InputError, check_choice, needs_extra
 from nearkin.io import writing as write
 from nearkin.io.options import ReadOptions
 from nearkin.report import terminal
@@ -17,6 +24,7 @@ from nearkin.report.view import RunContext, View, json_line
 
 # The options for parsing cells, which apply to a second file too.
 _CELL_OPTIONS = ("encoding", "header", "decimal", "dates", "missing", "not_missing", "as_stored")
+_WRITTEN = "output", "report", "model"
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,15 @@ class Command(TableOptions):
     """The base of the commands. A subclass's fields are its flags, and its docstring its help."""
 
     def __post_init__(self) -> None:
-        if self.as_json and getattr(self, "as_sql", False):
+        if self.as_json and self._sql is not None:
             raise InputError("Give either --json, which holds the SQL too, or --sql.")
+        if self._sql:
+            check_choice("--sql", self._sql, DIALECTS)
+
+    @property
+    def _sql(self) -> Any:
+        """The dialect, or an empty string for a bare --sql."""
+        return getattr(self, "sql", None)
 
     def run(self) -> None:
         raise NotImplementedError
@@ -41,7 +56,7 @@ class Command(TableOptions):
     def table(self, *other_inputs: Path | None) -> Iterator[Any]:
         """Check that the outputs can be written, and keep the table open during the block."""
         taken = [Path("/dev/stdin") if str(self.file) == "-" else self.file]
-        for path in filter(None, (self.output, getattr(self, "report", None))):
+        for path in filter(None, (getattr(self, name, None) for name in _WRITTEN)):
             write.check_output(path, [*taken, *filter(None, other_inputs)])
             taken.append(path)
         if self.output is not None:
@@ -91,14 +106,17 @@ class Command(TableOptions):
             notices = result.data.partitions.head.table.notices[0], *summary.notices
             command = shlex.join(["nearkin", *sys.argv[1:]])
             write.write_text(page(summary._replace(notices=notices), command), report)
-        if view.sql and getattr(self, "as_sql", False):
+        if view.rule and self._sql is not None:
             terminal.notify([summary.headline])
-            terminal.print_code(view.sql(result))
+            rule = view.rule(result)
+            terminal.print_code(rule.to_sql(self._sql) if self._sql else rule.sql)
         elif self.as_json:
             print(json_line(view.fields(result, self.context())), flush=True)
         else:
             terminal.show(summary)
-        terminal.notify(f"Wrote {path}." for path in (self.output, report) if path)
+        terminal.notify(
+            f"Wrote {path}." for name in _WRITTEN if (path := getattr(self, name, None))
+        )
 
 
 @dataclass(frozen=True)

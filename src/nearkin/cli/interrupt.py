@@ -60,6 +60,25 @@ def until_interrupted() -> Iterator[None]:
         signal.set_wakeup_fd(watched)
 
 
+class _Terminated(BaseException):
+    pass
+
+
+@contextmanager
+def until_terminated() -> Iterator[None]:
+    """Let SIGTERM end only the body, so that the program can write its results."""
+
+    def end(*_: Any) -> None:
+        raise _Terminated
+
+    usual = signal.signal(signal.SIGTERM, end)
+    try:
+        with suppress(_Terminated):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
 def _watch(reader: socket.socket, interrupted: threading.Event) -> None:
     with reader:
         while signals := reader.recv(64):

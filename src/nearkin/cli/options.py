@@ -9,7 +9,7 @@ import typer
 from nearkin.io.options import Case, DateOrder, DecimalMark, Format, ReadOptions
 
 ROLES = ("label", "id", "ignore", "nominal", "keep", "text", "time", "group")
-OUTPUTS = ("as_json", "output", "report", "show", "as_sql")
+OUTPUTS = ("as_json", "output", "report", "show", "sql", "model")
 
 
 def option(text: str, metavar: str | None, *flags: str, **details: Any) -> Any:
@@ -31,9 +31,9 @@ def _reading(text: str, metavar: str | None = None, *flags: str) -> Any:
 
 
 ShowOption = Annotated[int, output_option("How many rows to list.", metavar="N", min=0)]
-SqlOption = Annotated[
-    bool, output_option("Print only the rule, as a WHERE clause.", "--sql", metavar="")
-]
+DIALECTS = ("sqlite", "duckdb", "postgres")
+_SQL_HELP = f"Print only the rule, as a WHERE clause. Optionally for {', '.join(DIALECTS)}."
+SqlOption = Annotated[str | None, output_option(_SQL_HELP, "--sql", metavar="[DIALECT]")]
 ReportOption = Annotated[Path | None, output_option("Write a page of HTML that works offline.")]
 SchedulerOption = Annotated[
     str | None,

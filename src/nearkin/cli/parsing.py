@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from nearkin.cli.command import Command, DaskCommand
+from nearkin.cli.options import DIALECTS
 
 _LIKE_A_PATH = re.compile(r"-|.*\.[A-Za-z]\w*|.*[/\\].*")
 
@@ -21,12 +22,22 @@ class _ListParser(TyperCommand):
         If that would leave no FILE, it is the last such value that is spelled like a path, or
         else the last of all. The disk is not consulted.
         """
+        args = self._with_dialect(args)
         values, lacking = self._further_values(args)
         likeliest = sorted(values, key=lambda at: (bool(_LIKE_A_PATH.fullmatch(args[at])), at))
         for position in likeliest[::-1][: max(lacking, 0)]:
             del values[position]
         spread = [[values[at], word] if at in values else [word] for at, word in enumerate(args)]
         return super().parse_args(ctx, [word for words in spread for word in words])
+
+    def _with_dialect(self, args: list[str]) -> list[str]:
+        """Give a bare --sql an empty value. It takes a next word that nothing else would."""
+        if "--sql" not in args:
+            return args
+        at = args.index("--sql")
+        bare, following = [*args[:at], "--sql=", *args[at + 1 :]], "".join(args[at + 1 : at + 2])
+        is_spare = following[:1].isalpha() and self._further_values(bare)[1] < 0
+        return args if following in DIALECTS or is_spare else bare
 
     def _further_values(self, args: list[str]) -> tuple[dict[int, str], int]:
         """Find the words that follow a list flag's first value.

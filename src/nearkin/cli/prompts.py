@@ -22,7 +22,7 @@ _PROMPT = "A member? [y]es [n]o [s]kip [u]ndo [a]ll columns [r]ule [q]uit: "
 def ask(presenter: ReviewPresenter, show: int) -> None:
     """Ask until the user quits, the input ends or no row is left. `show` columns are shown."""
     screen = console(stderr=True)
-    seed = presenter.question(int(presenter.review.seeds[0]))
+    seed = presenter.question(presenter.seed)
     assert seed is not None
     cells = dict(_columns(_lines(seed, show)))
     columns = [(heading, cells[heading]) for heading in ("column", "seed", "typical")]
@@ -40,6 +40,7 @@ def _ask_once(presenter: ReviewPresenter, show: int, screen: Console) -> bool:
     question, step = presenter.question(), presenter.review.step
     if question is None:
         screen.print("\nNo row is left to ask about.")
+        screen.print(plain(_ways_to_go_on(presenter)))
     else:
         _show_question(presenter, question, show, screen)
     # With no row left the prompt stays, so that the last answer can be undone.
@@ -99,8 +100,15 @@ def _show_question(
     title = f"Question {len(review.answers) + 1:,}: {question.name} (so far {presenter.tally()})"
     columns, note = _columns(lines, len(review.confirmed) > 1), " ".join([*notes, *question.notes])
     show_blocks([Grid(title, columns, note, optional_columns=1)], screen)
-    if signal := presenter.stop_signal():
-        screen.print(plain(signal, "bold yellow"))
+    if signal := presenter.signal():
+        ways = _ways_to_go_on(presenter) if presenter.mode == "likely" else ""
+        screen.print(plain(f"{signal} {ways}".rstrip(), "bold yellow"))
+
+
+def _ways_to_go_on(presenter: ReviewPresenter) -> str:
+    ways = [f"--ask {mode} to {words}" for mode, words in presenter.other_modes().items()]
+    ways.insert(0, "--add-seed ROW to go on from another member")
+    return f"You can quit, and resume with {', or with '.join(ways)}."
 
 
 def _read_word(prompt: str, screen: Console) -> str:

@@ -6,14 +6,16 @@ from typing import Annotated
 
 import typer
 
-from nearkin.cli.command import Command
-from nearkin.cli.interrupt import until_interrupted
-from nearkin.cli.options import ReportOption, Several, ShowOption, SqlOption, option, output_option
+from nearkin.cli.command import Command, DaskCommand
+from nearkin.cli.interrupt import until_interrupted, until_terminated
+from nearkin.cli.options import Several, ShowOption, SqlOption, option, output_option
 from nearkin.errors import InputError
 from nearkin.io.names import counted
-from nearkin.io.writing import check_writable
+from nearkin.io.writing import check_writable, write_text
 from nearkin.report import terminal
 from nearkin.report.view import QueryMode
+
+FOUND, CANNOT_TELL = 3, 4  # An error exits with 2, and a crash with 1.
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class ReviewCommand(Command):
         option("Where answers are kept. Left out, NAME.review.jsonl in this folder.", "FILE"),
     ] = None
     add_seed: Annotated[Several, option("More members, for a saved review.", "ROW...")] = None
+    remove_seed: Annotated[Several, option("Takes back an --add-seed.", "ROW...")] = None
     ask: Annotated[
         QueryMode, option("Which rows: likely, skipped, or random to bound what is left.", "KIND")
     ] = "likely"
@@ -35,10 +38,14 @@ class ReviewCommand(Command):
     port: Annotated[int, option("For --web; 0 takes a free one.", "N", min=0, max=65535)] = 0
     browse: Annotated[bool, option("Whether --web opens a browser.", "", "--open/--no-open")] = True
     show: Annotated[int, output_option("Columns to show of a row.", metavar="N", min=1)] = 12
-    as_sql: SqlOption = False
+    model: Annotated[
+        Path | None, output_option("Write the model, for apply: JSON without rows.")
+    ] = None
+    sql: SqlOption = None
 
     def run(self) -> None:
         from nearkin.cli.prompts import ask
+        from nearkin.report.export import to_json
         from nearkin.report.presenter import ReviewPresenter
         from nearkin.report.views.review import VIEW
         from nearkin.review.review import Review
@@ -55,40 +62,56 @@ class ReviewCommand(Command):
             keywords = self.keywords()
             keywords["progress"] = False  # A progress bar would disturb the questions.
             review = Review(table, self.seed or (), path=path, ask_twins=False, **keywords)
+        if self.remove_seed:
+            review.remove_seeds(self.remove_seed)
+        if self.add_seed:
+            review.add_seeds(self.add_seed)
         answers = len(review.answers)
         resumed = f"Resuming after {counted(answers, 'answer')}. " if answers else ""
         terminal.notify([*review.notices, f"{resumed}Each answer is saved at once in {path}."])
-        if self.add_seed:
-            review.add_seeds(self.add_seed)
         presenter = ReviewPresenter(review, self.ask)
         if self.web:
             from nearkin.web.server import serve
 
             presenter.question()  # This compiles the kernels before the page is opened.
-            with until_interrupted():
-                serve(presenter, self.context().title("Review"), self.show, self.port, self.browse)
+            with until_terminated(), until_interrupted():
+                serve(presenter, self.context(), self.show, self.port, self.browse)
         else:
-            ask(presenter, self.show)
+            with until_terminated():
+                ask(presenter, self.show)
         review.refresh()
         review.save_rule()
+        if self.model:
+            write_text(to_json(review.model), self.model)
         self.deliver(review, VIEW)
 
 
 @dataclass(frozen=True)
-class ApplyCommand(Command):
-    """Rank the rows of a new table by what a saved review learned."""
+class ApplyCommand(DaskCommand):
+    """Rank the rows of a new table by what a review learned."""
 
     _: KW_ONLY
-    saved: Annotated[Path, typer.Argument(metavar="SAVED", help="The file of a saved review.")]
+    saved: Annotated[
+        Path, typer.Argument(metavar="SAVED", help="A model's file or a saved review.")
+    ]
+    fail_if_found: Annotated[
+        bool,
+        option(
+            f"Exit with {FOUND} if there are members, or {CANNOT_TELL} if the rows have drifted.",
+            "",
+            "--fail-if-found",
+        ),
+    ] = False
     show: ShowOption = 10
-    report: ReportOption = None
-    as_sql: SqlOption = False
+    sql: SqlOption = None
 
     def run(self) -> None:
-        from nearkin.report.views.review import APPLIED_VIEW
-        from nearkin.review.apply import apply_review
-        from nearkin.review.journal import Journal
+        from nearkin.report.views.applied import VIEW
+        from nearkin.review.apply import apply_review, model_of
 
-        Journal(self.saved).read()  # This reports swapped arguments before a table is read.
+        model = model_of(self.saved)  # This reports swapped arguments before a table is read.
         with self.table(self.saved) as table:
-            self.deliver(apply_review(self.saved, table, **self.keywords()), APPLIED_VIEW)
+            applied = apply_review(model, table, **self.keywords())
+            self.deliver(applied, VIEW)
+        if self.fail_if_found and (applied.drifted or len(applied.members)):
+            raise typer.Exit(CANNOT_TELL if applied.drifted else FOUND)

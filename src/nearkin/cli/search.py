@@ -52,7 +52,7 @@ class FindCommand(DaskCommand):
     max_shifts: Annotated[int, _leri("How often a probe may move.")] = 10
     expansion: Annotated[float, _leri("The distance limit over the core's spread.", "M")] = 2.0
     show: ShowOption = 10
-    as_sql: SqlOption = False
+    sql: SqlOption = None
 
     def run(self) -> None:
         from nearkin.rare.find import find

@@ -15,8 +15,8 @@ from pyarrow import ArrowException
 
 from nearkin.distributed.table import DaskTable
 from nearkin.errors import InputError
-from nearkin.io.formats.parquet import numbers_as_text, stored_table
-from nearkin.io.names import counted, distinct_names, quoted, tidy
+from nearkin.io.formats.parquet import as_stored, numbers_as_text, stored_table
+from nearkin.io.names import counted, quoted, tidy
 from nearkin.io.options import ReadOptions
 from nearkin.schema.raw_table import RawTable
 
@@ -29,7 +29,7 @@ def opened(path: Path, options: ReadOptions, scheduler: str) -> Iterator[tuple[D
     """Connect to the scheduler, or start one on loopback. Yield the table and a notice about it."""
     given = replace(options, format=None) if options.format == "parquet" else options
     given.check_honoured(["case"], "--scheduler, which reads Parquet as it is stored")
-    frame, index = _open_parquet(path)
+    frame, index, names = _open_parquet(path)
     with ExitStack() as stack:
         stack.enter_context(_connect(scheduler, stack))
         try:
@@ -43,7 +43,14 @@ def opened(path: Path, options: ReadOptions, scheduler: str) -> Iterator[tuple[D
                 f"Read {counted(len(frame), 'row')} and {counted(head.frame.width, 'column')} from "
                 f"{path}: Parquet, in {counted(frame.npartitions, 'partition')}."
             )
-            head = replace(head, index=index, doubts=doubts, options=options, notices=(notice,))
+            head = replace(
+                head,
+                index=index,
+                doubts=doubts,
+                options=options,
+                notices=(notice,),
+                stored_names=names,
+            )
             yield DaskTable(frame, RawTable.of(head), _cells_of), notice
         except ArrowException as error:
             raise InputError(f"Cannot read {path}. {error}") from error
@@ -77,8 +84,8 @@ def _connect(address: str, stack: ExitStack) -> Any:
         ) from error
 
 
-def _open_parquet(path: Path) -> tuple[Any, tuple[str, ...]]:
-    """Return a Dask frame of every stored column, and the names of those that are an index."""
+def _open_parquet(path: Path) -> tuple[Any, tuple[str, ...], dict[str, tuple[str, ...]]]:
+    """Return a Dask frame of every stored column, those that are an index, and their names."""
     try:
         frame = dd.read_parquet(str(path.absolute()), index=False, dtype_backend="pyarrow")
         beside_index = dd.read_parquet(str(path.absolute())).columns
@@ -90,8 +97,9 @@ def _open_parquet(path: Path) -> tuple[Any, tuple[str, ...]]:
     if not len(frame.columns):
         raise InputError(f"Cannot read {path}. No Parquet file is there.")
     index = tuple(tidy(str(name)) for name in frame.columns if name not in beside_index)
-    frame.columns = distinct_names([str(name) for name in frame.columns])
-    return frame, index
+    names = as_stored([str(name) for name in frame.columns])
+    frame.columns = list(names)
+    return frame, index, names
 
 
 def _cells_of(part: Any) -> RawTable:

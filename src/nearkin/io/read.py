@@ -114,7 +114,7 @@ def read_with(path: Path, options: ReadOptions, strict: bool = True) -> Table:
     except MemoryError as error:
         advice = "It does not fit in memory. Save fewer rows or columns."
         raise InputError(f"Cannot read {name}. {advice}") from error
-    return _finish(replace(table, path=path.absolute()), Path(name).name, options)
+    return _finish(replace(table, path=path.absolute(), format=kind), Path(name).name, options)
 
 
 def _read_anndata(cells: Any, options: ReadOptions) -> Table:

@@ -74,6 +74,10 @@ class Table:
         The absolute path of the file.
     options : ReadOptions
         The options that it was read with.
+    stored_names : mapping of str to tuple of str
+        Each column's name as the file has it, or the keys that lead to a nested field.
+    format : str or None
+        The file's format, by its name in `read_table`.
 
     See Also
     --------
@@ -115,6 +119,8 @@ class Table:
     stored_as_text: bool = False
     path: Path | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
+    stored_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    format: str | None = None
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f", label={self.label!r}"

@@ -101,8 +101,9 @@ def _delimited(frame: pl.DataFrame, suffix: str, with_header: bool) -> memoryvie
 
     header = _escape_formulas(pl.Series(frame.columns, dtype=pl.String)).to_frame().transpose()
     body, content = pl.DataFrame([_csv_column(column) for column in frame]), io.BytesIO()
+    separator = "\t" if suffix == ".tsv" else ","
     for part in [header, body] if with_header else [body]:
-        part.write_csv(content, include_header=False, separator="\t" if suffix == ".tsv" else ",")
+        part.write_csv(content, include_header=False, separator=separator, time_format="%T%.f")
     return content.getbuffer()
 
 
@@ -159,11 +160,17 @@ def holds_review(content: bytes) -> bool:
     return f'{{"format":"{REVIEW_FORMAT}"'.encode() in content[:_OPENING_BYTES].replace(b" ", b"")
 
 
+def is_saved_review(path: Path) -> bool:
+    """Tell whether `path` is a file that holds a saved review."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return holds_review(file.read(_OPENING_BYTES))
+
+
 def _refuse_review(path: Path) -> None:
-    if path.is_file():
-        with path.open("rb") as file:
-            if holds_review(file.read(_OPENING_BYTES)):
-                raise InputError(f"{path} holds a saved review. Choose another name.")
+    if is_saved_review(path):
+        raise InputError(f"{path} holds a saved review. Choose another name.")
 
 
 def _temporary_beside(path: Path) -> Path:

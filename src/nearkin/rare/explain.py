@@ -10,6 +10,7 @@ from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError
 from nearkin.job import Job, Options
 from nearkin.models.rules.covering import learn_rule
+from nearkin.models.rules.dialects import Dialect
 from nearkin.models.rules.rule import Rule
 from nearkin.models.rules.sql import where_clause
 from nearkin.neighbors.duplicates import row_hashes
@@ -43,7 +44,7 @@ class Explanation(Result):
     is_tentative : bool
         Whether the members are so few, copies aside, that a good fit shows nothing.
     sql : str
-        What follows WHERE, to select the same rows in DuckDB or SQLite.
+        What follows WHERE, to select the same rows in DuckDB or SQLite. See also `to_sql`.
     markers : list of Marker
         The columns that each set the members apart by more than chance, best first.
 
@@ -95,6 +96,33 @@ class Explanation(Result):
         if isinstance(X, Prepared):
             return self.conditions.mask(X.data.partitions.head)
         return self.conditions.mask(RawTable.of(X))
+
+    def to_sql(self, dialect: Dialect) -> str:
+        """Write the rule as a WHERE clause for a database that has loaded the table's own file.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgres"}
+            The database.
+
+        Returns
+        -------
+        str
+            What follows WHERE. It selects exactly the rows of `matches`.
+
+        Raises
+        ------
+        InputError
+            If no clause can be right in that database. The message gives the cause.
+
+        Examples
+        --------
+        >>> import nearkin
+        >>> table = {"bytes": [510, 480, 90_000, 91_000], "port": ["a", "b", "a", "b"]}
+        >>> nearkin.explain(table, [2, 3]).to_sql("sqlite")
+        '[bytes] > 50000'
+        """
+        return where_clause(self.conditions, self.data.partitions, dialect)
 
 
 @with_shared_parameters

@@ -48,9 +48,9 @@ class Comparison(NamedTuple):
         return max(len(self.value.text), len(self.seed.text)) > LONG_CELL
 
 
-def compare(data: Dataset, row: int, confirmed: Rows) -> list[Comparison]:
-    """Compare `row` in each column, the most discriminative first. `confirmed[0]` is the seed."""
-    values, pair = data.features.values, np.array([row, confirmed[0]])
+def compare(data: Dataset, row: int, seed_row: int, confirmed: Rows) -> list[Comparison]:
+    """Compare `row` in each column, the most discriminative first."""
+    values, pair = data.features.values, np.array([row, seed_row])
     members, sample = values[confirmed], values[sample_rows(len(values), SAMPLE_ROWS)]
     lines = []
     for position in discriminative_columns(data.columns, members, sample):

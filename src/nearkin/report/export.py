@@ -3,15 +3,18 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.io.forks import check_polars_runs
 from nearkin.io.writing import check_output, is_for_text, write_frame, write_text
+from nearkin.models.rare_class.model_file import model_text
 from nearkin.report.html import fragment, page
 from nearkin.report.view import RunContext, View, fields_of, json_line
 from nearkin.report.views import (
+    applied,
     check,
     conflicts,
     description,
@@ -26,18 +29,21 @@ from nearkin.report.views import (
 from nearkin.results import Result
 from nearkin.review.review import Review
 
+if TYPE_CHECKING:
+    from nearkin.review.classifier import RareClassClassifier
+
 _LABELLED = conflicts.VIEW, reduct.VIEW, radius_study.VIEW, selection.VIEW, check.VIEW
-_RARE_CLASS = discovery.VIEW, found.VIEW, explanation.VIEW, review.VIEW, review.APPLIED_VIEW
+_RARE_CLASS = discovery.VIEW, found.VIEW, explanation.VIEW, review.VIEW, applied.VIEW
 _VIEWS = {view.result_type: view for view in (description.VIEW, *_LABELLED, *_RARE_CLASS)}
 
 
-def to_json(result: Result | Review) -> str:
+def to_json(result: "Result | Review | RareClassClassifier") -> str:
     """Return a result as the JSON that its command prints with ``--json``.
 
     Parameters
     ----------
     result : result or Review
-        What any job returns.
+        What any job returns. A fitted `RareClassClassifier` gives the content of its file.
 
     Returns
     -------
@@ -57,6 +63,8 @@ def to_json(result: Result | Review) -> str:
     >>> json.loads(nearkin.to_json(result))["roles"]
     {'size': 'number', 'colour': 'nominal'}
     """
+    if hasattr(result, "model_"):
+        return model_text(result.model_)
     if isinstance(result, Result) and type(result) not in _VIEWS:
         return json_line(fields_of(result))
     return json_line(_view(result).fields(result, RunContext()))
@@ -131,13 +139,13 @@ def to_frame(result: Result | Review) -> pl.DataFrame:
     return pl.concat(parts, how="vertical_relaxed")
 
 
-def write(result: Result | Review, path: str | os.PathLike[str]) -> None:
+def write(result: "Result | Review | RareClassClassifier", path: str | os.PathLike[str]) -> None:
     """Write a result to a file, either whole or not at all.
 
     Parameters
     ----------
-    result : result or Review
-        Any result that has a command, an `Explanation` or a `Review`.
+    result : result, Review or RareClassClassifier
+        Any result that has a command, an `Explanation`, a `Review` or, for ``.json``, a model.
     path : str or path-like
         Its extension picks the form: ``.json``, ``.html`` or, for the rows, ``.csv``, ``.tsv`` or
         ``.parquet``.
@@ -166,7 +174,7 @@ def write(result: Result | Review, path: str | os.PathLike[str]) -> None:
     table = data and data.partitions.head.table
     check_output(path, [table.path] if table and table.path else [])
     if (suffix := path.suffix.lower()) in (".json", ".html"):
-        write_text(to_json(result) if suffix == ".json" else to_html(result), path)
+        write_text(to_json(result) if suffix == ".json" else to_html(cast(Result, result)), path)
     else:
         write_frame(_view(result).rows(result, is_for_text(path)), path)
 
@@ -179,5 +187,6 @@ def notebook_view(result: object) -> str | None:
 
 def _view(result: object) -> View:
     if type(result) not in _VIEWS:
-        raise InputError(f"A {type(result).__name__} has no page or rows of its own.")
+        advice = " A fitted one is written to a .json file." if hasattr(result, "fit") else ""
+        raise InputError(f"A {type(result).__name__} has no page or rows of its own.{advice}")
     return _VIEWS[type(result)]

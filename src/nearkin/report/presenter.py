@@ -40,6 +40,11 @@ class ReviewPresenter(NamedTuple):
         """Return what a row is called, such as `row 12` or `order A-12`."""
         return row_names(self.review.data, [row])[0]
 
+    @property
+    def seed(self) -> int:
+        """The row that questions are compared with: the latest seed."""
+        return int(self.review.seeds[-1])
+
     def question(self, row: int | None = None) -> Question | None:
         """Return the question on `row` or, by default, on the next row. None means none is left."""
         review = self.review
@@ -47,8 +52,8 @@ class ReviewPresenter(NamedTuple):
         if not rows:
             return None
         row, notes = rows[0], []
-        lines = compare(review.data, row, review.confirmed)
-        ignored = not_compared(review.data, row, int(review.seeds[0]))
+        lines = compare(review.data, row, self.seed, review.confirmed)
+        ignored = not_compared(review.data, row, self.seed)
         if self.mode == "random":
             notes.append("This row was drawn at random.")
         elif self.mode == "likely" and review.scouts_among(1):
@@ -85,32 +90,56 @@ class ReviewPresenter(NamedTuple):
         return f"{said.count('yes'):,} yes, {said.count('no'):,} no, {said.count('skip'):,} skipped"
 
     def members_left(self) -> str:
-        """Return what a random sample or the stopping rule says of the members not yet found."""
+        """Return what the stopping rule and any random sample say of the members not yet found."""
+        return " ".join(filter(None, [self._stop(), self._bound()]))
+
+    def _stop(self) -> str:
         review = self.review
-        if bound := review.bound:
-            return (
-                f"A random sample of {bound.sampled:,} of the {bound.rows:,} open rows held "
-                f"{counted(bound.found, 'member')}. With 95% confidence, at most "
-                f"{bound.most_left:,} of the others are members."
-            )
         if (noes := review.noes_in_a_row) < review.patience:
             return ""
         known = "nothing more lies near the rows found"
-        if len(review.twins(review.confirmed)) == len(review.twins(review.seeds)):
+        if len(review.twins(review.confirmed)) == len(review.seeds):
             known = "the seeds led nowhere" if len(review.seeds) > 1 else "the seed led nowhere"
         return f"The last {noes:,} answers were all no: {known}. Members may still lie elsewhere."
 
-    def stop_signal(self) -> str:
-        """Return `members_left` for display beside a question, with the ways to go on."""
-        if self.mode == "random":
-            return self.members_left() if self.review.bound else ""
-        if self.mode == "skipped" or not (left := self.members_left()):
+    def _bound(self) -> str:
+        if not (bound := self.review.bound):
             return ""
-        skips = "--ask skipped to revisit the skips, " if len(self.review.skipped) else ""
         return (
-            f"{left} You can quit, and resume with --add-seed ROW to go on from another "
-            f"member, {skips}or --ask random for a bound on the members left."
+            f"A random sample of {bound.sampled:,} of the {bound.rows:,} open rows held "
+            f"{counted(bound.found, 'member')}. With 95% confidence, at most "
+            f"{bound.most_left:,} of the rows without an answer are members."
         )
+
+    def signal(self) -> str:
+        """Return what to say beside a question: that it is time to stop, or how a sample stands."""
+        if self.mode != "random":
+            return self._stop() if self.mode == "likely" else ""
+        plan = "The sample is large enough, and you can stop."
+        if count := self.review.rows_to_sample:
+            plan = (
+                f"Answer {counted(count, 'more random row')}. A sample of that size without a "
+                "member shows that at most 1% of the open rows are members."
+            )
+        return f"{self._bound()} {plan}".lstrip()
+
+    def other_modes(self) -> dict[QueryMode, str]:
+        """Return the other kinds of rows that can be asked about, each in a few words."""
+        review = self.review
+        modes: dict[QueryMode, tuple[object, str]] = {
+            "likely": (True, "return to the likely rows"),
+            "skipped": (len(review.skipped), "revisit the skips"),
+            "random": (review.rows_to_sample, "bound the members left with random rows"),
+        }
+        return {mode: words for mode, (rows, words) in modes.items() if rows and mode != self.mode}
+
+    def add_seed(self, reference: str) -> tuple[bool, str]:
+        """Add the seed with this position or id. Return whether it was new, and a message."""
+        review, known, told = self.review, len(self.review.seeds), len(self.review.notices)
+        review.add_seeds([reference])
+        if len(review.seeds) == known:
+            return False, "That row is a seed already."
+        return True, " ".join([f"The seed is now {self.name(self.seed)}.", *review.notices[told:]])
 
     def found_by(self) -> list[str]:
         """Return why each member is one: seed, yes, identical or predicted."""

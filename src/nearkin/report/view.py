@@ -79,15 +79,15 @@ class View(NamedTuple):
         rows go to a text file.
     fields : callable
         Returns the JSON fields. By default these are the result's own.
-    sql : callable or None
-        Returns the rule as a WHERE clause, for a result that has one.
+    rule : callable or None
+        For a result with a rule, returns the object that has its `sql` and `to_sql`.
     """
 
     result_type: type
     summary: Callable[[Any, RunContext], Summary]
     rows: Callable[[Any, bool], Any]
     fields: Callable[[Any, RunContext], dict[str, Any]] = lambda result, _: fields_of(result)
-    sql: Callable[[Any], str] | None = None
+    rule: Callable[[Any], Any] | None = None
 
 
 def fields_of(result: Any, *properties: str) -> dict[str, Any]:

@@ -96,8 +96,13 @@ def column_list(names: Sequence[object], most: int = 8) -> str:
 
 
 def conditions_of(rule: str) -> list[str]:
-    """Split a rule's text before each `and` and `or` that is outside quotes."""
-    return [part.strip() for part in _CONDITION.findall(rule)]
+    """Split a rule's text before each `and` and `or` that is outside quotes.
+
+    The conditions that go on inside brackets are indented.
+    """
+    parts = [part.strip() for part in _CONDITION.findall(rule)]
+    has_brackets = any(part.startswith("or ") for part in parts)
+    return [f"    {part}" if has_brackets and part.startswith("and ") else part for part in parts]
 
 
 def percent(share: float) -> str:

@@ -1,29 +1,40 @@
-"""Ranking new rows by what a saved review learned."""
+"""Ranking new rows by what a review learned."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats, Mask, Rows, count
 from nearkin.docstrings import with_shared_parameters
+from nearkin.errors import InputError
 from nearkin.io.names import listed
+from nearkin.io.writing import is_saved_review
 from nearkin.job import Job, Options
+from nearkin.models.rare_class.model import RareClassModel, Scored
+from nearkin.models.rare_class.model_file import read_model_file
+from nearkin.models.rare_class.scorer import MEMBER_SCORE
+from nearkin.models.rules.dialects import Dialect
 from nearkin.models.rules.sql import where_clause
 from nearkin.results import TABLE, Result
-from nearkin.review import constants as fitted
-from nearkin.review.drift import drifted_columns
+from nearkin.review.final_model import final_model
 from nearkin.review.journal import Journal
-from nearkin.review.learner import Candidates, TrainingSet
-from nearkin.review.records import keys_of
+from nearkin.review.learner import TrainingSet
 from nearkin.schema.columns import Name
-from nearkin.schema.dataset import Dataset
+from nearkin.schema.dataset import Dataset, Prepared
+from nearkin.schema.features import Features
+from nearkin.schema.inference import partitions_of
+from nearkin.schema.raw_table import RawTable
+from nearkin.schema.schema import Schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Applied(Result):
-    """New rows as a saved review sees them, which is what `apply_review` returns.
+    """New rows as a review's model sees them, which is what `apply_review` returns.
 
     Attributes
     ----------
@@ -39,9 +50,11 @@ class Applied(Result):
         The rule as a WHERE clause for these rows.
     matches : ndarray of int
         The rows for which the rule holds, in the table's order.
+    disputed : ndarray of int
+        The rows on which the rule and the model disagree, best first.
     drifted : dict
-        The columns that the answer rests on, in which most rows lie outside what the review saw,
-        each with that share. If there is one, having few `members` shows nothing.
+        The columns that the answer rests on and whose distribution has changed, each with the share
+        of its values that have moved. If there is one, having few `members` shows nothing.
 
     Examples
     --------
@@ -62,22 +75,47 @@ class Applied(Result):
     rule: str
     sql: str
     matches: Rows
+    disputed: Rows
     drifted: dict[Name, float]
     notices: tuple[str, ...] = field(repr=False)
     data: Dataset = field(repr=False, metadata=TABLE)
-    training: TrainingSet = field(repr=False, metadata=TABLE)
+    model: RareClassModel = field(repr=False)
+
+    def to_sql(self, dialect: Dialect) -> str:
+        """Write the rule as a WHERE clause for these rows, as `Explanation.to_sql` does.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgres"}
+            The database.
+
+        Returns
+        -------
+        str
+            What follows WHERE.
+
+        Examples
+        --------
+        >>> import nearkin
+        >>> review = nearkin.Review({"x": [0.0, 0.1, 0.2, 9.0, 9.1]}, [3])
+        >>> review.answer([2, 4], [False, True])
+        >>> nearkin.apply_review(review.model, {"x": [0.15, 9.05]}).to_sql("sqlite")
+        '[x] > 5'
+        """
+        return where_clause(self.model.rule, self.data.partitions, dialect)
 
 
 @with_shared_parameters
-def apply_review(saved: str | os.PathLike[str], X: Any, **options: Unpack[Options]) -> Applied:
-    """Rank the rows of `X` by a saved review. A row's score does not depend on the other rows.
+def apply_review(saved: Any, X: Any, **options: Unpack[Options]) -> Applied:
+    """Rank the rows of `X` by a review's model. A row's score does not depend on the other rows.
 
     Parameters
     ----------
-    saved : str or path
-        The file that `Review` or ``nearkin review`` wrote. The reviewed table is not needed.
+    saved : RareClassClassifier, str or path
+        A fitted model, a model's file or a saved review. The reviewed table is not needed.
     X : table
-        New rows with the review's columns, in any order. Further columns are passed over.
+        New rows, in memory or on Dask, with the review's columns in any order. Further columns are
+        passed over. An absent one counts as missing values, unless the answer rests on it.
     %(options)
 
     Returns
@@ -87,7 +125,7 @@ def apply_review(saved: str | os.PathLike[str], X: Any, **options: Unpack[Option
 
     See Also
     --------
-    Review.save_rule : Fixes the rule that is applied.
+    Review.model : The model of a review.
 
     Examples
     --------
@@ -100,39 +138,81 @@ def apply_review(saved: str | os.PathLike[str], X: Any, **options: Unpack[Option
     ...     nearkin.apply_review(path, {"x": [0.15, 9.05]}).members
     array([1])
     """
-    history = Journal(saved).read()
-    job = Job.start(X, options, for_search=True, schema=history.header.schema)
-    data, training = job.data, TrainingSet.of(history)
+    model, table = model_of(saved), partitions_of(X)
+    schema = model.schema_for(table.head)
+    job = Job.start(
+        X if isinstance(X, Prepared) else table, options, for_search=True, schema=schema
+    )
+    data, table = job.data, job.data.partitions
+    if not data.in_memory:  # There each partition has categories of its own, and is read again.
+        schema = data.schema
+    known = [data.features] if data.in_memory else [None] * len(data.sizes)
     with job.workers("Scoring"):
-        table = Candidates.of(data.extended.features, keys_of(data), history.header)
-        scores = training.membership(table)
-        rule = history.rule or training.rule(history.header)
-        drifted = drifted_columns(training, data.extended.features, rule.names)
+        tasks = table.read(partial(_judge, model, schema), schema.locate(table.head.names), known)
+        scored, masks, unseen = zip(*table.runner.gather(tasks), strict=True)
+    scores, is_match = np.concatenate([part.scores for part in scored]), np.concatenate(masks)
+    counts = {p: np.sum([part.counts[p] for part in scored], 0) for p in model.histograms}
     ranking = np.argsort(-scores, kind="stable")
     return Applied(
-        members=ranking[: np.count_nonzero(scores > fitted.MEMBER_SCORE)],
+        members=ranking[: count(scores > MEMBER_SCORE)],
         ranking=ranking,
         scores=scores[ranking],
-        rule=rule.text,
-        sql=where_clause(rule, data.partitions),
-        matches=np.flatnonzero(rule.mask(data.partitions.head)),
-        drifted=drifted,
-        notices=_notices(data.extended, training),
+        rule=model.rule.text,
+        sql=where_clause(model.rule, table),
+        matches=np.flatnonzero(is_match),
+        disputed=ranking[(is_match != (scores > MEMBER_SCORE))[ranking]],
+        drifted=model.drifted(counts),
+        notices=_notices(model, data, unseen),
         data=data,
-        training=training,
+        model=model,
     )
 
 
-def _notices(data: Dataset, training: TrainingSet) -> tuple[str, ...]:
+def model_of(saved: Any) -> RareClassModel:
+    """Return the model of an estimator, of a model's file or of a saved review."""
+    if isinstance(model := getattr(saved, "model_", saved), RareClassModel):
+        return model
+    if not isinstance(saved, str | os.PathLike):
+        raise InputError(
+            "Give a fitted model, such as review.model, or the path of a model's file or of a "
+            f"saved review. This {type(saved).__name__} is none of these."
+        )
+    if not is_saved_review(Path(saved)):
+        return read_model_file(Path(saved))
+    history = Journal(saved).read()
+    training = TrainingSet.of(history, history.prior)
+    return final_model(training, training.scorer(), history.rule)
+
+
+def _judge(
+    model: RareClassModel, schema: Schema, cells: RawTable, features: Features | None
+) -> tuple[Scored, Mask, dict[Name, Counter[str]]]:
+    """Return a partition's scores, the rule's matches, and the rows of each new category."""
+    features, unseen = features or schema.transform(cells), {}
+    shortened = [model.schema.names[place] for place in model.shortened]
+    for known, column, values in zip(
+        schema.columns, features.columns, features.values.T, strict=True
+    ):
+        first = len(known.categories)
+        if known.kind == "nominal" and column.categories[first:] and known.name not in shortened:
+            sizes = np.bincount(values[values >= first].astype(np.int64))[first:].tolist()
+            unseen[known.name] = Counter(dict(zip(column.categories[first:], sizes, strict=False)))
+    return model.score(cells, features), model.rule.mask(cells), unseen
+
+
+def _notices(
+    model: RareClassModel, data: Dataset, unseen: tuple[dict[Name, Counter[str]], ...]
+) -> tuple[str, ...]:
     """Signs that the new rows are not written as the reviewed ones were."""
     notices = [*table.changes] if (table := data.partitions.head.table) else []
-    for place, (known, column) in enumerate(zip(training.columns, data.columns, strict=True)):
-        if np.isnan(data.extremes.highs[place]) and not np.isnan(training.sample[:, place]).all():
-            notices.append(f"Column {column.name!r} is empty in the new rows.")
-        elif known.kind == "nominal" and (new := column.categories[len(known.categories) :]):
-            count = np.count_nonzero(data.features.values[:, place] >= len(known.categories))
+    if absent := [name for name in model.schema.names if name not in data.names]:
+        notices.append(f"The new rows lack {listed(absent)}, whose cells count as gaps.")
+    for name, highest in zip(data.names, data.extremes.highs, strict=True):
+        if np.isnan(highest):
+            notices.append(f"Column {name!r} is empty in the new rows.")
+        elif new := sum((part.get(name, Counter()) for part in unseen), Counter[str]()):
             notices.append(
-                f"Column {column.name!r} has levels that the review never saw, in {count:,} of "
-                f"the {data.height:,} rows: {listed(new, 3)}."
+                f"Column {name!r} has levels that the review never saw, in {new.total():,} of "
+                f"the {data.height:,} rows: {listed(sorted(new), 3)}."
             )
     return tuple(notices)

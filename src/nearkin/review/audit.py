@@ -1,32 +1,33 @@
-"""A random sample of the rows that no answer covers, and the bound that its answers give."""
+"""A random sample of the rows that no answer covered, and the bound that its answers give."""
 
 from bisect import bisect_left
-from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Rows
+from nearkin.arrays import Rows, count, first_occurrences
 from nearkin.neighbors.duplicates import Duplicates
-from nearkin.review.file_format import Entry, History
+from nearkin.review.file_format import History
 
 _RISK = 0.05
+_ROWS_PER_MEMBER_LEFT = 100  # what a full sample without members shows
+_UNKNOWN, _SKIPPED, _NO, _YES = range(4)
 
 
 class Bound(NamedTuple):
-    """What a random sample shows about the rows that no earlier answer covered.
+    """What a random sample shows about the rows that no answer covered when it began.
 
     Attributes
     ----------
     rows : int
         How many such rows there were.
     sampled : int
-        How many of them were drawn.
+        How many of them were drawn. A drawn row whose answer was known counts without being asked.
     found : int
         How many of those were members.
     most_left : int
-        With 95% confidence, at most this many of the others are members. It is the exact
-        hypergeometric bound.
+        With 95% confidence, at most this many of the rows that still have no answer are members.
+        It is the exact hypergeometric bound.
 
     Examples
     --------
@@ -44,37 +45,67 @@ class Bound(NamedTuple):
 
 
 class Audit(NamedTuple):
-    """Only the latest unbroken run of draws counts: any other answer changes what is drawn from."""
+    """The first draw fixes the population and its order, so that no later answer spoils the sample.
 
-    population: Rows
-    drawn: list[Entry]
-    random_state: int
+    Attributes
+    ----------
+    order
+        The population, shuffled.
+    groups, states
+        For each of those rows, its distinct row, and what is known of it.
+    sampled
+        How many of them have been drawn.
+    """
+
+    order: Rows
+    groups: Rows
+    states: Rows
+    sampled: int
 
     @classmethod
     def of(cls, history: History, duplicates: Duplicates) -> "Audit":
-        drawn = list(takewhile(lambda step: step.via == "sample", reversed(history.standing)))
-        before = (*history.header.seeds, *history.standing[: len(history.standing) - len(drawn)])
-        covered = duplicates.firsts[[step.row for step in before if step.answer != "skip"]]
-        is_open = np.isin(duplicates.firsts, covered, invert=True, kind="table")
-        return cls(np.flatnonzero(is_open), drawn, history.header.random_state)
+        steps, firsts = [*history.header.seeds, *history.standing], duplicates.firsts
+        drawn = [step for step in steps if step.via == "sample"]
+        start = next((n for n, step in enumerate(steps) if step.via == "sample"), len(steps))
+        covered = firsts[[step.row for step in steps[:start] if step.answer != "skip"]]
+        height = len(firsts)
+        order = np.random.default_rng([history.header.random_state, height]).permutation(height)
+        order = order[np.isin(firsts[order], covered, invert=True, kind="table")]
 
-    def next_draws(self, n: int, height: int) -> Rows:
-        """Every run follows one shuffle of the table, so a resumed review draws the same rows."""
-        is_open = np.zeros(height, bool)
-        is_open[self.population] = True
-        is_open[[step.row for step in self.drawn]] = False
-        order = np.random.default_rng([self.random_state, height]).permutation(height)
-        return order[is_open[order]][:n]
+        by_group, latest = np.full(height, _UNKNOWN), history.latest().values()
+        by_group[firsts[[step.row for step in drawn]]] = _SKIPPED
+        for state, answer in (_NO, "no"), (_YES, "yes"):
+            by_group[firsts[[step.row for step in latest if step.answer == answer]]] = state
+        is_drawn = np.isin(order, [step.row for step in drawn], kind="table" if drawn else None)
+        states, sampled = by_group[firsts[order]], np.flatnonzero(is_drawn).max(initial=-1) + 1
+        return cls(order, firsts[order], states, int(sampled))
+
+    def next_draws(self, n: int | None = None) -> Rows:
+        """Return `n` rows, or those that a full sample still needs, with no two identical."""
+        places = np.flatnonzero(self.states[: self._full_size() if n is None else None] == _UNKNOWN)
+        return self.order[places[first_occurrences(self.groups[places])][:n]]
 
     def bound(self) -> Bound | None:
-        """The exact hypergeometric bound. A skipped draw may have been a member."""
-        if not self.drawn:
+        """The exact hypergeometric bound. A drawn row without an answer may be a member."""
+        if not self.sampled:
             return None
-        from scipy.stats import hypergeom
-
-        rows, said = len(self.population), [step.answer for step in self.drawn]
-        found, possible = said.count("yes"), len(said) - said.count("no")
+        rows, draws = len(self.order), self.states[: self.sampled]
         too_many = bisect_left(
-            range(rows + 1), True, key=lambda m: hypergeom.cdf(possible, rows, m, len(said)) < _RISK
+            range(rows + 1),
+            True,
+            key=lambda m: _is_unlikely(count(draws != _NO), rows, m, len(draws)),
         )
-        return Bound(rows, len(said), found, too_many - 1 - found)
+        most_left = min(too_many - 1 - count(self.states == _YES), count(self.states < _NO))
+        return Bound(rows, len(draws), count(draws == _YES), max(most_left, 0))
+
+    def _full_size(self) -> int:
+        rows = len(self.order)
+        too_many = rows // _ROWS_PER_MEMBER_LEFT + 1
+        return bisect_left(range(rows), True, key=lambda n: _is_unlikely(0, rows, too_many, n))
+
+
+def _is_unlikely(found: int, rows: int, members: int, draws: int) -> bool:
+    """Whether so many `members` would seldom give as few as `found`."""
+    from scipy.stats import hypergeom
+
+    return bool(hypergeom.cdf(found, rows, members, draws) < _RISK)

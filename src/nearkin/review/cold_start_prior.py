@@ -1,36 +1,62 @@
-"""The cold-start prior: what `find` says of each row, while a review has few answers."""
+"""The cold-start prior: what `find` says of each row, while few rows are labelled."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from nearkin.arrays import Floats
-from nearkin.rare.lookup.protocol import Neighbours, Query
+from nearkin.arrays import Floats, Mask, Rows, count
+from nearkin.job import Job
+from nearkin.models.rare_class.scorer import MEMBER_SCORE
+from nearkin.rare.find import prepared_for
+from nearkin.rare.lookup.protocol import Query
 from nearkin.rare.membership.ranking import by_probability
 from nearkin.rare.pagerank.local_search import best_search
 from nearkin.review import constants as fitted
-from nearkin.review.file_format import Entry
+from nearkin.review.file_format import PriorSample
+from nearkin.review.records import Records, background_rows
+from nearkin.sampling import at_most, rows_within
+
+_SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 200_000, 400, 1000
+_NEGLIGIBLE = 0.02
+
+
+def prior_weight(labelled: int) -> float:
+    """The prior fades as answers come. The first label is the seed's."""
+    answers = labelled - 1
+    return 1 / (1 + answers / fitted.HALVING_ANSWERS) if answers < fitted.PRIOR_ANSWERS else 0.0
 
 
 class ColdStartPrior:
-    """The membership model's probabilities, with the yeses as seeds and the noes as non-members."""
+    """The membership model's probabilities, with the yeses as seeds and the noes as non-members.
 
-    def __init__(self, table: Neighbours) -> None:
-        self._table = table
-        self._kept: tuple[object, Floats] | None = None
+    `chances` has one for each row of the table, and `sample` enough of them to learn from.
+    """
 
-    def chances(self, seeds: Sequence[Entry], answers: Sequence[Entry]) -> Floats:
-        used = max(count for count in fitted.SEARCH_ANSWERS if count <= len(answers))
-        known = [(step.row, step.answer == "yes") for step in (*seeds, *answers[:used])]
-        if self._kept is None or self._kept[0] != known:
-            self._kept = known, self._search(known)
-        return self._kept[1]
+    def __init__(self, job: Job) -> None:
+        self._job, self._table = job, prepared_for(None, job)[0]
+        self._labels: list[tuple[int, bool]] = []
+        self.chances: Floats
+        self.sample: PriorSample
 
-    def _search(self, known: list[tuple[int, bool]]) -> Floats:
-        table, (rows, is_yes) = self._table, map(np.array, zip(*known, strict=True))
+    def update(self, labels: Sequence[tuple[int, bool]]) -> None:
+        """Search from these rows and answers, unless that was the last search."""
+        if list(labels) != self._labels:
+            self.chances, self.sample = self._search(*map(np.array, zip(*labels, strict=True)))
+            self._labels = list(labels)
+
+    def _search(self, rows: Rows, is_yes: Mask) -> tuple[Floats, PriorSample]:
+        table, data = self._table, self._job.data
         query = Query.of_rows(table, rows[is_yes], rows[~is_yes])
         search = best_search(table, table.profile, query, fitted.SUBGRAPH_SIZES)
         ranked, probabilities, _ = by_probability(search)
-        chances = np.zeros(table.profile.rows)
+        chances = np.zeros(data.height)
         chances[ranked] = probabilities
-        return chances[table.firsts(np.arange(table.profile.rows))]
+        chances = chances[table.firsts(np.arange(data.height))]
+
+        size = rows_within(_SAMPLE_CELLS, len(data.columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
+        likeliest = at_most(ranked[: max(size, 2 * count(probabilities > MEMBER_SCORE))], size)
+        # The background's other rows then stand for all whose chance is negligible.
+        background = background_rows(data, self._job.seed)
+        kept = np.union1d(likeliest, background[chances[background] > _NEGLIGIBLE])
+        sample = PriorSample(kept.tolist(), chances[kept].round(3).tolist(), Records.of(data, kept))
+        return chances, sample

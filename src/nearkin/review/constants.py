@@ -2,12 +2,11 @@
 
 # The forest. With few background rows a tree's leaves are wide, and reach unfamiliar rows.
 TREES, BACKGROUND_PER_TREE = 100, 40
-MEMBER_SCORE = 0.5
-PROTOTYPE_TEXTS, INDICATOR_WORDS = 8, 8  # the features of each text column
 
 # The cold-start prior
 PRIOR_ANSWERS, HALVING_ANSWERS = 40, 10  # after which it ends, and after which it is halved
 SEARCH_ANSWERS = (0, 1, 2, 3, 5, 7, 10, 15, 20)  # at which its search is made again
+PRIOR_TREES = 32
 SUBGRAPH_SIZES = (600, 2_000, 4_000, 16_000)
 
 # Query strategies
@@ -19,8 +18,3 @@ SETTLING_YESES, SETTLED_SCORE = 2, 0.25  # yeses to one log template, and its sc
 
 # The stopping rule: `Review.patience` has the formula.
 PATIENCE, PATIENCE_PER_FIND, LONE_PATIENCE, HALVING_FINDS = 70, 0.25, 60, 5
-
-# Drift
-DRIFTED_SHARE = 0.5  # of the new rows, outside what the review saw in a column
-TRIMMED_SHARE = 0.005  # of the sample, at each end of a column's range
-IMPORTANT_VOTE_LOSS = 0.1  # what the confirmed rows' mean vote loses when a column is permuted

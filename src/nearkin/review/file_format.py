@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -13,27 +12,23 @@ from nearkin.arrays import Floats, slices
 from nearkin.errors import InputError
 from nearkin.io.names import listed
 from nearkin.io.writing import REVIEW_FORMAT
-from nearkin.models.rules.rule import OPERATORS, Condition, Rule
-from nearkin.neighbors.metric import category_indices
-from nearkin.review.records import Records
-from nearkin.sampling import rows_within, sample_rows
-from nearkin.schema.columns import Column, Kind, text_places
-from nearkin.schema.components import Components
+from nearkin.models.rules.rule import Rule
+from nearkin.review.records import Records, background_rows
+from nearkin.schema.columns import Column
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.features import Features
-from nearkin.schema.schema import Schema
-from nearkin.schema.text.tfidf import hashed_terms, idf_weights
+from nearkin.schema.schema import Schema, schema_fields, schema_from_fields
 
-VERSION, WITH_COMPONENTS = 2, 3  # Only a review of cells needs the later format.
+VERSION, LATEST_VERSION = 2, 3  # Only a review of cells, or of a grown table, needs the latest.
 READING = 2  # rises when the same file comes to be read into other values
-_SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 200_000, 200, 2000
 
 Answer = Literal["yes", "no", "skip"]
-Via = Literal["seed", "sample"]  # how a row came up, if not as a proposal
+# How a row came up, if not as a proposal. "earlier" is any way, before the table grew.
+Via = Literal["seed", "sample", "earlier"]
 
 
 class Entry(NamedTuple):
-    """An answer about a row, with the row's values, or the undoing of the latest answer."""
+    """An answer about a row, with the row's values, or the undoing of its latest answer."""
 
     row: int
     answer: Answer | Literal["undo"]
@@ -52,10 +47,23 @@ class Entry(NamedTuple):
             raise ValueError(f"there is no row {row!r}")
         if answer not in ("yes", "no", "skip", "undo"):
             raise ValueError(f"{answer!r} is not an answer")
-        if (via := record.get("via")) not in (None, "sample", answer == "yes" and "seed"):
+        if (via := record.get("via")) not in (
+            None,
+            "sample",
+            "earlier",
+            answer == "yes" and "seed",
+        ):
             raise ValueError(f"a row cannot come via {via!r}")
         values = Records.parse([record["values"]], columns) if answer in ("yes", "no") else None
         return cls(row, answer, values, via)
+
+
+class PriorSample(NamedTuple):
+    """Rows near the seeds, each with the probability that the cold-start prior gives it."""
+
+    rows: list[int]
+    chances: list[float]
+    records: Records
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +81,6 @@ class Header:
 
     @classmethod
     def of(cls, data: Dataset, seeds: list[int], random_state: int, digest: str) -> Self:
-        size = rows_within(_SAMPLE_CELLS, len(data.columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
         columns = tuple(c._replace(categories=()) if c.kind == "text" else c for c in data.columns)
         return cls(
             height=data.height,
@@ -81,8 +88,8 @@ class Header:
             schema=Schema(columns, components=data.schema.components),
             random_state=random_state,
             seeds=tuple(Entry(row, "yes", Records.of(data, [row])) for row in seeds),
-            sample=Records.of(data, sample_rows(data.height, size, random_state)),
-            version=WITH_COMPONENTS if data.schema.components else VERSION,
+            sample=Records.of(data, background_rows(data, random_state)),
+            version=LATEST_VERSION if data.schema.components else VERSION,
         )
 
     @property
@@ -91,7 +98,6 @@ class Header:
         return self.schema.extended_columns
 
     def fields(self) -> dict[str, Any]:
-        components = self.schema.components
         return {
             "format": REVIEW_FORMAT,
             "version": self.version,
@@ -99,24 +105,20 @@ class Header:
             "rows": self.height,
             "sha256": self.digest,
             "random_state": self.random_state,
-            "columns": [column.to_dict() for column in self.schema.columns],
-            **({"components": components._asdict()} if components else {}),
+            **schema_fields(self.schema),
             "seeds": [seed.fields() for seed in self.seeds],
             "sample": self.sample.cells(),
         }
 
     @classmethod
     def parse(cls, record: Any) -> Self:
-        if (version := record["version"]) not in (1, VERSION, WITH_COMPONENTS):
+        if (version := record["version"]) not in (1, VERSION, LATEST_VERSION):
             raise InputError(
                 f"it has format {version!r}, and this nearkin reads formats 1 to "
-                f"{WITH_COMPONENTS}. Upgrade nearkin"
+                f"{LATEST_VERSION}. Upgrade nearkin"
             )
-        components = Components.from_dict(record.get("components"))
-        schema = Schema(tuple(map(Column.from_dict, record["columns"])), components=components)
+        schema = schema_from_fields(record)
         columns = schema.extended_columns
-        if any(column.kind not in get_args(Kind) for column in columns):
-            raise ValueError("a column is of an unknown kind")
         height, random_state = int(record["rows"]), int(record["random_state"])
         seeds = tuple(Entry.parse(seed, columns, height) for seed in record["seeds"])
         if not columns or random_state < 0 or {seed.answer for seed in seeds} != {"yes"}:
@@ -127,18 +129,8 @@ class Header:
 
     @cached_property
     def background(self) -> Features:
-        """The sample, with its texts as log templates."""
-        return self.sample.features(self.columns)
-
-    @cached_property
-    def idf_weights(self) -> dict[int, Floats]:
-        """By text column. They come from the sample, so that no other row bears on a score."""
-        weights = {}
-        for place in text_places(self.columns):
-            terms = hashed_terms(self.background.columns[place].categories)
-            rows = category_indices(self.background.values[:, place])
-            weights[place] = idf_weights(terms, np.bincount(rows, minlength=terms.shape[0]))
-        return weights
+        """The sample, as the model reads it."""
+        return self.sample.inputs(self.columns)
 
     def difference(self, other: "Header") -> str:
         """In words, how the table of `other` differs from this one's. Empty if it does not."""
@@ -152,12 +144,17 @@ class Header:
 
 @dataclass(eq=False)
 class History:
-    """A header, the answers that still stand, oldest first, and a `rule` given since the last."""
+    """A header, the answers that still stand, oldest first, and a `rule` given since the last.
+
+    `prior` is the latest that the file holds, and `nearby` has the cells of every prior's rows.
+    """
 
     header: Header
     standing: list[Entry] = field(default_factory=list)
     steps: int = 0  # every answer and undoing so far
     rule: Rule | None = None
+    prior: PriorSample | None = None
+    nearby: dict[int, Any] = field(default_factory=dict)
 
     def fields(self) -> dict[str, Any]:
         """One line with which a file can begin anew."""
@@ -169,22 +166,47 @@ class History:
         history = cls(Header.parse(record))
         for step in record.get("steps", ()):
             history.take(step)
+        history._take_prior(record)
+        return history
+
+    def prior_fields(self, prior: PriorSample | None) -> dict[str, Any]:
+        """What a line must add for the file to hold this `prior`. No row is written twice."""
+        if prior is None or (self.prior and self.prior[:2] == prior[:2]):
+            return {}
+        new = [place for place, row in enumerate(prior.rows) if row not in self.nearby]
+        values = prior.records.at(new).cells()
+        return {"prior": {"rows": prior.rows, "chances": prior.chances, "values": values}}
+
+    def _take_prior(self, record: Any) -> None:
+        if prior := record.get("prior"):
+            rows, chances = list(prior["rows"]), list(map(float, prior["chances"]))
+            new = [row for row in rows if row not in self.nearby]
+            self.nearby.update(zip(new, prior["values"], strict=True))
+            cells = [self.nearby[row] for row, _ in zip(rows, chances, strict=True)]
+            self.prior = PriorSample(rows, chances, Records.parse(cells, self.header.columns))
+
+    def after(self, steps: Sequence[Entry]) -> "History":
+        """A copy that has taken these further steps."""
+        history = replace(self, standing=list(self.standing))
+        for step in steps:
+            history.add(step)
         return history
 
     def take(self, record: Any) -> None:
         """Go on with a line that follows the header."""
+        self._take_prior(record)
         if "rule" in record:
-            self.rule = _rule_of(record["rule"])
+            self.rule = Rule.from_lists(record["rule"])
         else:
             self.add(Entry.parse(record, self.header.columns, self.header.height))
 
     def add(self, step: Entry) -> None:
         if step.answer != "undo":
             self.standing.append(step)
-        elif self.standing and self.standing[-1].row == step.row:
-            self.standing.pop()
+        elif own := [n for n, earlier in enumerate(self.standing) if earlier.row == step.row]:
+            del self.standing[own[-1]]
         else:
-            raise ValueError(f"it undoes row {step.row}, which was not the last one answered")
+            raise ValueError(f"it undoes row {step.row}, which has no answer")
         self.steps, self.rule = self.steps + 1, None
 
     @property
@@ -211,21 +233,3 @@ def digest_of(values: Floats) -> str:
         block[np.isnan(block)] = np.inf
         digest.update(np.ascontiguousarray(block, "<f8").data)
     return digest.hexdigest()
-
-
-def rule_fields(rule: Rule) -> dict[str, Any]:
-    def fields(position: int, operator: str, value: float) -> dict[str, Any]:
-        return {"column": rule.columns[position].to_dict(), "test": operator, "value": value}
-
-    return {"rule": [[fields(*condition) for condition in clause] for clause in rule.clauses]}
-
-
-def _rule_of(record: Any) -> Rule:
-    tests, places = [test for clause in record for test in clause], count()
-    if not all(record) or any(test["test"] not in OPERATORS for test in tests):
-        raise ValueError("its rule cannot be used")
-    clauses = tuple(
-        tuple(Condition(next(places), test["test"], float(test["value"])) for test in clause)
-        for clause in record
-    )
-    return Rule(clauses, tuple(Column.from_dict(test["column"]) for test in tests))

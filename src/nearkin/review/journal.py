@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from nearkin.errors import InputError
+from nearkin.errors import DAMAGE, InputError
 from nearkin.io.writing import REVIEW_FORMAT
 from nearkin.models.rules.rule import Rule
-from nearkin.review.file_format import Entry, Header, History, rule_fields
+from nearkin.review.file_format import Entry, Header, History
 
 _OPENING = f'{{"format":"{REVIEW_FORMAT}"'.encode()
+MoreFields = Callable[[History], dict[str, Any]]  # for a line, from the history that it ends
 
 
 class Journal:
@@ -38,15 +39,17 @@ class Journal:
         with self._locked("rb"):
             return self.history.header if self._known else None
 
-    def start(self, header: Header) -> History:
+    def start(self, header: Header, more: MoreFields) -> History:
         """Begin the file with `header` or, if it has begun, read it."""
         with self._locked("r+b", os.O_CREAT) as file:
             if not self._known:
-                self._append(file, [header.fields()])
+                self._append(file, [header.fields() | more(History(header))])
                 _sync_folder(self.path.resolve().parent)
         return self.history
 
-    def add(self, history: History, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
+    def add(
+        self, history: History, decide: Callable[[], Sequence[Entry]], more: MoreFields
+    ) -> Sequence[Entry]:
         """Read what others have added, and only then `decide` which steps to write."""
         with self._locked("r+b") as file:
             if history is not self.history:
@@ -54,14 +57,15 @@ class Journal:
                     f"{self.path} was migrated during the review. Start again to resume."
                 )
             if steps := decide():
-                self._append(file, [step.fields() for step in steps])
+                *lines, last = (step.fields() for step in steps)
+                self._append(file, [*lines, last | more(history.after(steps))])
         return steps
 
-    def keep_rule(self, rule: Rule, step: int) -> None:
+    def keep_rule(self, rule: Rule, step: int, more: MoreFields) -> None:
         """Save the rule that was learned at `step`, unless the review has moved on since."""
         with self._locked("r+b") as file:
             if self.history.steps == step and self.history.rule != rule:
-                self._append(file, [rule_fields(rule)])
+                self._append(file, [{"rule": rule.to_lists()} | more(self.history)])
 
     def upgrade(self, renewed: Callable[[History], History]) -> None:
         """Append one line that holds the whole migrated review, so that a crash loses nothing."""
@@ -131,7 +135,7 @@ class Journal:
                 try:
                     if line.strip():
                         self._take(json.loads(line), is_header=not end)
-                except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+                except DAMAGE as error:
                     unreadable = isinstance(error, json.JSONDecodeError | UnicodeDecodeError)
                     if unreadable and end + len(line) == len(content) and line[-1:] != b"\n":
                         break  # Its writer died, before anyone was told that it was saved.

@@ -1,191 +1,185 @@
 """What a review learns: a forest on the answers, with a sample of the table as the background."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.arrays import Floats, Mask, Rows, slices
-from nearkin.models.forest import Forest, rows_at_once
-from nearkin.models.rules.covering import learn_rule
-from nearkin.models.rules.rule import Rule
+from nearkin.arrays import Floats, Mask, Rows, count
+from nearkin.models.forest import Forest
+from nearkin.models.rare_class.inputs import Terms, stacked, terms_of
+from nearkin.models.rare_class.scorer import (
+    MEMBER_SCORE,
+    Scorer,
+    features_by_text,
+    with_text_features,
+)
+from nearkin.models.rare_class.text_features import TextFeatures
+from nearkin.models.rare_class.trees import Trees
+from nearkin.models.recurrence import transient_columns
 from nearkin.models.scaling import Scaler
-from nearkin.neighbors import workers
-from nearkin.neighbors.duplicates import Duplicates, first_copies
+from nearkin.neighbors.duplicates import first_copies
 from nearkin.review import constants as fitted
-from nearkin.review.file_format import Header, History
+from nearkin.review.cold_start_prior import prior_weight
+from nearkin.review.file_format import Header, History, PriorSample
 from nearkin.review.records import Records
-from nearkin.review.text_features import TextFeatures, with_text_features
 from nearkin.schema.columns import Column
 from nearkin.schema.features import Features
-from nearkin.schema.text.tfidf import TermMatrix, hashed_terms, weighted
 
-_CELLS_AT_ONCE = 1_000_000
 _ANSWERS_PER_TREE = 1000  # of each kind
+_FEWEST_TO_VALIDATE = 2  # confirmed rows
 
 
-class Candidates(NamedTuple):
-    """A table's rows, ready to be scored.
+class Examples(NamedTuple):
+    """A training set's rows, as the model reads them.
 
     Attributes
     ----------
-    keys
-        What tells rows apart, with text as it is typed.
-    by_keys
-        The rows with the same keys, which share an answer.
-    by_values
-        The rows with the same values and log templates, which the trees cannot tell apart.
-    tfidf
-        By a text column's place, the hashed TF-IDF vectors of its log templates.
+    sample, background
+        The random rows, and those of them that differ from all answered rows.
+    nearby, chances
+        The rows from which the prior is learned, and its probability for each.
     """
 
-    values: Floats
     columns: tuple[Column, ...]
-    keys: Floats
-    by_keys: Duplicates
-    by_values: Duplicates
-    tfidf: Mapping[int, TermMatrix]
-
-    @classmethod
-    def of(cls, features: Features, keys: Floats, header: Header) -> "Candidates":
-        tfidf, by_values = _tfidf(features.columns, header), Duplicates(features.values)
-        by_keys = Duplicates(keys) if tfidf else by_values
-        return cls(features.values, features.columns, keys, by_keys, by_values, tfidf)
-
-
-class Classifier(NamedTuple):
-    """A fitted forest, with the `text_features` of the table that it scores."""
-
-    text_features: Mapping[int, Floats]
-    scaler: Scaler
-    forest: Forest
-
-    def scores(self, values: Floats, rows: Rows, trees: int = fitted.TREES) -> Floats:
-        """From 0 to 1, the vote of the first `trees` for each of `rows`."""
-
-        def score(part: slice) -> Floats:
-            features = with_text_features(values.take(rows[part], axis=0), self.text_features)
-            return self.forest.scores(self.scaler.transform(features), trees)
-
-        size = rows_at_once(len(self.scaler.spans))
-        return np.concatenate([np.empty(0), *workers.map_blocks(score, len(rows), size, "Scoring")])
+    terms: Terms
+    answered: Floats
+    sample: Floats
+    background: Floats
+    nearby: Floats
+    chances: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """All that a review learns from: the rows answered yes or no, and a sample of the table.
+    """All that a model is learned from. The answered `rows` are in the table's order."""
 
-    Its text columns have categories of their own: the log templates of just these rows.
-    """
-
-    columns: Sequence[Column]
-    rows: Rows  # the answered ones
+    header: Header
+    rows: Rows
     records: Records
-    answered: Floats
     is_yes: Mask
-    sample: Floats
-    tfidf: Mapping[int, TermMatrix]
-    random_state: int
+    prior: PriorSample | None
 
     @classmethod
-    def of(cls, history: History) -> "TrainingSet":
-        header, latest = history.header, history.latest()
-        steps = [latest[row] for row in sorted(latest)]
-        steps = [step for step in steps if step.record]
-        records = Records.joined([step.record for step in steps if step.record])
-        answered = records.features(header.background.columns)
+    def of(cls, history: History, prior: PriorSample | None = None) -> Self:
+        steps = [step for _, step in sorted(history.latest().items()) if step.record]
         return cls(
-            columns=answered.columns,
+            header=history.header,
             rows=np.array([step.row for step in steps]),
-            records=records,
-            answered=answered.values,
+            records=Records.joined([step.record for step in steps if step.record]),
             is_yes=np.array([step.answer == "yes" for step in steps]),
-            sample=header.background.values,
-            tfidf=_tfidf(answered.columns, header),
-            random_state=header.random_state,
+            prior=prior if prior_weight(len(steps)) else None,
         )
 
-    def membership(self, table: Candidates, prior: Floats | None = None) -> Floats:
-        """Return a score from 0 to 1 for each row: the forest's vote, raised by any `prior`.
+    @cached_property
+    def examples(self) -> Examples:
+        own = [self.records, self.prior.records if self.prior else self.records]
+        parts = [self.header.background, *(each.inputs(self.header.columns) for each in own)]
+        (sample, answered, nearby), columns = stacked(parts)
+        chances = np.array(self.prior.chances if self.prior else self.is_yes, float)
+        # An answer outranks the prior, and the prior outranks the background.
+        every = np.concatenate([answered, nearby, sample] if self.prior else [answered])
+        chances = np.concatenate([self.is_yes, chances, np.zeros(len(sample))])
+        firsts = np.unique(first_copies(every))
+        is_new = first_copies(np.concatenate([answered, sample]))[len(answered) :] >= len(answered)
+        rows = answered, sample, sample[is_new], every[firsts], chances[firsts]
+        return Examples(columns, terms_of(columns), *rows)
 
-        A row that is identical to answered rows gets their share of yeses instead.
+    def scorer(self) -> Scorer:
+        """Fit the forest and any prior, without the transient columns if the others do as well."""
+        examples, scorer = self.examples, self.quick_scorer()
+        transient = transient_columns(examples.columns, self.confirmed, examples.sample)
+        if left_out := transient if transient and self._does_without(transient, scorer) else []:
+            scorer = scorer._replace(
+                trees=self._answers_forest(np.ones_like(self.is_yes), left_out)
+            )
+        return scorer._replace(prior=self._prior_forest(left_out) if self.prior else None)
+
+    def quick_scorer(self) -> Scorer:
+        """Fit the forest alone, on all columns, which is enough to choose questions."""
+        return Scorer(self._texts, self._answers_forest(np.ones_like(self.is_yes), []))
+
+    @property
+    def confirmed(self) -> Floats:
+        return self.examples.answered[self.is_yes]
+
+    @cached_property
+    def _texts(self) -> dict[int, TextFeatures]:
+        examples, confirmed = self.examples, self.confirmed
+        others = np.concatenate([examples.answered[~self.is_yes], examples.background])
+        return {
+            place: TextFeatures.of(terms, confirmed[:, place], others[:, place])
+            for place, terms in examples.terms.items()
+        }
+
+    def _does_without(self, places: list[int], scorer: Scorer) -> bool:
+        """Whether a forest that learns from the earlier answers errs no more without these columns.
+
+        It is tested on the later answers, and on the background as `scorer` takes it.
         """
-        voted, rows = table.by_values.distinct, table.by_keys.distinct
-        scores, answered = np.zeros(len(table.values)), self.records.keys()
-        scores[voted] = self.classifier(table.tfidf).scores(table.values, voted)
-        scores[rows] = with_prior(scores[table.by_values.firsts[rows]], prior, rows)
-        step = len(answered) + _CELLS_AT_ONCE // len(self.columns)
-        for part in slices(len(rows), step):
-            block = rows[part]
-            said = self._share_of_yes(answered, table.keys[block])
-            scores[block] = np.where(np.isnan(said), scores[block], said)
-        return scores[table.by_keys.firsts]
+        if count(self.is_yes) < _FEWEST_TO_VALIDATE:
+            return False
+        examples = self.examples
+        is_earlier = self.rows < np.median(self.rows[self.is_yes])
+        on_table, values = scorer.on(examples.terms), examples.background
+        truth = np.append(on_table.scores(values) > MEMBER_SCORE, self.is_yes[~is_earlier])
+        values = np.concatenate([values, examples.answered[~is_earlier]])
 
-    def classifier(self, tfidf: Mapping[int, TermMatrix]) -> Classifier:
-        """Fit the trees, to score a table whose log templates have these `tfidf` vectors.
+        def errors(left_out: list[int]) -> int:
+            early = scorer._replace(trees=self._answers_forest(is_earlier, left_out))
+            return count((on_table._replace(scorer=early).scores(values) > MEMBER_SCORE) != truth)
 
-        This is positive-unlabelled bagging: each tree takes its own draw from the sample to be
+        return errors(places) <= errors([])
+
+    def _answers_forest(self, is_used: Mask, left_out: list[int]) -> Trees:
+        """Positive-unlabelled bagging: each tree takes its own draw from the background to be
         non-members, as most rows are.
         """
-        background = self.sample[np.isnan(self._share_of_yes(self.answered, self.sample))]
-        values = np.concatenate([self.answered, background])
-        is_yes = np.concatenate([self.is_yes, np.zeros(len(background), bool)])
-        own_features, table_features = {}, {}
-        for place, own in self.tfidf.items():
-            cells = values[:, place]
-            text = TextFeatures.of(self.columns[place], own, cells[is_yes], cells[~is_yes])
-            own_features[place] = text.transform(own)
-            table_features[place] = text.transform(tfidf[place])
-        values = with_text_features(values, own_features)
-        plain = [column for column in self.columns if column.kind != "text"]
-        columns = (*plain, *[Column("text feature")] * (values.shape[1] - len(plain)))
-        scaler = Scaler.of(Features(values, columns), "minmax").centred_on(values[is_yes.argmax()])
-        rng = np.random.default_rng([self.random_state, len(self.answered)])
-        rows, bags = np.arange(len(values)), self._bags(len(background), rng)
-        tried, codes = math.ceil(math.sqrt(len(columns))), is_yes.astype(np.int32)
-        forest = Forest.grown(scaler.transform(values), rows, codes, bags, rng, tried)
-        return Classifier(table_features, scaler, forest)
-
-    def rule(self, header: Header) -> Rule:
-        """Learn a rule from just these rows. It is mostly that of the whole reviewed table."""
-        records, answered = header.sample, self.rows
-        if len(records.values) < header.height:
-            records, answered = Records.joined([self.records, records]), np.arange(len(answered))
-        features = records.features(header.columns)
-        scores = self.membership(Candidates.of(features, records.keys(), header))
-        scores[answered] = self.is_yes
-        named = len(header.schema.columns)  # A rule names no component.
-        features = Features(features.values[:, :named], features.columns[:named])
-        return learn_rule(features, records.texts, scores > fitted.MEMBER_SCORE)[0]
-
-    def _bags(self, background: int, rng: np.random.Generator) -> Mask:
-        """Flag each tree's rows, among the answered rows and then the `background`."""
-        bags = np.zeros((fitted.TREES, len(self.answered) + background), bool)
-        unlabelled = len(self.answered) + np.arange(background)
+        answered, background = self.examples.answered[is_used], self.examples.background
+        is_yes = np.append(self.is_yes[is_used], np.zeros(len(background), bool))
+        rng = np.random.default_rng([self.header.random_state, len(answered)])
+        bags = np.zeros((fitted.TREES, len(is_yes)), bool)
+        unlabelled = len(answered) + np.arange(len(background))
         for rows, most in [
-            (np.flatnonzero(self.is_yes), _ANSWERS_PER_TREE),
-            (np.flatnonzero(~self.is_yes), _ANSWERS_PER_TREE),
-            (unlabelled, min(fitted.BACKGROUND_PER_TREE, background // 5 + 1)),
+            (np.flatnonzero(is_yes), _ANSWERS_PER_TREE),
+            (np.flatnonzero(~is_yes[: len(answered)]), _ANSWERS_PER_TREE),
+            (unlabelled, min(fitted.BACKGROUND_PER_TREE, len(background) // 5 + 1)),
         ]:
             drawn = rows if len(rows) <= most else rng.choice(rows, (fitted.TREES, most))
             bags[np.arange(fitted.TREES)[:, None], drawn] = True
-        return bags
+        return self._grown(np.concatenate([answered, background]), is_yes, bags, rng, left_out)
 
-    def _share_of_yes(self, answered: Floats, rows: Floats) -> Floats:
-        """Return, for each of `rows`, the share of yeses among identical answered rows, or NaN."""
-        copies = first_copies(np.concatenate([answered, rows]))
-        own, wanted = np.split(copies, [len(answered)])
-        yeses, answers = (np.bincount(own, w, len(copies))[wanted] for w in (self.is_yes, None))
-        return yeses / np.where(answers, answers, np.nan)
+    def _prior_forest(self, left_out: list[int]) -> Trees:
+        """Distil the prior: a row's chance is the share of the trees in which it is a member."""
+        nearby, chances = self.examples.nearby, self.examples.chances
+        as_member = chances > (np.arange(fitted.PRIOR_TREES)[:, None] + 0.5) / fitted.PRIOR_TREES
+        likely = as_member[0]
+        values = np.concatenate([nearby[likely], nearby])
+        bags, is_yes = (
+            np.hstack([as_member[:, likely], ~as_member]),
+            np.arange(len(values)) < count(likely),
+        )
+        trees = self._grown(
+            values, is_yes, bags, np.random.default_rng(self.header.random_state), left_out
+        )
+        return trees._replace(scores=(prior_weight(len(self.rows)) * trees.scores).round(5))
 
-
-def with_prior(votes: Floats, prior: Floats | None, rows: Rows) -> Floats:
-    """Return vote + (1 − vote) × prior for these `rows`, which `votes` follow."""
-    return votes if prior is None else votes + (1 - votes) * prior[rows]
-
-
-def _tfidf(columns: Sequence[Column], header: Header) -> dict[int, TermMatrix]:
-    weights = header.idf_weights
-    return {p: weighted(hashed_terms(columns[p].categories), weights[p]) for p in weights}
+    def _grown(
+        self,
+        values: Floats,
+        is_yes: Mask,
+        bags: Mask,
+        rng: np.random.Generator,
+        left_out: list[int],
+    ) -> Trees:
+        cells = with_text_features(values, features_by_text(self._texts, self.examples.terms))
+        cells[:, [*left_out, *self._texts]] = np.nan  # No tree splits a constant column.
+        columns = (*self.examples.columns, *[Column("text")] * (cells.shape[1] - values.shape[1]))
+        scaler = Scaler.of(Features(cells, columns), "minmax").centred_on(cells[is_yes.argmax()])
+        tried, codes = math.ceil(math.sqrt(len(columns))), is_yes.astype(np.int32)
+        forest = Forest.grown(
+            scaler.transform(cells), np.arange(len(cells)), codes, bags, rng, tried
+        )
+        return Trees.of(forest, scaler)

@@ -7,10 +7,12 @@ sampling), and half of them explore once those stop being members.
 import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows, first_occurrences
+from nearkin.models.rare_class.scorer import MEMBER_SCORE, TableScorer, with_prior
 from nearkin.models.scaling import Scaler
 from nearkin.neighbors.weighted_euclidean import distances, smallest, tile
 from nearkin.review import constants as fitted
-from nearkin.review.learner import Candidates, Classifier, TrainingSet, with_prior
+from nearkin.review.candidates import Candidates
+from nearkin.review.learner import TrainingSet
 from nearkin.sampling import farthest_first, sample_rows
 from nearkin.schema.features import Features
 
@@ -28,36 +30,40 @@ def questions(
     exploring: int,
 ) -> Rows:
     """Return `n` of the open `rows`: the likeliest, any uncertain ones, then `exploring` more."""
-    classifier, count = training.classifier(table.tfidf), n - exploring
-    listed, scores = _shortlist(classifier, table, prior, rows, count)
+    scorer, count = training.quick_scorer().on(table.terms), n - exploring
+    listed, scores = _shortlist(scorer, table, prior, rows, count)
     groups, answered = table.by_values.firsts[listed], table.by_values.firsts[training.rows]
     wanted = min(count, max(0, fitted.UNCERTAINTY_QUESTIONS + 1 - len(answered)))
     uncertain = listed[_most_uncertain(scores, groups, answered, wanted)]
-    if table.tfidf:
+    if table.terms:
         scores = _demote_answered_templates(scores, groups, answered, training.is_yes)
     best = listed[np.argsort(-scores, kind="stable")[:count]]
     best = np.append(best[~np.isin(best, uncertain)][: count - len(uncertain)], uncertain)
     if not exploring:
         return best
     rest = rows[~np.isin(rows, best)]
-    return np.append(best, _explore(classifier, training, table, rest, listed, exploring))
+    return np.append(best, _explore(scorer, training, table, rest, listed, exploring))
 
 
 def _shortlist(
-    classifier: Classifier, table: Candidates, prior: Floats | None, rows: Rows, n: int
+    scorer: TableScorer, table: Candidates, prior: Floats | None, rows: Rows, n: int
 ) -> tuple[Rows, Floats]:
     """Return at least the `n` best of `rows`, in the table's order, and their scores."""
     groups, is_listed = table.by_values.firsts[rows], np.zeros(len(table.values), bool)
     is_listed[groups] = True
     # A few trees look at the whole table, and all of them at the best of it.
     if len(distinct := np.flatnonzero(is_listed)) > (keep := _SHORTLIST + 3 * n):
-        rough = classifier.scores(table.values, distinct, _SCREENING_TREES)
-        distinct = np.sort(distinct[smallest(-with_prior(rough, prior, distinct), keep)[0]])
+        rough = scorer.scores(table.values, distinct, _SCREENING_TREES)
+        distinct = np.sort(distinct[smallest(-_raised(rough, prior, distinct), keep)[0]])
         is_listed.fill(False)
         is_listed[distinct] = True
     listed = np.flatnonzero(is_listed[groups])
-    votes = classifier.scores(table.values, distinct)[distinct.searchsorted(groups[listed])]
-    return rows[listed], with_prior(votes, prior, rows[listed])
+    votes = scorer.scores(table.values, distinct)[distinct.searchsorted(groups[listed])]
+    return rows[listed], _raised(votes, prior, rows[listed])
+
+
+def _raised(votes: Floats, prior: Floats | None, rows: Rows) -> Floats:
+    return with_prior(votes, None if prior is None else prior[rows])
 
 
 def _most_uncertain(scores: Floats, groups: Rows, answered: Rows, n: int) -> Rows:
@@ -65,11 +71,11 @@ def _most_uncertain(scores: Floats, groups: Rows, answered: Rows, n: int) -> Row
 
     There are none if all scores are clear, or the likely members are few enough to ask one by one.
     """
-    if n == 0 or np.count_nonzero(scores > fitted.MEMBER_SCORE) < fitted.FEWEST_LIKELY_MEMBERS:
+    if n == 0 or np.count_nonzero(scores > MEMBER_SCORE) < fitted.FEWEST_LIKELY_MEMBERS:
         return groups[:0]
     firsts = first_occurrences(groups)
     firsts = firsts[~np.isin(groups[firsts], answered)]
-    margins = np.abs(scores[firsts] - fitted.MEMBER_SCORE)
+    margins = np.abs(scores[firsts] - MEMBER_SCORE)
     least = np.argsort(margins, kind="stable")[:n]
     return firsts[least[margins[least] < fitted.UNCERTAIN_MARGIN]]
 
@@ -88,7 +94,7 @@ def _demote_answered_templates(
 
 
 def _explore(
-    classifier: Classifier,
+    scorer: TableScorer,
     training: TrainingSet,
     table: Candidates,
     rows: Rows,
@@ -100,7 +106,7 @@ def _explore(
     It is a farthest-first traversal from the answered rows, by distance² × vote^PLAUSIBILITY_POWER.
     The `listed` rows join a sample as candidates, since a sample may miss a very rare class.
     """
-    drawn = rows[sample_rows(len(rows), max(n, len(training.sample)), len(training.answered))]
+    drawn = rows[sample_rows(len(rows), max(n, len(training.examples.sample)), len(training.rows))]
     rows = np.union1d(drawn, rows[np.isin(rows, listed[:_SHORTLIST], kind="table")])
     answered = training.rows[sample_rows(len(training.rows), _MOST_AVOIDED)]
     both = Features(table.values[np.append(rows, answered)], table.columns)
@@ -111,7 +117,7 @@ def _explore(
         nearest: Floats = distances(tiles, np.atleast_2d(matrix[place]), weights).min(0)
         return nearest**2
 
-    votes = classifier.scores(table.values, rows)
+    votes = scorer.scores(table.values, rows)
     plausibility = (votes + fitted.LEAST_PLAUSIBILITY) ** fitted.PLAUSIBILITY_POWER
     to_answered = squares_from(slice(len(rows), None))
     return rows[farthest_first(squares_from, to_answered, n, plausibility)]

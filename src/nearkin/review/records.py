@@ -1,18 +1,19 @@
 """Rows as a review keeps them. The trees see a log template, but an answer is about the text."""
 
 from collections.abc import Sequence
-from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
+from nearkin.models.rare_class.inputs import with_punctuation
+from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.columns import Column, text_places
 from nearkin.schema.dataset import Dataset
-from nearkin.schema.encoders import with_templates
+from nearkin.schema.encoders import Strings, text_hashes, with_templates
 from nearkin.schema.features import Features
 
-Strings = Sequence[str | None]
+_SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 200_000, 200, 2000
 
 
 class Records(NamedTuple):
@@ -29,6 +30,13 @@ class Records(NamedTuple):
         places: Rows = np.asarray(rows, np.int64)
         texts = {p: data.strings(data.names[p], places) for p in text_places(data.columns)}
         return cls(data.extended.features.values[places], dict(texts))
+
+    @classmethod
+    def of_all(cls, data: Dataset) -> Self:
+        """Every row. Without text, the values are the table's own."""
+        if not text_places(data.columns):
+            return cls(data.extended.features.values, {})
+        return cls.of(data, np.arange(data.height))
 
     @classmethod
     def joined(cls, some: Sequence[Self]) -> Self:
@@ -61,28 +69,26 @@ class Records(NamedTuple):
                 row[place] = cell
         return rows
 
-    def features(self, columns: Sequence[Column]) -> Features:
-        """Return the rows under `columns`, whose categories gain these texts' log templates."""
+    def at(self, places: Sequence[int]) -> "Records":
+        texts = {place: [cells[n] for n in places] for place, cells in self.texts.items()}
+        return Records(self.values[list(places)], dict(texts))
+
+    def inputs(self, columns: Sequence[Column]) -> Features:
+        """Return the rows as the model reads them. Each text column gets their categories."""
         values, known = self.values.copy() if self.texts else self.values, list(columns)
         for place, strings in self.texts.items():
             known[place], values[:, place] = with_templates(known[place], strings)
-        return Features(values, tuple(known))
+        return with_punctuation(Features(values, tuple(known)), self.texts)
 
     def keys(self) -> Floats:
         """Values that are equal for identical rows alone: a hash stands for each text."""
         keys = self.values.copy() if self.texts else self.values
         for place, strings in self.texts.items():
-            keys[:, place] = [np.nan if cell is None else _hash(cell) for cell in strings]
+            keys[:, place] = text_hashes(strings)
         return keys
 
 
-def keys_of(data: Dataset) -> Floats:
-    """`Records.keys` for every row of a table."""
-    if not text_places(data.columns):
-        return data.extended.features.values
-    return Records.of(data, np.arange(data.height)).keys()
-
-
-def _hash(text: str) -> int:
-    """As many bits as a float holds, and the same in any process."""
-    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=7).digest()) >> 3
+def background_rows(data: Dataset, random_state: int) -> Rows:
+    """The random rows that stand for the table."""
+    size = rows_within(_SAMPLE_CELLS, len(data.columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
+    return sample_rows(data.height, size, random_state)

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from nearkin.errors import InputError
-from nearkin.io.names import listed
-from nearkin.review.file_format import READING, Header, History, digest_of
+from nearkin.io.names import counted, listed
+from nearkin.review.file_format import LATEST_VERSION, READING, Header, History, digest_of
 from nearkin.review.journal import Journal
-from nearkin.review.records import Records, keys_of
+from nearkin.review.records import Records
 from nearkin.schema.columns import Column, Name
 from nearkin.schema.components import Components
 from nearkin.schema.dataset import Dataset
@@ -21,6 +21,18 @@ from nearkin.schema.schema import Schema
 
 
 def resumed(data: Dataset, journal: Journal) -> tuple[Dataset, tuple[str, ...]]:
+    """Return the table under the saved columns, and notices. It may have grown at its end."""
+    data, notices = _as_saved(data, journal)
+    saved = journal.history.header
+    if data.height <= saved.height or not journal.is_writable:
+        return data, notices
+    if digest_of(Records.of_all(data).keys()[: saved.height]) != saved.digest:
+        raise changed(journal, f"it has more rows, but its first {saved.height:,} are not the same")
+    more = counted(data.height - saved.height, "new row")
+    return _migrate(journal, data), (*notices, f"The review goes on with {more}.")
+
+
+def _as_saved(data: Dataset, journal: Journal) -> tuple[Dataset, tuple[str, ...]]:
     """Return the table under the saved columns, however it would be read afresh, and notices.
 
     Two kinds of review are migrated, if the file can be written. One of format 1 had no text and
@@ -63,10 +75,13 @@ def _check_none_dropped(names: Sequence[Name], data: Dataset, journal: Journal) 
 
 
 def _without_new_columns(new: Sequence[Column], data: Dataset, journal: Journal) -> Dataset:
-    """Refuse columns that the review lacks, unless reading 1 may have taken them for ids."""
-    if journal.history.header.reading < READING:
-        once_keys = [c.name for c in new if _may_have_been_a_key(c, data)]
-        data = _with_decisions(data, {**data.decisions, **dict.fromkeys(once_keys, NOT_LEARNED)})
+    """Refuse columns that the review lacks, unless the table has grown since, or reading 1 may
+    have taken them for ids.
+    """
+    saved = journal.history.header
+    once_keys = [c for c in new if saved.reading < READING and _may_have_been_a_key(c, data)]
+    unused = [c.name for c in (new if data.height > saved.height else once_keys)]
+    data = _with_decisions(data, {**data.decisions, **dict.fromkeys(unused, NOT_LEARNED)})
     if added := [c.name for c in new if data.decisions[c.name] != NOT_LEARNED]:
         raise InputError(
             f"This run also uses the columns {listed(added)}, which {journal.path} was saved "
@@ -139,7 +154,7 @@ def _with_decisions(data: Dataset, decisions: dict[Name, RoleDecision]) -> Datas
 
 
 def _header(data: Dataset, seeds: list[int], random_state: int) -> Header:
-    return Header.of(data, seeds, random_state, digest_of(keys_of(data)))
+    return Header.of(data, seeds, random_state, digest_of(Records.of_all(data).keys()))
 
 
 def _migrate(journal: Journal, data: Dataset) -> Dataset:
@@ -148,6 +163,9 @@ def _migrate(journal: Journal, data: Dataset) -> Dataset:
     def renewed(old: History) -> History:
         header = _header(data, [seed.row for seed in old.header.seeds], old.header.random_state)
         steps = [s._replace(record=s.record and Records.of(data, [s.row])) for s in old.standing]
+        if header.height > old.header.height:  # No stop or sample has covered the new rows.
+            header = replace(header, version=LATEST_VERSION)
+            steps = [s if s.via == "seed" else s._replace(via="earlier") for s in steps]
         return History(header, steps)
 
     journal.upgrade(renewed)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
 
@@ -12,19 +12,24 @@ from nearkin.arrays import Floats, Rows
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options
+from nearkin.models.rare_class.scorer import MEMBER_SCORE, Scorer
 from nearkin.rare.explain import Explanation, explain_rows
-from nearkin.rare.find import prepared_for
 from nearkin.results import NotebookView
 from nearkin.review import constants as fitted
 from nearkin.review.audit import Audit, Bound
-from nearkin.review.cold_start_prior import ColdStartPrior
+from nearkin.review.candidates import Candidates
+from nearkin.review.cold_start_prior import ColdStartPrior, prior_weight
 from nearkin.review.file_format import Answer, Entry, Header, History, digest_of
+from nearkin.review.final_model import final_model
 from nearkin.review.journal import Journal
-from nearkin.review.learner import Candidates, TrainingSet
+from nearkin.review.learner import TrainingSet
 from nearkin.review.query_strategies import questions
-from nearkin.review.records import Records, keys_of
+from nearkin.review.records import Records
 from nearkin.review.resuming import changed, resumed
 from nearkin.schema.row_references import rows_meant, seeds_meant
+
+if TYPE_CHECKING:
+    from nearkin.review.classifier import RareClassClassifier
 
 T = TypeVar("T")
 
@@ -97,12 +102,13 @@ class Review(NotebookView):
         if self._journal and saved:
             self.data, self.notices = resumed(job.data, self._journal)
         rows = self._seed_rows(seeds, required=saved is None)
-        self.features, keys = self.data.features, keys_of(self.data)
-        self._history: History = self._open_history(rows, keys, job.seed)
-        self._job = replace(job, data=self.data, seed=self._history.header.random_state)
+        self._job = replace(job, data=self.data, seed=saved.random_state if saved else job.seed)
+        self.features, records = self.data.features, Records.of_all(self.data)
+        keys = records.keys()
+        self._history: History = self._open_history(rows, keys)
         with job.workers():
-            self._table = Candidates.of(self.data.extended.features, keys, self._history.header)
-            self._prior_scores()  # so that the first question is as quick as the others
+            self._table = Candidates.of(self.data.extended.features, records.texts, keys)
+        self._prior_of(self._history)  # so that the first question is as quick as the others
 
     def __repr__(self) -> str:
         return f"Review({len(self.answers):,} answered, {len(self.confirmed):,} confirmed)"
@@ -132,15 +138,15 @@ class Review(NotebookView):
         """
         check_count("n", n, 0)
         rows, training = self._open_rows(), TrainingSet.of(self._history)
-        n = min(n, len(rows))
+        n, prior = min(n, len(rows)), self._prior_of(self._history)
+        chances = prior.chances * prior_weight(len(training.rows)) if prior else None
         with self._job.workers():
-            prior, exploring = self._prior_scores(), self.scouts_among(n)
-            return questions(self._table, training, prior, rows, n, exploring)
+            return questions(self._table, training, chances, rows, n, self.scouts_among(n))
 
     def sample(self, n: int = 1) -> Rows:
         """Draw rows at random among those that no answer covers, to audit the review.
 
-        Answer them in this order, and then read `bound`.
+        Answer them in this order, and then read `bound`. No two of them are identical.
 
         Parameters
         ----------
@@ -161,10 +167,12 @@ class Review(NotebookView):
         """
         check_count("n", n, 0)
         self._has_sampled = True
-        return Audit.of(self._history, self._table.by_keys).next_draws(n, self.data.height)
+        return self._audit.next_draws(n)
 
     def add_seeds(self, rows: Any) -> None:
         """Add known members, to go on from another part of the class.
+
+        A seed overrules an earlier no on its row, and `notices` then says so.
 
         Parameters
         ----------
@@ -186,7 +194,37 @@ class Review(NotebookView):
             new = [row for row in rows if row not in known]
             return [self._entry(row, "yes")._replace(via="seed") for row in new]
 
-        self._add(new_seeds)
+        noes = [row for row, answer in self.answers.items() if answer == "no"]
+        for seed in self._add(new_seeds):
+            for row in np.intersect1d(self.twins([seed.row]), noes):
+                which = "it" if row == seed.row else f"row {row}, which is identical"
+                self.notices += (f"Row {seed.row} is now a seed, but you had said no to {which}.",)
+
+    def remove_seeds(self, rows: Any) -> None:
+        """Take back seeds that `add_seeds` added. Any earlier answers on them count again.
+
+        Parameters
+        ----------
+        rows : rows
+            0-based rows, ids or a mask.
+
+        Examples
+        --------
+        >>> import nearkin
+        >>> review = nearkin.Review([[0.0], [0.1], [0.2], [9.0], [9.1]], [3])
+        >>> review.add_seeds([0])
+        >>> review.remove_seeds([0])
+        >>> review.seeds
+        array([3])
+        """
+
+        def undoings() -> list[Entry]:
+            added = self._history.seeds[len(self._history.header.seeds) :]
+            if others := [row for row in self._rows(rows) if row not in added]:
+                raise InputError(f"Row {others[0]} is not a seed that was added to the review.")
+            return [Entry(row, "undo") for row in dict.fromkeys(self._rows(rows))]
+
+        self._add(undoings)
 
     def scouts_among(self, n: int) -> int:
         """Count the next proposals that explore, in place of going to the likeliest members.
@@ -297,7 +335,7 @@ class Review(NotebookView):
         return self._add_new(self._rows(row), answer, despite_skip)
 
     def undo(self, *, at_step: int | None = None) -> int | None:
-        """Take back the latest answer or skip.
+        """Take back the latest answer or skip. Seeds stay: see `remove_seeds`.
 
         Parameters
         ----------
@@ -319,7 +357,9 @@ class Review(NotebookView):
         """
 
         def undoing() -> list[Entry]:
-            latest = self._history.standing[-1:] if at_step in (None, self.step) else []
+            seeds = set(self._history.seeds)
+            steps = [step for step in self._history.standing if step.row not in seeds]
+            latest = steps[-1:] if at_step in (None, self.step) else []
             return [Entry(step.row, "undo") for step in latest]
 
         return next((step.row for step in self._add(undoing)), None)
@@ -394,7 +434,7 @@ class Review(NotebookView):
 
     @property
     def bound(self) -> Bound | None:
-        """A `Bound` on the members left if the latest answers were to `sample`, or else None.
+        """A `Bound` on the members left, or None if no row of a `sample` has been answered.
 
         Examples
         --------
@@ -404,7 +444,24 @@ class Review(NotebookView):
         >>> review.bound.sampled
         2
         """
-        return Audit.of(self._history, self._table.by_keys).bound()
+        is_begun = any(step.via == "sample" for step in self._history.standing)
+        return self._audit.bound() if is_begun else None
+
+    @property
+    def rows_to_sample(self) -> int:
+        """How many more rows of `sample` to answer, for a sample of the usual size.
+
+        If that holds no member, `bound` shows that at most 1% of its `rows` are members.
+
+        Examples
+        --------
+        >>> import nearkin
+        >>> review = nearkin.Review({"x": [n % 10 + n / 7 for n in range(201)]}, [0])
+        >>> review.answer(review.sample(review.rows_to_sample), [False] * review.rows_to_sample)
+        >>> review.bound.most_left
+        2
+        """
+        return len(self._audit.next_draws())
 
     @property
     def confirmed(self) -> Rows:
@@ -423,7 +480,7 @@ class Review(NotebookView):
 
     @property
     def scores(self) -> Floats:
-        """For each row, from 0 to 1: its answer, those of identical rows, or the trees' vote.
+        """For each row, from 0 to 1: its answer, those of identical rows, or the model's score.
 
         During the first answers, a cold-start prior raises the vote of the rows that `find` gives.
 
@@ -449,7 +506,7 @@ class Review(NotebookView):
         >>> review.members
         array([3, 4])
         """
-        likely = np.setdiff1d(np.flatnonzero(self.scores > fitted.MEMBER_SCORE), self.confirmed)
+        likely = np.setdiff1d(np.flatnonzero(self.scores > MEMBER_SCORE), self.confirmed)
         return np.append(self.confirmed, likely[np.argsort(-self.scores[likely], kind="stable")])
 
     @property
@@ -465,6 +522,27 @@ class Review(NotebookView):
         'column 0 > 5'
         """
         return self._cached("rule", lambda: explain_rows(self.data, self.members, self.members))
+
+    @property
+    def model(self) -> "RareClassClassifier":
+        """A `RareClassClassifier` that is fitted on the answers, with the rule of `explanation`.
+
+        On this table it predicts `members`. It holds no rows, and `write` stores it.
+
+        Examples
+        --------
+        >>> import nearkin
+        >>> review = nearkin.Review([[0.0], [0.1], [0.2], [9.0], [9.1]], [3])
+        >>> review.answer([4, 0], [True, False])
+        >>> review.model.predict([[0.3], [8.8]])
+        array([0, 1])
+        """
+        from nearkin.review.classifier import fitted_classifier  # scikit-learn is slow to import.
+
+        with self._job.workers():
+            model = final_model(*self._learned, self.explanation.conditions)
+        parameters = {"n_jobs": self._job.n_jobs, "random_state": self._job.seed}
+        return fitted_classifier(model, list(self.data.decisions), **parameters)
 
     def save_rule(self) -> None:
         """Write the rule of `explanation` to the saved file, so that `apply_review` runs it.
@@ -485,7 +563,7 @@ class Review(NotebookView):
         'x > 5'
         """
         if self._journal and self._journal.is_writable and self._history.header.version > 1:
-            self._journal.keep_rule(self.explanation.conditions, self.step)
+            self._journal.keep_rule(self.explanation.conditions, self.step, self._prior_fields)
 
     @property
     def noes_in_a_row(self) -> int:
@@ -553,24 +631,40 @@ class Review(NotebookView):
         groups = self._table.by_keys.firsts
         return np.flatnonzero(np.isin(groups, groups[self._rows(rows)]))
 
+    @property
+    def _audit(self) -> Audit:
+        return self._cached("audit", lambda: Audit.of(self._history, self._table.by_keys))
+
+    @property
+    def _learned(self) -> tuple[TrainingSet, Scorer]:
+        def learn() -> tuple[TrainingSet, Scorer]:
+            prior = self._prior_of(self._history)
+            training = TrainingSet.of(self._history, prior.sample if prior else None)
+            return training, training.scorer()
+
+        return self._cached("learned", learn)
+
     def _score(self) -> Floats:
         with self._job.workers():
-            training = TrainingSet.of(self._history)
-            scores = training.membership(self._table, self._prior_scores())
-        scores[self.confirmed] = 1
-        scores[[row for row, answer in self.answers.items() if answer == "no"]] = 0
+            scores = self._table.scores(self._learned[1], self._history.latest().values())
         scores.flags.writeable = False
         return scores
 
-    def _prior_scores(self) -> Floats | None:
-        """Return each row's cold-start prior, which fades as answers come and then is None."""
-        seeds = self._history.header.seeds
-        answers = [step for step in self._history.in_order() if step.record]
-        if (known := len(seeds) + len(answers) - 1) >= fitted.PRIOR_ANSWERS:
+    def _prior_of(self, history: History) -> ColdStartPrior | None:
+        """Return the cold-start prior until it has faded. It is searched anew only now and then."""
+        seeds, answers = history.header.seeds, [s for s in history.in_order() if s.record]
+        if not prior_weight(len(seeds) + len(answers)):
             self._prior = None  # It holds a copy of the table.
             return None
-        self._prior = self._prior or ColdStartPrior(prepared_for(None, self._job)[0])
-        return self._prior.chances(seeds, answers) / (1 + known / fitted.HALVING_ANSWERS)
+        used = max(count for count in fitted.SEARCH_ANSWERS if count <= len(answers))
+        with self._job.workers():
+            self._prior = self._prior or ColdStartPrior(self._job)
+            self._prior.update([(s.row, s.answer == "yes") for s in (*seeds, *answers[:used])])
+        return self._prior
+
+    def _prior_fields(self, history: History) -> dict[str, Any]:
+        prior = self._prior_of(history)
+        return history.prior_fields(prior.sample if prior else None)
 
     def _said(self) -> list[bool]:
         """Return whether each answer was yes, oldest first, without the noes to random rows."""
@@ -608,7 +702,7 @@ class Review(NotebookView):
     def _add(self, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
         """Record the steps that `decide` gives. It is called once other writers are caught up."""
         if self._journal:
-            return self._journal.add(self._history, decide)
+            return self._journal.add(self._history, decide, self._prior_fields)
         for step in (steps := decide()):
             self._history.add(step)
         return steps
@@ -631,12 +725,12 @@ class Review(NotebookView):
             raise InputError("A new review needs a seed: a row that is known to be a member.")
         return list(map(int, rows))
 
-    def _open_history(self, seeds: list[int], keys: Floats, random_state: int) -> History:
+    def _open_history(self, seeds: list[int], keys: Floats) -> History:
         """Begin a history, or read the saved one and check that its table and seeds are these."""
         if not self._journal:
-            return History(Header.of(self.data, seeds, random_state, ""))
-        header = Header.of(self.data, seeds, random_state, digest_of(keys))
-        history = self._journal.start(header) if seeds else self._journal.read()
+            return History(Header.of(self.data, seeds, self._job.seed, ""))
+        header = Header.of(self.data, seeds, self._job.seed, digest_of(keys))
+        history = self._journal.start(header, self._prior_fields) if seeds else self._journal.read()
         if difference := history.header.difference(header):
             raise changed(self._journal, difference)
         if seeds and not {s.row for s in history.header.seeds} <= set(seeds) <= set(history.seeds):

@@ -1,8 +1,9 @@
 """How each kind of fitted `Column` turns a table's cells into floats."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache, partial
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,9 @@ from nearkin.schema.conversion import (
 from nearkin.schema.features import side_by_side
 from nearkin.schema.raw_table import RawTable, vector_of
 
+Strings = Sequence[str | None]
+Texts = Mapping[int, Strings]  # each text column's cells, by its place
+
 
 def encode_columns(
     table: RawTable, names: Sequence[Name], columns: Sequence[Column]
@@ -40,7 +44,7 @@ def encode_columns(
             yield column, _numbers(table, name, column)
 
 
-def with_templates(known: Column, strings: Sequence[str | None]) -> tuple[Column, Floats]:
+def with_templates(known: Column, strings: Strings) -> tuple[Column, Floats]:
     """A text column whose categories go on with the templates of these cells, and their values."""
     categories = templates_as_categories(strings, known.slots)
     place = {category: n for n, category in enumerate(known.categories)}
@@ -48,7 +52,22 @@ def with_templates(known: Column, strings: Sequence[str | None]) -> tuple[Column
     return known._replace(categories=tuple(place)), categories.recoded(codes)
 
 
-def phrase_flags(strings: Sequence[str | None], phrase: str) -> Floats:
+def texts_in(cells: RawTable, name: Name) -> list[str | None]:
+    """A text column's cells, as a search and a rule read them."""
+    return strings_of(cells, name)
+
+
+def text_hashes(strings: Strings) -> Floats:
+    """As many bits of a hash as a float holds, the same in any process. NaN for a missing cell."""
+
+    def hashed(text: str) -> int:
+        digest = blake2b(text.encode(errors="surrogatepass"), digest_size=7).digest()
+        return int.from_bytes(digest) >> 3
+
+    return np.array([np.nan if text is None else hashed(text) for text in strings], np.float64)
+
+
+def phrase_flags(strings: Strings, phrase: str) -> Floats:
     """1 for a cell that contains the phrase as typed, 0 for any other, NaN for a missing one."""
     return np.array([np.nan if text is None else phrase in text for text in strings], np.float64)
 

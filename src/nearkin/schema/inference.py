@@ -76,8 +76,8 @@ def read_dataset(X: Any, choices: Mapping[str, Any], y: Any = None, **needs: Any
     if isinstance(ready := X.data if isinstance(X, Prepared) else X, Dataset):
         if _serves(ready, choices, y, job):
             return ready
-        X, choices = ready.partitions, {**ready.choices, **choices}
-    table = X if isinstance(X, Partitions) else Partitions(RawTable.of(X))
+        choices = {**ready.choices, **choices}
+    table = partitions_of(X)
     if np.isscalar(y) or (isinstance(y, tuple) and y in table.head.names):
         choices, y = {**choices, "label": y}, None
     fitted_names = job.schema.names if job.schema else []
@@ -92,6 +92,14 @@ def read_dataset(X: Any, choices: Mapping[str, Any], y: Any = None, **needs: Any
         declared = replace(declared, settled=declared.settled | {name: SUBJECTS_BY_VALUES})
         return _read(table, choices, declared, labels, job)
     return data
+
+
+def partitions_of(X: Any) -> Partitions:
+    """Return the cells of any table that a job takes."""
+    ready = X.data if isinstance(X, Prepared) else X
+    if isinstance(ready, Dataset):
+        return ready.partitions
+    return X if isinstance(X, Partitions) else Partitions(RawTable.of(X))
 
 
 def _serves(data: Dataset, choices: Mapping[str, Any], y: Any, job: Needs) -> bool:

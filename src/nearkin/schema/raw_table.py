@@ -133,7 +133,7 @@ class RawTable:
         if not (may_differ or name in self.table.typed):
             return None
         text = vector_of(self.table.as_typed([name])[0], name)
-        return None if text.dtype.is_numeric() else text
+        return text if str(text.dtype) == "String" else None
 
     def as_they_came(self, names: Sequence[Name]) -> list[pl.Series]:
         """Columns for writing, under names that are text."""

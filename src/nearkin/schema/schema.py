@@ -4,13 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 
 from nearkin.errors import InputError
 from nearkin.io.names import find_name
-from nearkin.schema.columns import Column, Name
+from nearkin.schema.columns import Column, Kind, Name
 from nearkin.schema.components import Components
 from nearkin.schema.encoders import encode_columns, infinity_message
 from nearkin.schema.features import Features, side_by_side
@@ -126,12 +126,8 @@ class Schema:
         str
             What `from_json` reads.
         """
-        fields = {
-            "columns": [column.to_dict() for column in self.columns],
-            "roles": [{"name": name, **why._asdict()} for name, why in self.decisions.items()],
-            "is_selection": self.is_selection,
-            "components": self.components and self.components._asdict(),
-        }
+        roles = [{"name": name, **why._asdict()} for name, why in self.decisions.items()]
+        fields = schema_fields(self) | {"roles": roles, "is_selection": self.is_selection}
         return json.dumps(fields, default=str)
 
     @classmethod
@@ -150,9 +146,8 @@ class Schema:
         try:
             fields = json.loads(text)
             decisions = {_name(role.pop("name")): RoleDecision(**role) for role in fields["roles"]}
-            columns = tuple(map(Column.from_dict, fields["columns"]))
-            components = Components.from_dict(fields.get("components"))
-            return cls(columns, decisions, fields["is_selection"], components)
+            stored = schema_from_fields(fields)
+            return cls(stored.columns, decisions, fields["is_selection"], stored.components)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"This is not the JSON of a schema: {error!r}.") from error
 
@@ -161,6 +156,19 @@ class Schema:
         return replace(
             self, columns=tuple(c._replace(merged=c.kind == "nominal") for c in self.columns)
         )
+
+
+def schema_fields(schema: Schema) -> dict[str, Any]:
+    """The columns and any components, as every file stores them."""
+    components = {"components": schema.components._asdict()} if schema.components else {}
+    return {"columns": [column.to_dict() for column in schema.columns], **components}
+
+
+def schema_from_fields(fields: Any) -> Schema:
+    columns = tuple(map(Column.from_dict, fields["columns"]))
+    if any(column.kind not in get_args(Kind) for column in columns):
+        raise ValueError("a column is of an unknown kind")
+    return Schema(columns, components=Components.from_dict(fields.get("components")))
 
 
 def _name(value: Any) -> Name:

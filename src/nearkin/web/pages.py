@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from jinja2 import StrictUndefined
 from starlette.applications import Starlette
@@ -15,12 +15,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, check_choice
 from nearkin.io.writing import write_frame
 from nearkin.report.html import templates
 from nearkin.report.presenter import ReviewPresenter
+from nearkin.report.view import QueryMode, RunContext
 from nearkin.report.views.explanation import rule_block
-from nearkin.report.views.review import VIEW
+from nearkin.report.views.review import VIEW, ways_to_go_on
 from nearkin.report.wording import printable
 from nearkin.review.file_format import Answer
 
@@ -44,13 +45,13 @@ class Pages:
     """
 
     def __init__(
-        self, presenter: ReviewPresenter, title: str, show: int, finish: Callable[[], None]
+        self, presenter: ReviewPresenter, context: RunContext, show: int, finish: Callable[[], None]
     ) -> None:
         self._presenter, self._review = presenter, presenter.review
         self._show, self._on_finish = max(show, _FEWEST_SHOWN), finish
-        self._lock = threading.Lock()
+        self._context, self._lock = context, threading.Lock()
         self._templates = templates("nearkin.web", undefined=StrictUndefined)
-        self._templates.globals.update(presenter=presenter, review=self._review, title=title)
+        self._templates.globals.update(review=self._review, title=context.title("Review"))
         self._templates.filters["words"] = re.compile("(?<=[_.])").split
         self.app = Starlette(
             routes=[
@@ -59,6 +60,8 @@ class Pages:
                 self._route("GET", "/members.csv", self._download),
                 self._route("POST", "/answer/{row:int}/{answer}", self._answer),
                 self._route("POST", "/undo/{step:int}", self._undo),
+                self._route("POST", "/ask/{mode}", self._ask),
+                self._route("POST", "/seed/{reference:path}", self._add_seed),
                 self._route("POST", "/finish", self._finish),
             ]
         )
@@ -100,9 +103,19 @@ class Pages:
     def _undo(self, step: int) -> Response:
         return self._question(*self._presenter.undo(step))
 
+    def _ask(self, mode: str) -> Response:
+        check_choice("mode", mode, get_args(QueryMode))
+        self._presenter = self._presenter._replace(mode=cast(QueryMode, mode))
+        return self._question(True, "")
+
+    def _add_seed(self, reference: str) -> Response:
+        outcome = self._presenter.add_seed(reference)
+        self._presenter = self._presenter._replace(mode="likely")
+        return self._question(*outcome)
+
     def _finish(self) -> Response:
         self._on_finish()
-        return self._render("finished.html")
+        return self._render("finished.html", advice=ways_to_go_on(self._review, self._context))
 
     def _question(
         self, succeeded: bool, message: str, template: str = "question.html", **more: Any
@@ -112,4 +125,6 @@ class Pages:
         return self._render(template, succeeded=succeeded, message=message, **more)
 
     def _render(self, template: str, **variables: Any) -> Response:
-        return HTMLResponse(self._templates.get_template(template).render(variables))
+        return HTMLResponse(
+            self._templates.get_template(template).render(variables, presenter=self._presenter)
+        )

@@ -9,11 +9,14 @@ import uvicorn
 from nearkin.errors import InputError
 from nearkin.report import terminal
 from nearkin.report.presenter import ReviewPresenter
+from nearkin.report.view import RunContext
 from nearkin.web.guard import HOST, AccessKeys, Guard
 from nearkin.web.pages import Pages
 
 
-def serve(presenter: ReviewPresenter, title: str, show: int, port: int, browse: bool) -> None:
+def serve(
+    presenter: ReviewPresenter, context: RunContext, show: int, port: int, browse: bool
+) -> None:
     """Serve a review on loopback, and return when its page says Finish.
 
     The page shows at least `show` columns at first. A `port` of 0 takes any free one, and with
@@ -30,7 +33,7 @@ def serve(presenter: ReviewPresenter, title: str, show: int, port: int, browse: 
         raise InputError(message) from error
     with listener:
         keys = AccessKeys(listener.getsockname()[1])
-        app = Guard(Pages(presenter, title, show, finish).app, keys)
+        app = Guard(Pages(presenter, context, show, finish).app, keys)
         # There is no access log, since each address holds the token.
         config = uvicorn.Config(
             app, access_log=False, log_level="error", lifespan="off", ws="none", proxy_headers=False

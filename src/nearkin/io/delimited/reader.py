@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice, tee
+from dataclasses import replace
+from itertools import islice, tee, zip_longest
 
 import numpy as np
 import polars as pl
@@ -89,7 +90,8 @@ def parse_body(
     table = infer_types(cells, options, notes, text, layout.unnamed)
     if options.skip_footer is None:
         _refuse_totals(table.frame, cells)
-    return table
+    names = zip_longest(layout.names, layout.header, fillvalue="")
+    return replace(table, stored_names={name: (stored,) for name, stored in names})
 
 
 def _refuse_repeated_header(cells: TextTable, layout: Layout) -> None:

@@ -111,7 +111,8 @@ def _table(records: Iterator[Record], notices: list[str], options: ReadOptions) 
     )
     table = infer_types(cells, options, notices)
     as_text = {names[f] for f, types in types_of.items() if list in types or len(types) > 1}
-    return replace(table, rewritten=table.rewritten | as_text)
+    stored = {name: field for field, name in names.items()}
+    return replace(table, rewritten=table.rewritten | as_text, stored_names=stored)
 
 
 def _fields(records: Sequence[Record], above: Field) -> Iterator[tuple[Field, list[Any]]]:

@@ -118,17 +118,30 @@ def _table(stored: pl.DataFrame, index: tuple[str, ...], how: str, options: Read
     cells = TextTable(frame, pl.DataFrame(), np.arange(frame.height), "row")
     parsed = infer_types(cells, options, [how], text=set(frame.columns).difference(numeric))
     return replace(
-        parsed, nominal=table.nominal, index=index, typed=table.typed, stored_as_text=False
+        parsed,
+        nominal=table.nominal,
+        index=index,
+        typed=table.typed,
+        stored_as_text=False,
+        stored_names=table.stored_names,
     )
 
 
 def stored_table(stored: pl.DataFrame, missing: Sequence[str] = ()) -> Table:
     """Return stored columns under distinct names, with their text trimmed."""
-    stored.columns = distinct_names(stored.columns)
+    names = as_stored(stored.columns)
+    stored.columns = list(names)
     nominal = tuple(column.name for column in stored if column.dtype in (pl.Categorical, pl.Enum))
     frame = stored.cast(dict.fromkeys(nominal, pl.String))
     typed = {column.name: stored[column.name] for column in frame if column.dtype == pl.String}
-    return Table(trim_columns(frame, ["", *missing]), nominal=nominal, typed=typed)
+    return Table(
+        trim_columns(frame, ["", *missing]), nominal=nominal, typed=typed, stored_names=names
+    )
+
+
+def as_stored(names: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Return `Table.stored_names` for columns with these names in the file."""
+    return dict(zip(distinct_names(names), zip(names), strict=True))
 
 
 def numbers_as_text(table: Table) -> list[str]:

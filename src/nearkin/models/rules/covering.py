@@ -1,31 +1,53 @@
 """The search for a rule of a few conditions that holds for the members and for few other rows."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows
+from nearkin.models.recurrence import transient_columns
 from nearkin.models.rules.conditions import best_conditions, best_threshold
 from nearkin.models.rules.phrases import best_phrases
 from nearkin.models.rules.rule import Clause, Condition, Rule
 from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.columns import Column
-from nearkin.schema.encoders import phrase_flags
+from nearkin.schema.encoders import Texts, phrase_flags
 from nearkin.schema.features import Features
 
 MOST_CONDITIONS = 6
 _LONGEST_CLAUSE = 4
 _FIRST_CONDITIONS = 3  # tried for each clause
 _CONDITION_COST = 0.01  # the kappa that a condition must add to be worth reading
+_TRANSIENCE_COST = 0.025  # the objective that doing without transient columns is worth
 _BOUNDS = (">", ">=", "<", "<=")
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 150_000, 300, 3000
-Texts = Mapping[int, Sequence[str | None]]  # each text column's cells, by its place
 
 
 def learn_rule(features: Features, texts: Texts, is_member: Mask) -> tuple[Rule, Mask]:
-    """Return a rule, and the rows for which it holds."""
-    return _Covering(features, texts, is_member).run()
+    """Return a rule, and the rows for which it holds. The rows are in the table's order.
+
+    A rule that names a transient column gives way to one without it that fits about as well.
+    """
+    values, left_out = features.values, set[int]()
+    sample = values[sample_rows(len(values), _MOST_SAMPLED)]
+    transient = transient_columns(features.columns, values[is_member], sample)
+    best = latest = _Covering(features, texts, is_member, left_out).run()
+    least = best.objective - _TRANSIENCE_COST
+    while named := {place for place in transient if features.names[place] in latest.rule.names}:
+        left_out = left_out | {min(named)}
+        latest = _Covering(features, texts, is_member, left_out).run()
+        if latest.objective >= least:
+            best = latest
+        else:  # The rule needs that column, but perhaps not the others.
+            latest, left_out = best, left_out - {min(named)}
+            transient.remove(min(named))
+    return best.rule, best.matches
+
+
+class _Learned(NamedTuple):
+    rule: Rule
+    matches: Mask
+    objective: float
 
 
 class _Covering:
@@ -36,14 +58,19 @@ class _Covering:
     a column of flags after the table's own, which costs one pass over its text.
     """
 
-    def __init__(self, features: Features, texts: Texts, is_member: Mask) -> None:
+    def __init__(
+        self, features: Features, texts: Texts, is_member: Mask, left_out: set[int]
+    ) -> None:
+        self._usable = [p for p in range(len(features.columns)) if p not in left_out]
         self._values, self._columns = features.values, list(features.columns)
-        self._texts, self._is_member = texts, is_member
+        # The most varied text is the message itself. It comes first, and so wins ties.
+        by_variety = sorted(texts, key=lambda place: -len(set(texts[place][:_MOST_SAMPLED])))
+        self._texts, self._is_member = {place: texts[place] for place in by_variety}, is_member
         self._size = np.count_nonzero(is_member)
         self._cells: dict[int, Floats] = {}
         self._matched = np.zeros_like(is_member)
 
-    def run(self) -> tuple[Rule, Mask]:
+    def run(self) -> _Learned:
         clauses: list[Clause] = []
         while room := min(_LONGEST_CLAUSE, MOST_CONDITIONS - sum(map(len, clauses))):
             self._add_phrases(())
@@ -58,7 +85,9 @@ class _Covering:
                 break
             self._matched |= self._passing(best)
             clauses.append(tuple(map(self._plainest, best)))
-        return Rule.of(clauses, self._columns), self._matched if clauses else ~self._matched
+        objective = self._kappa(0, 0) - _CONDITION_COST * sum(map(len, clauses)) if clauses else 0
+        matches = self._matched if clauses else ~self._matched
+        return _Learned(Rule.of(clauses, self._columns), matches, objective)
 
     def _grow(self, first: Condition, room: int) -> Clause:
         clause: Clause = (first,)
@@ -97,15 +126,15 @@ class _Covering:
 
     def _next_conditions(self, clause: Clause, count: int) -> list[Condition]:
         members, others = self._sides(clause)
-        if not len(members) or not len(others):
+        if not (len(members) and len(others) and self._usable):
             return []
         size = rows_within(_SAMPLE_CELLS, len(self._columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
         inside = members[sample_rows(len(members), size // 3)]
         rows = np.append(inside, others[sample_rows(len(others), size)])
         # Phrases come first in the sample, and so win ties.
         phrases = range(self._values.shape[1], len(self._columns))
-        places = [*phrases, *range(self._values.shape[1])]
-        values = np.column_stack([*(self._cells[p][rows] for p in phrases), self._values[rows]])
+        places, own = [*phrases, *self._usable], self._values[rows][:, self._usable]
+        values = np.column_stack([*(self._cells[p][rows] for p in phrases), own])
         sample = Features(values, tuple(self._columns[place] for place in places))
         found = best_conditions(sample, self._is_member[rows], len(members), len(others), count)
         return [each._replace(position=places[each.position]) for each in found]

@@ -1,7 +1,8 @@
 """The phrases of a text that a rule might name."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -9,12 +10,14 @@ from nearkin.arrays import Rows
 from nearkin.models.rules.conditions import LEAST_GAIN, foil_gain
 from nearkin.sampling import sample_rows
 from nearkin.schema.text.status_codes import phrases_with_codes
-from nearkin.schema.text.templates import phrases_in
+from nearkin.schema.text.templates import phrases_in, templates_of
 
 _SUGGESTED = 2
 _SAMPLED_MEMBERS, _SAMPLED_OTHERS, _CANDIDATES = 200, 1000, 300
 _MOST_WORDS, _OPENING = 4, 1000  # of a phrase; the characters of a text that phrases come from
-_PLAIN_LENGTH = 16  # of equally good phrases, one this long is read at a glance and seldom recurs
+_SHORT = 10  # characters; so short a phrase may well turn up in another message
+_ADDRESS = re.compile(r"\w[.@]\w")
+_FEWEST_NAMES, _LONGEST_TEMPLATE = 3, 40
 
 
 def best_phrases(
@@ -28,11 +31,12 @@ def best_phrases(
         return []
     inside = _sample(texts, members, _SAMPLED_MEMBERS)
     outside = _sample(texts, others, _SAMPLED_OTHERS)
-    tests = [(phrase, True) for phrase in _commonest(inside, slots)]
+    names = _variable_words([*inside, *outside])
+    tests = [(phrase, True) for phrase in _commonest(inside, slots, names)]
     if may_lack:
-        tests += [(phrase, False) for phrase in _commonest(outside, slots)]
+        tests += [(phrase, False) for phrase in _commonest(outside, slots, names)]
     by_counts: dict[tuple[int, int], str] = {}
-    for phrase, has in sorted(tests, key=lambda test: (not test[1], _plainness(test[0]))):
+    for phrase, has in tests:
         hits, misses = (
             sum(n for text, n in some.items() if text is not None and (phrase in text) == has)
             for some in (inside, outside)
@@ -49,14 +53,39 @@ def _sample(texts: Sequence[str | None], rows: Rows, size: int) -> Counter[str |
     return Counter(texts[row] for row in rows[sample_rows(len(rows), size)])
 
 
-def _commonest(texts: Counter[str | None], slots: Sequence[str]) -> list[str]:
-    uses: Counter[str] = Counter()
+def _commonest(texts: Counter[str | None], slots: Sequence[str], names: set[str]) -> list[str]:
+    """Return the commonest phrases, in the order of preference among those that fit equally.
+
+    A message's fixed words come before a name or an address. They mostly open the message.
+    """
+    uses, starts = Counter[str](), dict[str, int]()
     for text, count in texts.most_common(_SAMPLED_MEMBERS):
         opening = (text or "")[:_OPENING]
-        phrases = phrases_in(opening, _MOST_WORDS) | phrases_with_codes(opening, slots)
-        uses.update(dict.fromkeys(phrases, count))
-    return sorted(uses, key=lambda phrase: (-uses[phrase], _plainness(phrase)))[:_CANDIDATES]
+        for phrase in phrases_in(opening, _MOST_WORDS) | phrases_with_codes(opening, slots):
+            uses[phrase] += count
+            starts.setdefault(phrase, opening.find(phrase))
+
+    def preference(phrase: str) -> tuple[bool, bool, int, int, str]:
+        words = re.findall(r"\w+", phrase.lower())
+        is_variable = bool(_ADDRESS.search(phrase) or names.intersection(words))
+        is_short = len(phrase) < _SHORT or len(words) < 2
+        return (
+            is_variable,
+            is_short,
+            starts[phrase],
+            -len(phrase) if is_short else len(phrase),
+            phrase,
+        )
+
+    commonest = sorted(sorted(uses, key=preference), key=uses.__getitem__, reverse=True)
+    return sorted(commonest[:_CANDIDATES], key=preference)
 
 
-def _plainness(phrase: str) -> tuple[int, str]:
-    return abs(len(phrase) - _PLAIN_LENGTH), phrase
+def _variable_words(texts: Iterable[str | None]) -> set[str]:
+    """The words at which several log templates differ that are otherwise the same."""
+    choices = defaultdict[tuple[str, ...], set[str]](set)
+    for template in set(templates_of([text[:_OPENING] for text in texts if text])):
+        words = template.split()
+        for place, word in enumerate(words if 2 < len(words) <= _LONGEST_TEMPLATE else ()):
+            choices[(*words[:place], "", *words[place + 1 :])].add(word)
+    return {word for some in choices.values() if len(some) >= _FEWEST_NAMES for word in some}

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -89,6 +90,25 @@ class Rule(NamedTuple):
 
         renumbered = tuple(tuple(map(alone, clause)) for clause in clauses)
         return cls(renumbered, tuple(own))
+
+    def to_lists(self) -> list[list[dict[str, Any]]]:
+        """The clauses for JSON."""
+
+        def fields(position: int, operator: str, value: float) -> dict[str, Any]:
+            return {"column": self.columns[position].to_dict(), "test": operator, "value": value}
+
+        return [[fields(*condition) for condition in clause] for clause in self.clauses]
+
+    @classmethod
+    def from_lists(cls, record: Any) -> "Rule":
+        tests, places = [test for clause in record for test in clause], count()
+        if not all(record) or any(test["test"] not in OPERATORS for test in tests):
+            raise ValueError("its rule cannot be used")
+        clauses = tuple(
+            tuple(Condition(next(places), test["test"], float(test["value"])) for test in clause)
+            for clause in record
+        )
+        return cls(clauses, tuple(Column.from_dict(test["column"]) for test in tests))
 
     @property
     def names(self) -> list[Name]:

@@ -1,76 +1,193 @@
-"""A rule as a WHERE clause, in what DuckDB and SQLite have in common."""
+"""A rule as a WHERE clause. docs/sql.md says how each database is taken to have loaded the file.
 
-import json
+No comparison holds for a null, so every missing value is made one, or is ruled out beside it.
+"""
+
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple, get_args
 
 import numpy as np
 
+from nearkin.errors import check_choice
+from nearkin.models.rules.dialects import Dialect, identifier, refusal, string
 from nearkin.models.rules.rule import IS_MISSING, IS_PRESENT, Condition, Rule
 from nearkin.schema.columns import Column, spell
 from nearkin.schema.partitions import Partitions
 from nearkin.schema.raw_table import RawTable
-from nearkin.schema.stored_form import StoredForm
+from nearkin.schema.stored_form import StoredForm, number_in
 
 _EXACT_DIGITS = 15
+_NULL_TESTS = {IS_MISSING: "IS NULL", IS_PRESENT: "IS NOT NULL"}
+_NOT_FINITE = {"nan": "'NaN'", "inf": "'Infinity'", "-inf": "'-Infinity'"}
+_IN_SQLITE = _NOT_FINITE | {"inf": "9e999", "-inf": "-9e999"}
 
 
-def where_clause(rule: Rule, table: Partitions) -> str:
-    """What follows WHERE, to select from `table` the rows for which `rule` holds."""
+def where_clause(rule: Rule, table: Partitions, dialect: Dialect | None = None) -> str:
+    """What follows WHERE, to select from `table` the rows for which `rule` holds.
+
+    Without a `dialect` it is for DuckDB and SQLite alike, with numbers and dates loaded as such.
+    """
+    check_choice("dialect", dialect, get_args(Dialect) if dialect is not None else [None])
     if not rule.clauses:
         return "TRUE"
-    parts = table.runner.gather(table.read(partial(_stored, rule.columns), rule.names_in(table)))
-    stored = [StoredForm.joined(each) for each in zip(*parts, strict=True)]
-    clauses = [
-        " AND ".join(_test(c, rule.columns[c.position], stored[c.position]) for c in clause)
-        for clause in rule.clauses
+    task = partial(_stored, rule.columns, bool(dialect))
+    parts = table.runner.gather(table.read(task, rule.names_in(table)))
+    is_csv = bool(table.head.table and table.head.table.format == "csv")
+    forms = map(StoredForm.joined, zip(*parts, strict=True))
+    writers = [
+        _Writer(column, stored, identifier(stored.name, table.head, dialect), dialect, is_csv)
+        for column, stored in zip(rule.columns, forms, strict=True)
     ]
+    clauses = [" AND ".join(writers[c.position].test(c) for c in each) for each in rule.clauses]
     return clauses[0] if len(clauses) == 1 else f"({' OR '.join(f'({c})' for c in clauses)})"
 
 
-def _stored(columns: Sequence[Column], cells: RawTable) -> list[StoredForm]:
-    return [StoredForm.of(cells, column) for column in columns]
+def _stored(columns: Sequence[Column], as_in_file: bool, cells: RawTable) -> list[StoredForm]:
+    return [StoredForm.of(cells, column, as_in_file) for column in columns]
 
 
-def _test(condition: Condition, column: Column, stored: StoredForm) -> str:
-    """Every missing value is made a null, for which no comparison holds in SQL either."""
-    cell, operator = '"{}"'.format(stored.name.replace('"', '""')), condition.operator
-    if operator != "=" or column.kind != "nominal":
-        for missing in sorted(stored.missing, key=str):
-            literal = _string(missing) if isinstance(missing, str) else spell(missing)
-            cell = f"NULLIF({cell}, {literal})"
-    if operator in (IS_MISSING, IS_PRESENT):
-        return f"{cell} IS NULL" if operator == IS_MISSING else f"{cell} IS NOT NULL"
-    if column.kind == "phrase":
-        return f"instr({cell}, {_string(column.phrase)}) {'>' if condition.wants_phrase else '='} 0"
-    if column.kind != "nominal":
-        return f"{cell} {operator} {_literal(condition.value, column, stored)}"
-    if len(categories := _spellings(column, stored)) == 1:
-        return f"{cell} {'=' if operator == '=' else '<>'} {categories[0]}"
-    return f"{cell} {'IN' if operator == '=' else 'NOT IN'} ({', '.join(categories)})"
+class _Writer(NamedTuple):
+    """Writes a test of one column, which the database calls `cell`."""
+
+    column: Column
+    stored: StoredForm
+    cell: str
+    dialect: Dialect | None
+    is_csv: bool
+
+    def test(self, condition: Condition) -> str:
+        column, operator = self.column, condition.operator
+        if column.kind == "phrase" and operator not in _NULL_TESTS:
+            self._check()
+            find = "strpos" if self.dialect == "postgres" else "instr"
+            place = f"{find}({self._nulled(self.cell)}, {self._string(column.phrase)})"
+            return f"{place} {'>' if condition.wants_phrase else '='} 0"
+        if column.is_categorical or (column.is_temporal and operator in _NULL_TESTS):
+            return self._of_categories(operator)
+        self._check()
+        if operator in _NULL_TESTS:
+            return f"{self._number()} {_NULL_TESTS[operator]}"
+        if column.is_temporal:
+            return self._of_time(operator, column.spell(condition.value))
+        return f"{self._number()} {operator} {self._literal(condition.value)}"
+
+    def _check(self) -> None:
+        traits, name, dialect = self.stored.traits, self.stored.name, self.dialect
+        if dialect and "spelled" in traits:
+            cause = "is decoded from what the file holds. Save its values plainly, dates as in ISO"
+            raise refusal(dialect, name, cause)
+        if dialect and "alike" in traits:
+            raise refusal(
+                dialect, name, "has categories that would load as one, as 1.1 and 1.10 do"
+            )
+        if dialect and self.column.unit == "duration":
+            raise refusal(
+                dialect, name, "holds durations, which have no one way to load. Use seconds"
+            )
+        if dialect == "sqlite" and "short zone" in traits:
+            raise refusal(dialect, name, "has offsets that are not written like +02:00")
+
+    def _of_categories(self, operator: str) -> str:
+        """The column stands bare in each comparison, so that literals take its type."""
+        cell, named = self.cell, [] if operator in _NULL_TESTS else self._categories()
+        if operator == "=":
+            return _among(cell, named)
+        words = sorted(each for each in self.stored.missing if isinstance(each, str))
+        codes = {spell(each) for each in self.stored.missing if not isinstance(each, str)}
+        # A column of numbers or truths cannot be compared with just any word.
+        may_be_typed = self.dialect in ("duckdb", "postgres") and "text" in self.stored.traits
+        apart = [word for word in words if may_be_typed and number_in(word) is None]
+        lists = [
+            (cell, named + [self._string(w) for w in sorted({*words, *codes}.difference(apart))]),
+            (f"CAST({cell} AS TEXT)", list(map(self._string, apart))),
+        ]
+        tests = [_among(*each, negated=operator != IS_MISSING) for each in lists if each[1]]
+        if operator == IS_MISSING:
+            return f"({' OR '.join([f'{cell} IS NULL', *tests])})" if tests else f"{cell} IS NULL"
+        return " AND ".join(tests) or f"{cell} IS NOT NULL"
+
+    def _categories(self) -> list[str]:
+        """The rule's category, as each of its literals."""
+        self._check()
+        [category], traits = self.column.categories, self.stored.traits
+        spellings = sorted(self.stored.categories | {category})
+        if "truths" in traits and category.lower() in ("true", "false"):
+            if not self.dialect or "text" not in traits:
+                return [category.upper()]
+            if self.dialect == "sqlite":  # pandas stores 1 or 0, and `.import` the word.
+                return [*map(self._string, spellings), category.upper()]
+        if self.dialect == "sqlite" and "numbers" in traits and number_in(category) is not None:
+            return [category]
+        return list(map(self._string, spellings))
+
+    def _number(self) -> str:
+        traits, missing = self.stored.traits, self.stored.missing
+        cell, codes = self.cell, sorted({number_in(each) for each in missing} - {None}, key=str)
+        is_recognised = self.dialect == "duckdb" and self.is_csv  # It finds plain numbers itself.
+        is_plain = missing <= {"", *codes} and traits.isdisjoint({"decimal comma", "thousands"})
+        if self.dialect and "text" in traits and not (is_recognised and is_plain):
+            cell = cell if is_plain and "" not in missing else self._nulled(self._as_text())
+            for trait, mark in ("decimal comma", "."), ("thousands", ""):
+                cell = f"replace({cell}, ',', '{mark}')" if trait in traits else cell
+            is_exact = self.dialect == "sqlite" or self.column.origin
+            exact = "DECIMAL(38, 9)" if self.dialect == "duckdb" else "NUMERIC"
+            cell = f"CAST({cell} AS {exact if is_exact else 'DOUBLE PRECISION'})"
+        literals = _IN_SQLITE if self.dialect in ("sqlite", None) else _NOT_FINITE
+        for code in dict.fromkeys(map(spell, codes)):
+            cell = f"NULLIF({cell}, {literals.get(code, code)})"
+        return cell
+
+    def _of_time(self, operator: str, text: str) -> str:
+        """The operator is >= or <, which mean the same for a moment's shorter and longer texts."""
+        traits, dialect, is_date = self.stored.traits, self.dialect, self.column.kind == "date"
+        cell = self._nulled(self._as_text()) if "text" in traits and dialect else self.cell
+        if dialect in ("sqlite", None):
+            if dialect and "zoned" in traits:
+                if "." in text:
+                    raise refusal(
+                        dialect,
+                        self.stored.name,
+                        "has time zones, and a limit that is no whole second",
+                    )
+                # SQLite would round a second's fraction, and might round it up.
+                offset = f"ltrim(substr({cell}, 20), '.0123456789')"
+                cell = f"datetime(substr({cell}, 1, 19) || {offset})"
+            elif dialect and is_date:
+                cell = f"replace({cell}, 'T', ' ')"
+            text = text.rstrip("0") if "." in text else text.removesuffix(":00" if dialect else "")
+            return f"{cell} {operator} '{text}'"
+        kind = "TIMESTAMPTZ" if "zoned" in traits else "TIMESTAMP" if is_date else "TIME"
+        if "zoned" in traits:
+            text += "+00" if ":" in text else " 00:00:00+00"
+            if dialect == "duckdb" and "text" in traits:  # Some versions drop a Z on loading.
+                cell += f" || if(typeof({self.cell}) = 'TIMESTAMP', 'Z', '')"
+        cell = f"CAST({cell} AS {kind})" if "text" in traits else cell
+        return f"{cell} {operator} {kind} '{text}'"
+
+    def _literal(self, value: float) -> str:
+        text = self.column.spell(value)
+        # Without an exponent DuckDB reads a decimal, and rounds that to the column's type.
+        with np.errstate(over="ignore"):
+            is_rounded = "float32" in self.stored.traits and float(np.float32(value)) != value
+        is_long = (
+            len(text.lstrip("-0.").replace(".", "")) > _EXACT_DIGITS and not self.column.origin
+        )
+        return f"{text}e0" if (is_rounded or is_long) and "e" not in text else text
+
+    def _as_text(self) -> str:
+        return self.cell if self.dialect == "sqlite" else f"CAST({self.cell} AS TEXT)"
+
+    def _nulled(self, text: str) -> str:
+        for word in sorted(each for each in self.stored.missing if isinstance(each, str)):
+            text = f"NULLIF({text}, {self._string(word)})"
+        return text
+
+    def _string(self, text: str) -> str:
+        return string(text, self.dialect)
 
 
-def _spellings(column: Column, stored: StoredForm) -> list[str]:
-    """A category as each of its literals. Both programs take '7' for 7 in a numeric column."""
-    [category] = column.categories
-    if stored.has_truths and category.lower() in ("true", "false"):
-        return [category.upper()]
-    return list(map(_string, sorted({category, *stored.categories})))
-
-
-def _literal(value: float, column: Column, stored: StoredForm) -> str:
-    text = column.spell(value)
-    if column.is_temporal:  # SQLite compares these as text, in which 46.50 is more than 46.5.
-        return _string(text.rstrip("0") if "." in text else text)
-    # Without an exponent DuckDB reads a decimal, and rounds that to the column's type.
-    with np.errstate(over="ignore"):
-        is_rounded = stored.is_float32 and float(np.float32(value)) != value
-    is_long = len(text.lstrip("-0.").replace(".", "")) > _EXACT_DIGITS and not column.origin
-    return f"{text}e0" if (is_rounded or is_long) and "e" not in text else text
-
-
-def _string(text: str) -> str:
-    """Control characters go by way of JSON, since SQL has no escapes and a terminal obeys them."""
-    if not text.isprintable():
-        return f"({_string(json.dumps(text))} ->> '$')"
-    return "'{}'".format(text.replace("'", "''"))
+def _among(cell: str, literals: Sequence[str], negated: bool = False) -> str:
+    if len(literals) == 1:
+        return f"{cell} {'<>' if negated else '='} {literals[0]}"
+    return f"{cell} {'NOT IN' if negated else 'IN'} ({', '.join(literals)})"

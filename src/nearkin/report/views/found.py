@@ -237,4 +237,4 @@ def _rows(found: Found, as_text: bool) -> pl.DataFrame:
     return table_rows.annotated_rows(found.data, found.members, as_text, score=scores)
 
 
-VIEW = View(Found, summarise_found, _rows, _fields, attrgetter("explanation.sql"))
+VIEW = View(Found, summarise_found, _rows, _fields, attrgetter("explanation"))

@@ -15,6 +15,7 @@ MONTHS_AND_DAYS = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?|"
     "oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|mon|tue|wed|thu|fri|sat|sun"
 )
+CALENDAR_WORDS = rf"{MONTHS_AND_DAYS}|sept|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 _TEXTS_AT_ONCE = 4096
 _TELLING, _LEAST_SHARE = 5, 0.1  # times as common as in other texts; a share of a group's texts
@@ -27,6 +28,12 @@ _ESCAPE = re.compile(
 _FROM_DIGIT = re.compile(r"0[^ \n]+")
 _DATED = rf"(?:(?:{MONTHS_AND_DAYS}) ){{0,2}}+0"
 _MASKED = re.compile(rf"(?<![^ ]){_DATED}(?: {_DATED})*+")
+# The words of a timestamp: months and days beside a number, and what follows a time of day.
+_NAMES = rf"(?i:(?:{CALENDAR_WORDS})\b)"
+_IN_TIMESTAMP = re.compile(
+    rf"\b(?:{_NAMES}\W{{1,3}}){{1,2}}(?=\d)|(?<=\d)(?:st|nd|rd|th)?(?:\W{{1,3}}{_NAMES}){{1,2}}"
+    r"|(?<=:\d\d)(?:[.,]\d+)?(?: [+-]\d{4})?(?: ?\(?(?:(?i:[ap]m)|UTC|[A-Z]{1,3}[SDEM]T|Z)\b){1,2}"
+)
 _TOKEN = re.compile(r"[a0_]+|\*")
 
 
@@ -93,8 +100,8 @@ def words_in(text: str) -> Iterator[Word]:
 
 
 def phrases_in(text: str, longest: int) -> set[str]:
-    """Every run of up to `longest` words, as it is typed, that holds no id or number."""
-    words = list(words_in(text))
+    """Every run of up to `longest` words, as it is typed, that holds no id, number or date."""
+    words = list(words_in(_IN_TIMESTAMP.sub(lambda found: "0" * len(found[0]), text)))
     return {
         text[first.start : last.stop]
         for place, first in enumerate(words)

@@ -16,7 +16,7 @@ from nearkin.arrays import Floats, Rows
 
 TermMatrix: TypeAlias = Any  # a SciPy CSR array of texts × terms
 
-_WORDS = 2**19  # pairs come after the words, and take as many places
+WORDS = 2**19  # pairs come after the words, and take as many places
 _TEMPLATES_AT_ONCE = 16_384
 _PAIR_WEIGHT = 0.5
 _MISSING, _NO_WORD = "(gap)", "(blank)"  # no text has these words
@@ -24,23 +24,23 @@ _MISSING, _NO_WORD = "(gap)", "(blank)"  # no text has these words
 
 def hashed_terms(templates: Sequence[str]) -> TermMatrix:
     """A row for a missing value and then one per template, with 1 for each of its terms."""
-    texts, number = [_MISSING, *(p or _NO_WORD for p in templates)], lru_cache(_WORDS)(word_number)
+    texts, number = [_MISSING, *(p or _NO_WORD for p in templates)], lru_cache(WORDS)(word_number)
 
     def block(start: int) -> TermMatrix:
         some = texts[start : start + _TEMPLATES_AT_ONCE]
         words = np.array(list(map(number, " ".join(some).split(" "))))
         rows = np.repeat(np.arange(len(some)), [text.count(" ") + 1 for text in some])
         follows = rows[1:] == rows[:-1]
-        pairs = _WORDS + (words[:-1] * 40_503 + words[1:])[follows] % _WORDS
+        pairs = WORDS + (words[:-1] * 40_503 + words[1:])[follows] % WORDS
         at = np.append(rows, rows[1:][follows]), np.append(words, pairs)
         places = tuple(each.astype(np.int32) for each in at)
-        return csr_array((np.ones(len(at[0]), bool), places), (len(some), 2 * _WORDS))
+        return csr_array((np.ones(len(at[0]), bool), places), (len(some), 2 * WORDS))
 
     return vstack([block(start) for start in range(0, len(texts), _TEMPLATES_AT_ONCE)], "csr")
 
 
 def word_number(word: str) -> int:
-    return crc32(word.encode()) % _WORDS
+    return crc32(word.encode()) % WORDS
 
 
 def idf_weights(terms: TermMatrix, counts: Rows, half_trusted: float = 0.0) -> Floats:
@@ -50,7 +50,7 @@ def idf_weights(terms: TermMatrix, counts: Rows, half_trusted: float = 0.0) -> F
     """
     uses = counts.astype(np.float32) @ terms + 1
     weights: Floats = (1 + np.log((counts.sum() + 1) / uses)) * uses / (uses + half_trusted)
-    weights[_WORDS:] *= _PAIR_WEIGHT
+    weights[WORDS:] *= _PAIR_WEIGHT
     return weights
 
 

@@ -94,7 +94,15 @@ function use(button, event) {
   if (!button || button.disabled) return;
   if (button.id === "all") question.classList.toggle("all");
   else if (button.matches(".unfold")) button.closest("tr").classList.add("open");
+  else if (button.id === "add-seed") addSeed(button, event);
   else press(button, event);
+}
+
+function addSeed(button, event) {
+  const member = document.getElementById("member").value.trim();
+  button.dataset.post = "/seed/" + encodeURIComponent(member);
+  if (member) press(button, event);
+  else complain("Type the row or id of a member first.");
 }
 
 // A button that kept the focus after a click would take the next Space, which is meant to scroll.
@@ -108,7 +116,9 @@ addEventListener("click", (event) => use(event.target.closest("button"), event))
 addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter") event.preventDefault();
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key.toLowerCase() === "r") showRule();
+  if (event.target.id === "member") {
+    if (event.key === "Enter") use(document.getElementById("add-seed"), event);
+  } else if (event.key.toLowerCase() === "r") showRule();
   else use(buttonFor(event.key.toLowerCase()), event);
 });
 showFindings();
