@@ -18,6 +18,7 @@ from nearkin import (
     NeighborhoodClassifier,
     NeighborhoodRegressor,
     NeighborhoodSelector,
+    RareClassClassifier,
     ReductSelector,
 )
 from nearkin.rough import vote
@@ -26,7 +27,13 @@ FRAMES = {"pandas": pd.DataFrame, "polars": pl.DataFrame}
 
 
 @parametrize_with_checks(
-    [ReductSelector(), NeighborhoodSelector(), NeighborhoodClassifier(), NeighborhoodRegressor()]
+    [
+        ReductSelector(),
+        NeighborhoodSelector(),
+        NeighborhoodClassifier(),
+        NeighborhoodRegressor(),
+        RareClassClassifier(),
+    ]
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -25,7 +25,8 @@ class Server:
     """`nearkin review --web` in a process of its own."""
 
     def __init__(self, folder, *words, **environment):
-        command = [sys.executable, "-m", "nearkin", "review", "t.csv", "--seed", "0", "--web"]
+        command = [sys.executable, "-m", "nearkin", "review", "t.csv", "--web"]
+        command += [] if "--seed" in words else ["--seed", "0"]
         self.saved = folder / "t.review.jsonl"
         self.process = subprocess.Popen(
             [*command, *words],
@@ -184,7 +185,9 @@ def test_a_double_click_a_held_key_a_reload_and_a_second_tab_record_nothing_twic
 def test_strangers_are_refused_and_ctrl_c_gives_the_result(start, tmp_path):
     server = start("--output", "o.csv")
     routes = ["GET /", "GET /findings", "GET /members.csv", "POST /answer/5/yes", "POST /undo/0"]
-    for method, path in map(str.split, [*routes, "POST /finish"]):
+    for method, path in map(
+        str.split, [*routes, "POST /finish", "POST /ask/random", "POST /seed/5"]
+    ):
         for query in ("", "?token=", "?token=%C3%A9", "?ticket=", server.query[:-1]):
             assert server.request(method, path + query) == 403
         for headers in (
@@ -340,3 +343,62 @@ def test_a_port_in_use_is_a_plain_error(tmp_path):
             [sys.executable, "-m", "nearkin", *words], cwd=tmp_path, capture_output=True
         )
     assert (run.returncode, b"Cannot listen on port" in run.stderr) == (2, True)
+
+
+def test_sigterm_gives_the_result_and_printed_commands_keep_the_page(start, tmp_path):
+    server = start("--output", "o.csv")
+    assert server.request("POST", "/answer/5/yes" + server.query) == 200
+    server.process.terminate()
+    out, _ = server.process.communicate(timeout=30)
+    assert (server.process.returncode, (tmp_path / "o.csv").exists()) == (0, True)
+    assert "--web --no-open" in out
+
+
+def test_the_ways_to_go_on_are_on_the_page_when_rows_run_out_and_after_finish(start, tab):
+    server = start("--ask", "skipped")
+    for step in "/answer/7/no", "/answer/8/skip":
+        assert server.request("POST", step + server.query) == 200
+    page = tab(server)
+    assert press(page, "y", 3) == 8
+    expect(page.locator("h1")).to_contain_text("No row is left")
+    page.wait_for_timeout(LOOK)
+    page.get_by_role("button", name="random rows").click()
+    expect(page.locator("p.warning")).to_contain_text("more random rows")
+    page.get_by_role("textbox").press_sequentially("yq")  # These are no answers here.
+    page.get_by_role("textbox").fill("7")
+    page.wait_for_timeout(LOOK)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("you had said no")
+    expect(page.locator("main")).to_contain_text("The seed is row 7")
+    press(page, "u", 5)
+    assert server.steps()[-2:] == [(7, "yes"), (8, "undo")]
+    page.keyboard.press("q")
+    for words in "--web --no-open --add-seed ROW", "--ask skipped", "--ask random":
+        expect(page.locator("main")).to_contain_text(words)
+    assert page.trouble == []
+
+
+def test_on_a_phone_no_value_breaks_and_a_long_id_takes_one_line(start, tab, tmp_path):
+    rng = np.random.default_rng(0)
+    pl.DataFrame(
+        {
+            "id": [f"{'arn:aws:sts::0123456789:assumed-role/' * 8}{n}" for n in range(200)],
+            "at": [f"06:55:{n % 60:02}" for n in range(200)],
+            "address": [f"192.168.100.{200 + n % 9}" for n in range(200)],
+            "bytes": rng.integers(10**11, 10**12, 200) + 0.25,
+            "secret": "hush",
+        }
+    ).write_csv(tmp_path / "t.csv")
+    first = pl.read_csv(tmp_path / "t.csv")["id"][0]
+    page = tab(start("--id", "id", "--seed", first), 360, 640)
+    press(page, "y", 1)
+    for cell in page.locator("td.own, td.seed").all():
+        lines = (
+            "e => new Set([...e.children].flatMap(s => [...s.getClientRects()].map(r => r.top)))"
+        )
+        assert cell.evaluate(f"{lines}.size") == 1
+    assert page.locator("h1").bounding_box()["height"] < 80
+    assert page.locator("footer").bounding_box()["height"] < 640 / 4
+    with page.expect_download() as download:
+        page.get_by_text("Download members").click()
+    assert ",06:55:00," in download.value.path().read_text()

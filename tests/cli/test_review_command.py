@@ -1,5 +1,6 @@
 import io
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -152,7 +153,7 @@ def test_a_saved_review_goes_on_with_a_seed_its_skips_or_a_sample(review):
 def test_from_a_log_to_sql_and_a_report_on_next_week(nearkin, monkeypatch):
     for week in 0, 1:
         log(week)[0].write_csv(f"{week}.csv")
-    sql = """instr("message", 'storage interrupt') > 0\n"""
+    sql = """instr("message", 'data storage') > 0\n"""
     assert nearkin("find", "0.csv", "--seed", 3, "--sql").out == sql
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y\ny\n")))
     run = nearkin("review", "0.csv", "--seed", 3, "--sql")
@@ -171,3 +172,51 @@ def test_resuming_without_an_ignore_names_the_option(review):
     review("y", "--seed", "T0-3", "--ignore", "noise")
     run = review("y")
     assert (run.code, "add --ignore noise" in run.err, "has changed" in run.err) == (2, True, False)
+
+
+def test_from_a_review_to_a_nightly_job(review, nearkin):
+    assert "Wrote m.json." in review("yyyyyyyyyn", "--seed", "T0-3", "--model", "m.json").err
+    SAVED.unlink()
+    write_week("next.csv", 1)
+    week = pl.read_csv("next.csv", schema_overrides={"branch": pl.String})
+    week[10:].write_csv("quiet.csv")
+    week.with_columns(pl.col("bytes") / 1024).write_csv("kilobytes.csv")
+    week.drop("bytes").write_csv("less.csv")
+    files = "quiet.csv", "less.csv", "next.csv", "kilobytes.csv"
+    assert [nearkin("apply", "m.json", f, "--fail-if-found").code for f in files] == [0, 2, 3, 4]
+    assert nearkin("apply", "m.json", "next.csv").code == 0
+    assert "also an input" in review("", "--seed", "T0-3", "--model", "week.csv").err
+
+
+def test_sql_takes_a_dialect_or_none_wherever_it_stands(nearkin):
+    log()[0].write_csv("t.csv")
+    for words, start in [
+        (["--sql", "t.csv"], 'instr("message"'),
+        (["t.csv", "--sql"], 'instr("message"'),
+        (["--sql", "postgres", "t.csv"], 'strpos("message"'),
+        (["t.csv", "--sql=sqlite"], "instr([message]"),
+    ]:
+        assert nearkin("find", "--top", 20, *words, "--seed", 3).out.startswith(start)
+    run = nearkin("find", "t.csv", "--seed", 3, "--sql", "mysql")
+    assert (run.code, "must be one of" in run.err) == (2, True)
+
+
+def test_an_added_seed_is_shown_says_what_it_overrules_and_can_be_removed(review):
+    [row] = review("n", "--seed", "T0-3", "--json").json["answers"]
+    run = review("u", "--add-seed", f"T0-{row}", "--json")
+    assert f"Row {row} is now a seed, but you had said no" in run.err
+    assert f"The seed is ticket T0-{row}" in run.err
+    assert run.json["seeds"] == [3, int(row)]
+    assert review("", "--remove-seed", f"T0-{row}", "--json").json["answers"] == {row: "no"}
+
+
+def test_sigterm_ends_a_review_in_a_terminal_with_its_output(tmp_path):
+    write_week(tmp_path / "week.csv", 0)
+    command = [sys.executable, "-m", "nearkin", "review", "week.csv", "--seed", "3"]
+    with subprocess.Popen(
+        [*command, "--output", "o.csv"], cwd=tmp_path, stdin=-1, stdout=-1, stderr=-1, text=True
+    ) as process:
+        next(line for line in process.stderr if "Question 1" in line)
+        process.terminate()
+        assert "Wrote o.csv." in process.stderr.read()
+    assert (process.returncode, (tmp_path / "o.csv").exists()) == (0, True)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import dask.dataframe as dd
 import numpy as np
 import polars as pl
 import psutil
@@ -12,6 +13,7 @@ from distributed import Client, Security
 from distributed.comm.core import FatalCommClosedError
 from polars.testing import assert_frame_equal
 
+from nearkin import Review, apply_review, write
 from nearkin.distributed.files import _connect
 
 
@@ -143,3 +145,26 @@ def test_a_local_cluster_takes_no_client_without_its_keys():
         with pytest.raises((OSError, FatalCommClosedError)):
             Client(client.scheduler.address, security=stranger, timeout=2, set_as_default=False)
         assert client.submit(abs, -1).result() == 1
+
+
+def test_apply_gives_the_local_answer(nearkin, client, files):
+    notes = pl.format("order {} was sent to {} by the shop", "line", "label")
+    table = files.with_columns(note=notes).drop("label")
+    first = table.filter(pl.col("shop") != "store", pl.col("a") > 2)["id"][0]
+    review = Review(table.filter(pl.col("shop") != "store"), [first], id="id", ignore="line")
+    write(review.model, "m.json")
+    table.write_parquet("whole.parquet")
+    for number, (start, stop) in {1: (0, 400), 2: (400, 400), 10: (400, 1500)}.items():
+        table[start:stop].write_parquet(f"parts/part-{number}.parquet")
+    words, there = ["--id", "id", "--json"], ["--scheduler", client.scheduler.address]
+    local = nearkin("apply", "m.json", "whole.parquet", *words, "--output", "local.csv")
+    ours = nearkin(
+        "apply", "m.json", "parts", *words, *there, "--output", "o.csv", "--report", "r.html"
+    )
+    assert ours.json == local.json
+    assert len(ours.json["members"]) == 30
+    assert "'store'" in ours.err
+    assert ours.err.splitlines()[1] == local.err.splitlines()[1]
+    assert_frame_equal(pl.read_csv("o.csv"), pl.read_csv("local.csv"))
+    on_dask = apply_review(review.model, dd.read_parquet("parts"))
+    assert (on_dask.scores == apply_review(review.model, table).scores).all()

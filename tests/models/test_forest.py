@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.ensemble import ExtraTreesClassifier
 
 from nearkin.models.forest import Forest
+from nearkin.models.rare_class.trees import Trees
 from nearkin.neighbors import workers
 from nearkin.neighbors.metric import MISSING_CODE, encode_categories
 
@@ -12,6 +15,14 @@ def grown(matrix, rows, codes, trees, *settings, share=0.63):
     rng = np.random.default_rng(0)
     bags = rng.random((trees, len(rows))) < share
     return Forest.grown(matrix, rows, codes.astype(np.int32), bags, rng, *settings)
+
+
+def scores_of(forest, matrix, count=None):
+    """The matrix serves as unscaled values too, once its missing values are NaN."""
+    scaler = SimpleNamespace(offsets=np.zeros(matrix.shape[1]), spans=np.ones(matrix.shape[1]))
+    trees = Trees.from_lists(Trees.of(forest, scaler).to_lists(), matrix.shape[1])
+    cells = np.where(matrix == MISSING_CODE, np.nan, matrix.astype(np.float32))
+    return trees.votes(cells.astype(float), count)
 
 
 def mixed_matrix(rng, rows, width):
@@ -52,14 +63,14 @@ def test_votes_and_scores_are_those_of_a_plain_descent_on_any_threads(width):
     assert np.allclose(votes, [plain_votes(forest, matrix, row, codes[row]) for row in range(200)])
     assert np.array_equal(votes, again.votes(matrix, np.arange(200), codes))
     scores = [[plain_leaf(forest, tree, row)["score"][0] for tree in range(7)] for row in matrix]
-    assert np.allclose(forest.scores(matrix, 7), np.mean(scores, axis=1))
+    assert np.allclose(scores_of(forest, matrix, 7), np.mean(scores, axis=1), atol=1e-5)
 
 
 @pytest.mark.parametrize("width", [1, 3, 20])
 def test_a_tree_grown_to_the_end_parts_all_rows_but_identical_ones(width):
     rng = np.random.default_rng(width)
     matrix, is_yes = mixed_matrix(rng, 300, width), rng.random(300) < 0.3
-    scores = grown(matrix, np.arange(300), is_yes, 1, 2, share=1).scores(matrix, 1)
+    scores = scores_of(grown(matrix, np.arange(300), is_yes, 1, 2, share=1), matrix)
     shares = [is_yes[(matrix == row).all(axis=1)].mean() for row in matrix]
     assert scores == pytest.approx(shares, abs=0.05)
 
@@ -75,7 +86,7 @@ def test_categories_have_no_order_so_a_new_one_is_like_none_of_its_neighbours():
     categories = np.append(np.repeat([4, 6], 5), np.arange(10, 50))
     matrix = encode_categories(categories[:, None].astype(float))
     forest = grown(matrix, np.arange(50), categories < 10, 100, 1, share=1)
-    between, beyond = forest.scores(encode_categories(np.array([[5.0], [99.0]])), 100)
+    between, beyond = scores_of(forest, encode_categories(np.array([[5.0], [99.0]])), 100)
     assert between == beyond
 
 
@@ -88,7 +99,7 @@ def test_columns_that_part_the_classes_equally_well_are_used_equally_often():
 def test_an_outlier_does_not_hide_where_the_other_values_part():
     matrix = np.append(np.linspace(0, 1e-9, 200), 1)[:, None]
     forest = grown(matrix, np.arange(201), matrix[:, 0] > 5e-10, 50, 1, 100, share=1)
-    low, high = forest.scores(np.array([[1e-10], [9e-10]]), 50)
+    low, high = scores_of(forest, np.array([[1e-10], [9e-10]]), 50)
     assert low < 0.2 < 0.8 < high
 
 

@@ -22,7 +22,7 @@ def test_a_kind_of_message_is_found_and_named_by_its_words(columns):
     frame, is_alert = log(rows=1000)
     found = nearkin.find(frame[columns], [3])
     assert sorted(found.members) == np.flatnonzero(is_alert).tolist()
-    assert found.explanation.rule == 'message contains "storage interrupt"'
+    assert found.explanation.rule == 'message contains "data storage"'
     assert not found.is_ordinary
     assert not found.explanation.is_tentative
     assert frame["message"][3] in nearkin.to_html(found)
@@ -82,7 +82,7 @@ def test_a_rule_of_one_phrase_takes_two_passes_over_the_text_at_most(monkeypatch
     passes, flags = [], covering.phrase_flags
     monkeypatch.setattr(covering, "phrase_flags", lambda *given: passes.append(1) or flags(*given))
     frame, is_alert = log(rows=1000)
-    assert nearkin.explain(frame, is_alert).rule == 'message contains "storage interrupt"'
+    assert nearkin.explain(frame, is_alert).rule == 'message contains "data storage"'
     assert len(passes) <= 2
 
 

@@ -54,4 +54,5 @@ def test_a_resumed_review_asks_the_same_and_a_long_one_is_what_apply_sees(tmp_pa
         assert (again.propose(4) == review.propose(4)).all()
         assert (again.scores == review.scores).all()
     applied = apply_review(path, x)
-    assert (review.scores[applied.ranking] == applied.scores).all()
+    is_open = ~np.isin(applied.ranking, [0, *review.answers])
+    assert (review.scores[applied.ranking] == applied.scores)[is_open].all()

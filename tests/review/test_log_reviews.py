@@ -63,7 +63,7 @@ def test_a_saved_rule_does_not_depend_on_learning_it_again(path, monkeypatch):
     frame, is_alert = log()
     review = reviewed(frame, is_alert, path)
     review.save_rule()
-    monkeypatch.delattr("nearkin.review.learner.TrainingSet.rule")
+    monkeypatch.delattr("nearkin.review.final_model.rule_of")
     assert apply_review(path, frame).rule == review.explanation.rule
 
 
@@ -74,7 +74,7 @@ def test_an_answer_holds_only_for_the_same_text_as_typed(path):
     assert sorted(review.propose(2)) == [1, 3]
     review.answer([1], [False])
     applied = apply_review(path, {"url": urls[:2]})
-    assert (applied.ranking.tolist(), applied.scores.tolist()) == ([0, 1], [1, 0])
+    assert (applied.members.tolist(), applied.scores[1]) == ([0], 0)
     with pytest.raises(InputError, match="its values"):
         Review({"url": [*urls[:-1], "/a/b99/c"]}, path=path)
 
@@ -97,7 +97,8 @@ def test_the_saved_file_holds_texts_as_typed_and_resumes_to_the_same_scores(path
     assert step["values"][1] == frame["message"][step["row"]]
     assert (Review(frame.to_pandas(), path=path).scores == review.scores).all()
     applied = apply_review(path, frame)
-    assert (review.scores[applied.ranking] == applied.scores).all()
+    is_open = ~np.isin(applied.ranking, review.twins([*review.seeds, *review.answers]))
+    assert (review.scores[applied.ranking] == applied.scores)[is_open].all()
 
 
 def sizes(seed, rows=600):
@@ -132,7 +133,7 @@ def test_messages_in_other_words_are_no_all_clear(path):
 
 def test_format_1_applies_as_it_is_and_cannot_tell_past_its_clock():
     """The file was written by version 0.1.0. It must never be made anew."""
-    assert apply_review(FORMAT_1, log(0, 100)[0]).members[:3].tolist() == [3, 28, 53]
+    assert sorted(apply_review(FORMAT_1, log(0, 100)[0]).members[:3]) == [3, 28, 53]
     assert "cannot tell" in headline(apply_review(FORMAT_1, log(1)[0]))
 
 

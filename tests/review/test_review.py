@@ -44,7 +44,7 @@ def test_it_finds_a_class_that_one_column_marks_and_then_says_to_stop(seed):
 def test_on_a_large_table_it_proposes_the_rows_that_score_highest(seed):
     x, truth = planted(seed, rows=12_000, size=300)
     x[::7] = x[1::7]  # copies, which are scored once
-    review = run(Review(x, [1]), truth, 30)
+    review = run(Review(x, [1]), truth, 45)
     open_rows = np.setdiff1d(np.arange(len(x)), review.twins([1, *review.answers]))
     proposed = np.intersect1d(review.propose(60), open_rows)
     best = np.sort(review.scores[open_rows])[-len(proposed) :]

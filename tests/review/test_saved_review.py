@@ -125,7 +125,7 @@ def test_a_changed_table_is_refused_and_the_file_untouched(path, change, message
         (lambda text: text.replace('{"row": 2,', '{"row" 2,'), "line 3"),
         (lambda text: text.replace('{"row": 2,', '{"row": 400,'), "no row 400"),
         (lambda text: text + '{"row": 7, "answer": "yes", "values": [1]}\n', "4 values"),
-        (lambda text: text + '{"row": 7, "answer": "undo"}\n', "not the last"),
+        (lambda text: text + '{"row": 77, "answer": "undo"}\n', "has no answer"),
         (lambda text: text + '{"row": 7}\n', "lacks 'answer'"),
         (lambda text: text.replace('"seeds": [{"row": 0', '"seeds": [{"row": 50'), "other seeds"),
     ],
@@ -178,10 +178,13 @@ def test_apply_finds_next_week_s_members_whatever_the_layout(path):
     assert alone.scores[0] == applied.scores[applied.ranking == 3]
 
 
-def test_apply_on_the_reviewed_table_gives_a_long_review_s_scores(path):
-    Review(week(0), path=path).answer(range(200, 230), [False] * 30)
-    applied = apply_review(path, week(0))
-    assert (Review(week(0), path=path).scores[applied.ranking] == applied.scores).all()
+@pytest.mark.parametrize("more", [0, 30])
+def test_apply_on_the_reviewed_table_gives_the_review_s_scores(path, more):
+    Review(week(0), path=path).answer(range(200, 200 + more), [False] * more)
+    applied, review = apply_review(path, week(0)), Review(week(0), path=path)
+    is_open = ~np.isin(applied.ranking, [0, *review.answers])
+    assert (review.scores[applied.ranking] == applied.scores)[is_open].all()
+    assert sorted(applied.members) == sorted(review.members)
 
 
 def test_apply_names_what_is_wrong_with_new_rows(path):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
+from numbers import Real
 from operator import or_
 from typing import Any, Literal, NamedTuple
 
@@ -71,7 +72,8 @@ class StoredForm(NamedTuple):
             missing = {*strings[is_missing]} - {None}
             if as_in_file:
                 traits = _traits(column, strings[~is_missing].tolist(), values[~is_missing])
-        if not (column.is_temporal or (column.is_categorical and isinstance(first, str))):
+        is_number = isinstance(first, Real) and not isinstance(first, bool)
+        if is_number or (column.kind == "number" and not column.unit):
             missing |= {
                 number for word in column.missing if (number := number_in(word)) is not None
             }
@@ -86,7 +88,7 @@ class StoredForm(NamedTuple):
             "float32": str(vector.dtype).lower() == "float32",
             "zoned": bool(getattr(first, "tzinfo", None)),
             "truths": isinstance(first, bool | np.bool_),
-            "numbers": typed is None and isinstance(first, int | float | np.number),
+            "numbers": is_number and typed is None,
             "spelled": bool(table and (name in table.rewritten or is_transformed)),
         }
         traits.update(trait for trait, holds in kinds.items() if holds)

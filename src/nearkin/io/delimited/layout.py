@@ -72,7 +72,9 @@ def find_layout(sample: Sequence[Record], options: ReadOptions) -> Layout:
         notes.append("the header is one name short, so the first column is taken as row names")
     names = distinct_names(first)
     unnamed = [name for name, given in zip(names, first, strict=True) if not given]
-    return Layout(names, top + 1 + options.skip_below, unnamed, notes, first)
+    padded = dict(zip(rows[top], sample[top][1], strict=True))
+    header = [name and padded[name] for name in first]
+    return Layout(names, top + 1 + options.skip_below, unnamed, notes, header)
 
 
 def _fit_header(header: list[str], below: Rows, width: int) -> list[str] | None:

@@ -1,7 +1,8 @@
 """Read CSV and other delimited text, and check the rows of any table that people lay out."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, tee, zip_longest
 
@@ -39,11 +40,23 @@ def read_delimited(data: bytes, options: ReadOptions) -> Table:
         notes.append("without the commas that pad its lines")
     separator = separator or find_separator(data, skip)
     layout = find_layout(sample_of(data, separator, skip), options)
+    if layout.header and separator != " ":
+        layout = layout._replace(header=_padded_header(data, separator, skip, layout))
     options = options.with_dialect(separator)
     cells = read_body(data, layout, skip, options)
     notes += [*layout.notes, *_note_empty_rows(data, separator, cells)]
     how = f"split at {SEPARATORS.get(separator, quoted(separator))}"
     return parse_body(cells, layout, options, [how, *notes])
+
+
+def _padded_header(data: bytes, separator: str, skip: int, layout: Layout) -> Sequence[str]:
+    """Return the header with the spaces before its names, which the sample has lost."""
+    wanted = list(map(tidy, layout.header))
+    with suppress(InputError):
+        for _, cells in islice(records_of(lines_of(data), separator, skip, False), layout.start):
+            if list(map(tidy, cells)) == wanted:
+                return cells
+    return layout.header
 
 
 def read_body(

@@ -25,6 +25,7 @@ FEW_VALUES = 10  # A column with at most this many distinct values may hold cate
 LOOKS_MISSING = r"^(?i:[-–—.*_]+|n[./]?[ad]\.?|null|missing|#.*[!?])$"
 # A digit after at most a sign, a currency, or a word for debit or credit
 STARTS_LIKE_NUMBER = r"^(\P{L}{0,4}|[A-Z]{1,3}[ $]|[DC][a-z]+\.? )\d"
+IPV4 = r"^(([01]?\d\d?|2[0-4]\d|25[0-5])\.){3}([01]?\d\d?|2[0-4]\d|25[0-5])$"
 # A point that cannot be a thousands separator, as in 0.123 or 1.5
 CLEAR_DECIMAL_POINT = re.compile(r"^-?0\.|\.(\d{1,2}|\d{4,})$")
 
@@ -151,6 +152,10 @@ class _ColumnParser:
         if text.str.contains(r"^\d\d?:\d\d").all():
             times = parse_times(text)
             return times if times.count() == text.count() else text
+        if self.options.decimal != "comma" and distinct.str.contains(IPV4).all():
+            # They fit 1.234.567.890 too, which is how a saved review may have read them.
+            self.readings[text.name] = {"comma": parse_numbers(text, "comma")}
+            return text
         may_be_numbers = distinct.str.contains(STARTS_LIKE_NUMBER).any()
         return self._formatted_numbers(text) if may_be_numbers else text
 

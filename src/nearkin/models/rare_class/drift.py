@@ -10,7 +10,7 @@ import numpy as np
 
 from nearkin.arrays import Floats, Rows
 
-_QUANTILES = np.arange(1, 10) / 10
+_QUANTILES = np.array([0.01, *np.arange(1, 10) / 10, 0.99])
 _COMMON_SHARE = 0.01  # Rarer categories share one bin.
 # The mix of categories and messages changes more from one usual week to the next.
 _LEAST_DISTANCE, _LEAST_FOR_CATEGORIES, _NOISE_MARGIN = 0.25, 0.5, 1.2
@@ -70,12 +70,12 @@ class Histogram(NamedTuple):
 
 
 def _edges(members: Floats, others: Floats) -> Floats:
-    """The deciles of the other rows, and a round bound well beyond the members on each side."""
+    """Quantiles of the other rows, and rough bounds that lie well clear of the members."""
     others = others[others != 0]
     edges = np.quantile(others, _QUANTILES).tolist() if len(others) else []
     if len(members):
         centre = np.median(others) if len(others) else 0
-        reach = 2 * (np.array([members.min(), members.max()]) - centre)
+        reach = np.outer([0.5, 2], np.array([members.min(), members.max()]) - centre).ravel()
         edges += [centre + float(f"{each:.0e}") for each in reach]
     return np.unique(edges)
 

@@ -85,6 +85,9 @@ class _Writer(NamedTuple):
             raise refusal(
                 dialect, name, "holds durations, which have no one way to load. Use seconds"
             )
+        has_nan = any(str(number_in(each)) == "nan" for each in self.stored.missing)
+        if dialect == "duckdb" and self.column.origin and has_nan:
+            raise refusal(dialect, name, "has a NaN, so its long numbers would load as floats")
         if dialect == "sqlite" and "short zone" in traits:
             raise refusal(dialect, name, "has offsets that are not written like +02:00")
 
@@ -97,7 +100,8 @@ class _Writer(NamedTuple):
         codes = {spell(each) for each in self.stored.missing if not isinstance(each, str)}
         # A column of numbers or truths cannot be compared with just any word.
         may_be_typed = self.dialect in ("duckdb", "postgres") and "text" in self.stored.traits
-        apart = [word for word in words if may_be_typed and number_in(word) is None]
+        others = (w for w in words if number_in(w) is None or "truths" in self.stored.traits)
+        apart = list(others) if may_be_typed else []
         lists = [
             (cell, named + [self._string(w) for w in sorted({*words, *codes}.difference(apart))]),
             (f"CAST({cell} AS TEXT)", list(map(self._string, apart))),
@@ -163,7 +167,7 @@ class _Writer(NamedTuple):
             if dialect == "duckdb" and "text" in traits:  # Some versions drop a Z on loading.
                 cell += f" || if(typeof({self.cell}) = 'TIMESTAMP', 'Z', '')"
         cell = f"CAST({cell} AS {kind})" if "text" in traits else cell
-        return f"{cell} {operator} {kind} '{text}'"
+        return f"{cell} {operator} {kind} '{text}'" if is_date else f"{cell} {operator} '{text}'"
 
     def _literal(self, value: float) -> str:
         text = self.column.spell(value)
