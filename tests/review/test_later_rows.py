@@ -175,3 +175,14 @@ def test_a_review_goes_on_when_its_table_has_grown(tmp_path):
         assert (review.answers, review.notices) == (first.answers, notices)
         assert (review.exhausted, review.bound) == (False, None)
     assert is_rare[review.propose(10)].all()
+
+
+def test_a_common_name_that_was_never_asked_about_is_no_evidence_against_a_line():
+    is_rare, rng = ROWS % 10 == 7, np.random.default_rng(0)
+    users = np.where(
+        ROWS % 20 == 7, "admin", ["".join(rng.choice(list("abcdef"), 5)) for _ in ROWS]
+    )
+    log = lines("Dec 9 06:00:{:02}", is_rare, lambda n: f"Failed password for {users[n]} from afar")
+    review = Review({"line": log}, [17])
+    review.answer(range(37, 900, 20), [True] * 44)
+    assert sorted(review.members) == np.flatnonzero(is_rare).tolist()

@@ -9,7 +9,7 @@ import typer
 from nearkin.io.options import Case, DateOrder, DecimalMark, Format, ReadOptions
 
 ROLES = ("label", "id", "ignore", "nominal", "keep", "text", "time", "group")
-OUTPUTS = ("as_json", "output", "report", "show", "sql", "model")
+OUTPUTS = ("as_json", "output", "report", "show", "sql")
 
 
 def option(text: str, metavar: str | None, *flags: str, **details: Any) -> Any:

@@ -117,10 +117,9 @@ class ReviewPresenter(NamedTuple):
             return self._stop() if self.mode == "likely" else ""
         plan = "The sample is large enough, and you can stop."
         if count := self.review.rows_to_sample:
-            plan = (
-                f"Answer {counted(count, 'more random row')}. A sample of that size without a "
-                "member shows that at most 1% of the open rows are members."
-            )
+            plan = f"Answer {counted(count, 'more random row')} for a full sample."
+            if not ((bound := self.review.bound) and bound.found):
+                plan += " If none is a member, at most 1% of the open rows are."
         return f"{self._bound()} {plan}".lstrip()
 
     def other_modes(self) -> dict[QueryMode, str]:

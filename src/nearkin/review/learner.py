@@ -21,6 +21,7 @@ from nearkin.models.rare_class.trees import Trees
 from nearkin.models.recurrence import transient_columns
 from nearkin.models.scaling import Scaler
 from nearkin.neighbors.duplicates import first_copies
+from nearkin.neighbors.metric import category_indices
 from nearkin.review import constants as fitted
 from nearkin.review.cold_start_prior import prior_weight
 from nearkin.review.file_format import Header, History, PriorSample
@@ -114,6 +115,20 @@ class TrainingSet:
             for place, terms in examples.terms.items()
         }
 
+    @cached_property
+    def _background(self) -> Floats:
+        """The rows to take as non-members. The confirmed message with another name in it is none,
+        until one such has been refused.
+        """
+        examples, is_kept = self.examples, np.ones(len(self.examples.background), bool)
+        for place, text in self._texts.items():
+            is_same = text.are_same_message(examples.terms[place])
+            answered = category_indices(examples.answered[:, place])
+            if not is_same[answered[~self.is_yes]].any():
+                is_same[answered] = False  # In these, other columns may make the difference.
+                is_kept &= ~is_same[category_indices(examples.background[:, place])]
+        return examples.background[is_kept]
+
     def _does_without(self, places: list[int], scorer: Scorer) -> bool:
         """Whether a forest that learns from the earlier answers errs no more without these columns.
 
@@ -137,7 +152,7 @@ class TrainingSet:
         """Positive-unlabelled bagging: each tree takes its own draw from the background to be
         non-members, as most rows are.
         """
-        answered, background = self.examples.answered[is_used], self.examples.background
+        answered, background = self.examples.answered[is_used], self._background
         is_yes = np.append(self.is_yes[is_used], np.zeros(len(background), bool))
         rng = np.random.default_rng([self.header.random_state, len(answered)])
         bags = np.zeros((fitted.TREES, len(is_yes)), bool)

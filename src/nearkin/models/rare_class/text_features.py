@@ -90,8 +90,14 @@ class TextFeatures(NamedTuple):
 
     def are_other_messages(self, terms: TermMatrix) -> Mask:
         """Flag the texts that lack more of the `fixed` terms than another name would explain."""
-        lacking = len(self.fixed) - terms[:, self.vocabulary[self.fixed]].sum(axis=1)
-        return np.asarray(lacking > max(_TERMS_OF_A_WORD, _CHANGEABLE_SHARE * len(self.fixed)))
+        return self._lacking(terms) > max(_TERMS_OF_A_WORD, _CHANGEABLE_SHARE * len(self.fixed))
+
+    def are_same_message(self, terms: TermMatrix) -> Mask:
+        """Flag the texts that have all the `fixed` terms, if those are more than a word's."""
+        return np.asarray((self._lacking(terms) == 0) & (len(self.fixed) > _TERMS_OF_A_WORD))
+
+    def _lacking(self, terms: TermMatrix) -> Rows:
+        return np.asarray(len(self.fixed) - terms[:, self.vocabulary[self.fixed]].sum(axis=1))
 
     def are_familiar(self, terms: TermMatrix) -> Mask:
         """Flag the texts of whose words at least half are in the vocabulary."""

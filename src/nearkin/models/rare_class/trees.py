@@ -8,8 +8,10 @@ import numpy as np
 from nearkin.arrays import Floats, Rows
 from nearkin.models.forest import Forest
 from nearkin.models.scaling import Scaler
-from nearkin.neighbors.compiler import lean_kernel, read_only
+from nearkin.neighbors.compiler import lean_kernel
 from nearkin.neighbors.metric import CODE_SPACING, MISSING_CODE
+
+_LARGEST = np.finfo(np.float64).max
 
 
 class Trees(NamedTuple):
@@ -46,7 +48,8 @@ class Trees(NamedTuple):
             np.empty((2, len(cells)), np.uint32),
             np.empty((len(cells) + 1, 3), np.int64),
         )
-        _add_scores(self._replace(roots=roots), read_only(cells), sums, rows, waiting)
+        by_column = np.fmin(cells.T, np.inf, order="C")  # A missing value becomes infinity.
+        _add_scores(self._replace(roots=roots), by_column, sums, rows, waiting)
         return sums / len(roots)
 
     def to_lists(self) -> list[list[Any]]:
@@ -78,26 +81,24 @@ class Trees(NamedTuple):
 
 
 @lean_kernel
-def _add_scores(trees: Trees, cells: Floats, sums: Floats, work: Any, waiting: Rows) -> None:
+def _add_scores(trees: Trees, by_column: Floats, sums: Floats, work: Any, waiting: Rows) -> None:
     """Each node parts its rows without a branch. `waiting` is a stack of nodes and their rows."""
     rows, failed = work[0], work[1]
-    for row in range(len(cells)):
+    for row in range(len(sums)):
         rows[row] = row
     for root in trees.roots:
-        waiting[0, 0], waiting[0, 1], waiting[0, 2], top = root, 0, len(cells), 1
+        waiting[0, 0], waiting[0, 1], waiting[0, 2], top = root, 0, len(sums), 1
         while top:
             top -= 1
             node, start, stop = waiting[top, 0], waiting[top, 1], waiting[top, 2]
             while trees.steps[node] and start < stop:
-                low, high, values = (
-                    trees.lows[node],
-                    trees.highs[node],
-                    cells[:, trees.columns[node]],
-                )
+                low, high = trees.lows[node], min(trees.highs[node], _LARGEST)
+                if low != low:
+                    low = high = np.inf
+                values = by_column[trees.columns[node]]
                 middle, fails = np.uint64(start), np.uint64(0)
                 for row in rows[start:stop]:
-                    cell = values[row]
-                    passes = ((low <= cell) & (cell <= high)) | ((low != low) & (cell != cell))
+                    passes = (low <= values[row]) & (values[row] <= high)
                     rows[middle] = failed[fails] = row
                     middle, fails = middle + np.uint64(passes), fails + np.uint64(not passes)
                 for at in range(fails):

@@ -24,7 +24,8 @@ def _summary(review: Review, context: RunContext) -> Summary:
     facts = [("Answers", presenter.tally())]
     if saved := str(review.path or ""):
         facts.append(("Saved in", saved))
-        command = shlex.join(["nearkin", "apply", saved, "NEW_FILE"])
+        model = str(context.job_options.get("model", saved))
+        command = shlex.join(["nearkin", "apply", model, "NEW_FILE"])
         call = f"nearkin.apply_review({saved!r}, new_rows)"
         advice.append(Advice("Rank another table by what this review learned:", command, call))
     blocks: list[Block] = [Facts(facts)]
@@ -71,7 +72,7 @@ def ways_to_go_on(review: Review, context: RunContext) -> list[Advice]:
 def _resume(context: RunContext, **options: object) -> str:
     carried = context.job_options
     browse = {"open": carried["browse"]} if "browse" in carried else {}
-    return context.command("review", "save", "web", "port", **browse, **options)
+    return context.command("review", "save", "model", "web", "port", **browse, **options)
 
 
 def _fields(review: Review, _: RunContext) -> dict[str, Any]:
