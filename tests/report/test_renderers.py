@@ -120,8 +120,8 @@ def test_no_figure_is_minus_zero():
 
 
 def test_a_rule_is_broken_only_between_its_conditions():
-    parts = ['(shop = "a and \\" or b"', "and x > 1)", 'or "y and z" is missing']
-    assert conditions_of(" ".join(parts)) == parts
+    parts = ['(shop = "a and \\" or b"', "    and x > 1)", 'or "y and z" is missing']
+    assert conditions_of(" ".join(map(str.strip, parts))) == parts
 
 
 @given(st.text("ab 1", max_size=400), st.text("ab 1", max_size=400), st.text("ab", max_size=3))

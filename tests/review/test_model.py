@@ -169,7 +169,7 @@ def test_what_is_no_model_is_refused(tmp_path):
 
 
 def test_the_rows_on_which_rule_and_model_disagree_are_listed(model):
-    later = week(1)[0].with_columns(message=pl.lit("mail to ann refused: quota is unknown"))
+    later = week(1)[0].with_columns(message=pl.lit("mail to ann bounced, quota exceeded"))
     applied = apply_review(model, later)
     assert set(applied.disputed) == set(applied.members) ^ set(applied.matches) != set()
     assert "the rule and the model disagree" in nearkin.to_html(applied)

@@ -52,7 +52,7 @@ def test_names_that_are_not_text(names, tmp_path):
     assert nearkin.to_frame(found)["row"][0] == 5
     nearkin.Review(frame, [0], path=tmp_path / "r").answer(1, False)
     assert nearkin.Review(frame, path=tmp_path / "r").answers == {1: "no"}
-    assert nearkin.apply_review(tmp_path / "r", frame).scores[0] == 1
+    assert nearkin.apply_review(tmp_path / "r", frame).members[0] == 0
 
 
 @pytest.mark.parametrize(

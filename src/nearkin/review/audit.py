@@ -32,7 +32,7 @@ class Bound(NamedTuple):
     Examples
     --------
     >>> import nearkin
-    >>> review = nearkin.Review({"x": [n % 10 + n / 7 for n in range(201)]}, [0])
+    >>> review = nearkin.Review({"x": [n**0.5 for n in range(201)]}, [0])
     >>> review.answer(review.sample(50), [False] * 50)
     >>> review.bound
     Bound(rows=200, sampled=50, found=0, most_left=10)
@@ -89,7 +89,9 @@ class Audit(NamedTuple):
         """The exact hypergeometric bound. A drawn row without an answer may be a member."""
         if not self.sampled:
             return None
-        rows, draws = len(self.order), self.states[: self.sampled]
+        rows, full = len(self.order), self.states[: self._full_size()]
+        is_complete = len(full) > self.sampled and _UNKNOWN not in full  # The rest were known.
+        draws = full if is_complete else self.states[: self.sampled]
         too_many = bisect_left(
             range(rows + 1),
             True,

@@ -456,7 +456,7 @@ class Review(NotebookView):
         Examples
         --------
         >>> import nearkin
-        >>> review = nearkin.Review({"x": [n % 10 + n / 7 for n in range(201)]}, [0])
+        >>> review = nearkin.Review({"x": [n**0.5 for n in range(201)]}, [0])
         >>> review.answer(review.sample(review.rows_to_sample), [False] * review.rows_to_sample)
         >>> review.bound.most_left
         2

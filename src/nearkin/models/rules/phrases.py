@@ -65,27 +65,24 @@ def _commonest(texts: Counter[str | None], slots: Sequence[str], names: set[str]
             uses[phrase] += count
             starts.setdefault(phrase, opening.find(phrase))
 
-    def preference(phrase: str) -> tuple[bool, bool, int, int, str]:
+    def preference(phrase: str) -> tuple[bool, int, bool, int, int, str]:
         words = re.findall(r"\w+", phrase.lower())
         is_variable = bool(_ADDRESS.search(phrase) or names.intersection(words))
-        is_short = len(phrase) < _SHORT or len(words) < 2
-        return (
-            is_variable,
-            is_short,
-            starts[phrase],
-            -len(phrase) if is_short else len(phrase),
-            phrase,
-        )
+        enough = min(len(phrase), _SHORT if len(words) > 1 else _SHORT - 1)
+        return is_variable, -enough, ": " in phrase, starts[phrase], len(phrase), phrase
 
     commonest = sorted(sorted(uses, key=preference), key=uses.__getitem__, reverse=True)
     return sorted(commonest[:_CANDIDATES], key=preference)
 
 
 def _variable_words(texts: Iterable[str | None]) -> set[str]:
-    """The words at which several log templates differ that are otherwise the same."""
+    """The words at which several log templates differ that are otherwise the same, and those that
+    are in all of them, as the host's name is.
+    """
     choices = defaultdict[tuple[str, ...], set[str]](set)
-    for template in set(templates_of([text[:_OPENING] for text in texts if text])):
-        words = template.split()
+    templates = [each.split() for each in {*templates_of([t[:_OPENING] for t in texts if t])}]
+    for words in templates:
         for place, word in enumerate(words if 2 < len(words) <= _LONGEST_TEMPLATE else ()):
             choices[(*words[:place], "", *words[place + 1 :])].add(word)
-    return {word for some in choices.values() if len(some) >= _FEWEST_NAMES for word in some}
+    names = [some for some in choices.values() if len(some) >= _FEWEST_NAMES]
+    return set[str]().union(*names, set.intersection(*map(set, templates or [[]])))
