@@ -1,11 +1,12 @@
 """What every scikit-learn estimator here shares: it takes any frame, text and missing values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
@@ -45,6 +46,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _validate_table(self, X: Any, reset: bool, least_rows: int = 1) -> Any:
         """`X` once its width and names are recorded or checked. A frame keeps its dtypes."""
         check_walkable(X)
+        if isinstance(X, Mapping):
+            X = pl.DataFrame(RawTable.of(X).as_they_came(list(X)))
         if isinstance(X, Table) or is_anndata(X):
             table = RawTable.of(X).table
             assert table

@@ -80,7 +80,9 @@ def test_the_estimator_on_the_same_labels_is_the_review_s_model(model):
 
 def test_members_and_unlabelled_rows_are_enough():
     table, is_rare = week(0)
-    fitted = RareClassClassifier().fit(table, np.where(is_rare & (np.arange(900) < 99), 1, -1))
+    fitted = RareClassClassifier().fit(
+        table.to_dict(), np.where(is_rare & (np.arange(900) < 99), 1, -1)
+    )
     assert np.array_equal(fitted.predict(week(1)[0]), week(1)[1])
     with pytest.raises(InputError, match="one class"):
         RareClassClassifier().fit(table, np.where(is_rare, 0, -1))

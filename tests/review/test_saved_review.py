@@ -253,3 +253,32 @@ def test_reading_the_explanation_writes_nothing_and_saving_the_rule_does(tmp_pat
     assert (path.read_bytes(), apply_review(path, X[:9]).rule != rule) == (before, True)
     review.save_rule()
     assert apply_review(path, X[:9]).rule == rule
+
+
+def test_ctrl_c_during_the_prior_s_search_loses_no_answer(path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    review = Review(week(0), path=path)
+    monkeypatch.setattr("nearkin.review.cold_start_prior.best_search", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        review.answer([20, 21, 22], [True] * 3)
+    monkeypatch.undo()
+    assert len(Review(week(0), path=path).answers) == 15
+
+
+def test_a_file_of_format_2_resumes_and_applies_with_all_that_it_holds(tmp_path):
+    """The file has two samples, an undone seed and a rule. It must never be made anew."""
+    path = tmp_path / "old.jsonl"
+    path.write_bytes(old := FORMAT_1.with_name("format_2.review.jsonl").read_bytes())
+    review = Review(week(0, rows=100), path=path)
+    assert (review.seeds.tolist(), review.skipped.tolist(), len(review.answers)) == (
+        [0, 5],
+        [31],
+        14,
+    )
+    assert (review.bound.sampled, path.read_bytes()) == (10, old)
+    applied = apply_review(path, week(1))
+    assert sorted(applied.members) == applied.matches.tolist() == list(range(40))
+    review.answer(6, True)
+    assert sorted(apply_review(path, week(0, rows=100)).members) == sorted(review.members)

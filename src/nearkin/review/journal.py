@@ -57,8 +57,11 @@ class Journal:
                     f"{self.path} was migrated during the review. Start again to resume."
                 )
             if steps := decide():
-                *lines, last = (step.fields() for step in steps)
-                self._append(file, [*lines, last | more(history.after(steps))])
+                lines = [step.fields() for step in steps]
+                try:
+                    lines[-1] |= more(history.after(steps))
+                finally:  # Ctrl-C during a search must not lose the answers.
+                    self._append(file, lines)
         return steps
 
     def keep_rule(self, rule: Rule, step: int, more: MoreFields) -> None:

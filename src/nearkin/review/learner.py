@@ -76,27 +76,26 @@ class TrainingSet:
 
     @cached_property
     def examples(self) -> Examples:
-        own = [self.records, self.prior.records if self.prior else self.records]
-        parts = [self.header.background, *(each.inputs(self.header.columns) for each in own)]
+        known, prior = self.header.columns, self.prior or PriorSample([], [], self.records.at([]))
+        parts = self.header.background, self.records.inputs(known), prior.records.inputs(known)
         (sample, answered, nearby), columns = stacked(parts)
-        chances = np.array(self.prior.chances if self.prior else self.is_yes, float)
-        # An answer outranks the prior, and the prior outranks the background.
-        every = np.concatenate([answered, nearby, sample] if self.prior else [answered])
-        chances = np.concatenate([self.is_yes, chances, np.zeros(len(sample))])
-        firsts = np.unique(first_copies(every))
         is_new = first_copies(np.concatenate([answered, sample]))[len(answered) :] >= len(answered)
+        # Of identical rows, an answer outranks the prior, and the prior outranks the sample.
+        every = np.concatenate([answered, nearby, sample])
+        chances = np.concatenate([self.is_yes, prior.chances, np.zeros(len(sample))])
+        firsts = np.unique(first_copies(every)) if self.prior else self.rows[:0]
         rows = answered, sample, sample[is_new], every[firsts], chances[firsts]
         return Examples(columns, terms_of(columns), *rows)
 
     def scorer(self) -> Scorer:
         """Fit the forest and any prior, without the transient columns if the others do as well."""
         examples, scorer = self.examples, self.quick_scorer()
-        transient = transient_columns(examples.columns, self.confirmed, examples.sample)
-        if left_out := transient if transient and self._does_without(transient, scorer) else []:
-            scorer = scorer._replace(
-                trees=self._answers_forest(np.ones_like(self.is_yes), left_out)
-            )
-        return scorer._replace(prior=self._prior_forest(left_out) if self.prior else None)
+        left_out = transient_columns(examples.columns, self.confirmed, examples.sample)
+        if left_out and self._does_without(left_out, scorer):
+            trees = self._answers_forest(np.ones_like(self.is_yes), left_out)
+        else:
+            trees, left_out = scorer.trees, []
+        return Scorer(self._texts, trees, self._prior_forest(left_out) if self.prior else None)
 
     def quick_scorer(self) -> Scorer:
         """Fit the forest alone, on all columns, which is enough to choose questions."""
@@ -172,13 +171,10 @@ class TrainingSet:
         as_member = chances > (np.arange(fitted.PRIOR_TREES)[:, None] + 0.5) / fitted.PRIOR_TREES
         likely = as_member[0]
         values = np.concatenate([nearby[likely], nearby])
-        bags, is_yes = (
-            np.hstack([as_member[:, likely], ~as_member]),
-            np.arange(len(values)) < count(likely),
-        )
-        trees = self._grown(
-            values, is_yes, bags, np.random.default_rng(self.header.random_state), left_out
-        )
+        is_yes = np.arange(len(values)) < count(likely)
+        bags = np.hstack([as_member[:, likely], ~as_member])
+        rng = np.random.default_rng(self.header.random_state)
+        trees = self._grown(values, is_yes, bags, rng, left_out)
         return trees._replace(scores=(prior_weight(len(self.rows)) * trees.scores).round(5))
 
     def _grown(
@@ -193,8 +189,6 @@ class TrainingSet:
         cells[:, [*left_out, *self._texts]] = np.nan  # No tree splits a constant column.
         columns = (*self.examples.columns, *[Column("text")] * (cells.shape[1] - values.shape[1]))
         scaler = Scaler.of(Features(cells, columns), "minmax").centred_on(cells[is_yes.argmax()])
-        tried, codes = math.ceil(math.sqrt(len(columns))), is_yes.astype(np.int32)
-        forest = Forest.grown(
-            scaler.transform(cells), np.arange(len(cells)), codes, bags, rng, tried
-        )
-        return Trees.of(forest, scaler)
+        rows, tried = np.arange(len(cells)), math.ceil(math.sqrt(len(columns)))
+        matrix, codes = scaler.transform(cells), is_yes.astype(np.int32)
+        return Trees.of(Forest.grown(matrix, rows, codes, bags, rng, tried), scaler)

@@ -70,7 +70,7 @@ class StoredForm(NamedTuple):
             if column.is_categorical:
                 categories = {*strings[values < len(column.categories)]}
             missing = {*strings[is_missing]} - {None}
-            if as_in_file:
+            if as_in_file and first is not None:
                 traits = _traits(column, strings[~is_missing].tolist(), values[~is_missing])
         is_number = isinstance(first, Real) and not isinstance(first, bool)
         if is_number or (column.kind == "number" and not column.unit):

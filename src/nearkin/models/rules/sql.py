@@ -73,23 +73,18 @@ class _Writer(NamedTuple):
         return f"{self._number()} {operator} {self._literal(condition.value)}"
 
     def _check(self) -> None:
-        traits, name, dialect = self.stored.traits, self.stored.name, self.dialect
-        if dialect and "spelled" in traits:
-            cause = "is decoded from what the file holds. Save its values plainly, dates as in ISO"
-            raise refusal(dialect, name, cause)
-        if dialect and "alike" in traits:
-            raise refusal(
-                dialect, name, "has categories that would load as one, as 1.1 and 1.10 do"
-            )
-        if dialect and self.column.unit == "duration":
-            raise refusal(
-                dialect, name, "holds durations, which have no one way to load. Use seconds"
-            )
+        traits, dialect = self.stored.traits, self.dialect
         has_nan = any(str(number_in(each)) == "nan" for each in self.stored.missing)
-        if dialect == "duckdb" and self.column.origin and has_nan:
-            raise refusal(dialect, name, "has a NaN, so its long numbers would load as floats")
-        if dialect == "sqlite" and "short zone" in traits:
-            raise refusal(dialect, name, "has offsets that are not written like +02:00")
+        causes = {
+            "is decoded from its text. Save plain numbers, and ISO dates": "spelled" in traits,
+            "has categories that would load as one, as 1.1 and 1.10 do": "alike" in traits,
+            "holds durations. Save them as seconds": self.column.unit == "duration",
+            "has offsets not written like +02:00": dialect == "sqlite" and "short zone" in traits,
+            "would load as floats": dialect == "duckdb" and has_nan and self.column.origin,
+        }
+        for cause, holds in causes.items():
+            if dialect and holds:
+                raise refusal(dialect, self.stored.name, cause)
 
     def _of_categories(self, operator: str) -> str:
         """The column stands bare in each comparison, so that literals take its type."""
@@ -149,11 +144,8 @@ class _Writer(NamedTuple):
         if dialect in ("sqlite", None):
             if dialect and "zoned" in traits:
                 if "." in text:
-                    raise refusal(
-                        dialect,
-                        self.stored.name,
-                        "has time zones, and a limit that is no whole second",
-                    )
+                    cause = "has time zones, and a limit that is no whole second"
+                    raise refusal(dialect, self.stored.name, cause)
                 # SQLite would round a second's fraction, and might round it up.
                 offset = f"ltrim(substr({cell}, 20), '.0123456789')"
                 cell = f"datetime(substr({cell}, 1, 19) || {offset})"
@@ -174,9 +166,8 @@ class _Writer(NamedTuple):
         # Without an exponent DuckDB reads a decimal, and rounds that to the column's type.
         with np.errstate(over="ignore"):
             is_rounded = "float32" in self.stored.traits and float(np.float32(value)) != value
-        is_long = (
-            len(text.lstrip("-0.").replace(".", "")) > _EXACT_DIGITS and not self.column.origin
-        )
+        digits = text.lstrip("-0.").replace(".", "")
+        is_long = len(digits) > _EXACT_DIGITS and not self.column.origin
         return f"{text}e0" if (is_rounded or is_long) and "e" not in text else text
 
     def _as_text(self) -> str:
