@@ -268,7 +268,7 @@ def test_ctrl_c_during_the_prior_s_search_loses_no_answer(path, monkeypatch):
 
 
 def test_a_file_of_format_2_resumes_and_applies_with_all_that_it_holds(tmp_path):
-    """The file has two samples, an undone seed and a rule. It must never be made anew."""
+    """The file has two samples and an undone seed. It must never be made anew."""
     path = tmp_path / "old.jsonl"
     path.write_bytes(old := FORMAT_1.with_name("format_2.review.jsonl").read_bytes())
     review = Review(week(0, rows=100), path=path)
