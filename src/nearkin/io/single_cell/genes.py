@@ -14,6 +14,8 @@ import numpy.typing as npt
 import polars as pl
 from scipy.sparse import csr_array
 
+from nearkin.arrays import slices
+
 Indices = npt.NDArray[np.int64]
 COUNTS_PER_CELL = 10_000
 FEWEST_GENES, MOST_GENES = 300, 1_000
@@ -21,7 +23,7 @@ _LEAST_Z_SCORE = 3  # among the genes with a similar mean
 _BINS = 20
 _OVERDISPERSION = 0.25  # variance / mean², in deep counts of one cell type
 _LARGEST_LOG = 30  # A matrix with a larger value is taken not to hold logarithms.
-_VALUES_AT_ONCE = 4_000_000
+_VALUES_AT_ONCE, _CELLS_AT_ONCE = 4_000_000, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +94,17 @@ class Genes:
 
     def common_in(self, groups: Sequence[Indices], share: float) -> tuple[list[str], list[Any]]:
         """Return the genes detected in `share` of any group's rows, and each group's values."""
-        blocks = [self.matrix[rows] for rows in groups]
-        width = self.matrix.shape[1]
-        shares = np.max([np.bincount(b.indices, minlength=width) / b.shape[0] for b in blocks], 0)
-        common = {name: place for name, place in self.positions.items() if shares[place] >= share}
-        return list(common), [block[:, list(common.values())].toarray("F") for block in blocks]
+        width, shares = self.matrix.shape[1], []
+        for rows in groups:
+            blocks = (self.matrix[rows[part]] for part in slices(len(rows), _CELLS_AT_ONCE))
+            shares.append(sum(np.bincount(b.indices, minlength=width) for b in blocks) / len(rows))
+        is_common = np.max(shares, axis=0) >= share
+        common = {name: place for name, place in self.positions.items() if is_common[place]}
+        values = [np.empty((len(rows), len(common)), self.matrix.dtype, "F") for rows in groups]
+        for rows, dense in zip(groups, values, strict=True):
+            for part in slices(len(rows), _CELLS_AT_ONCE):
+                dense[part] = self.matrix[rows[part]][:, list(common.values())].toarray()
+        return list(common), values
 
 
 def are_counts(matrix: csr_array) -> bool:
