@@ -94,7 +94,7 @@ class Genes:
 
     def common_in(self, groups: Sequence[Indices], share: float) -> tuple[list[str], list[Any]]:
         """Return the genes detected in `share` of any group's rows, and each group's values."""
-        width, shares = self.matrix.shape[1], []
+        width, shares = self.matrix.shape[1], list[Any]()
         for rows in groups:
             blocks = (self.matrix[rows[part]] for part in slices(len(rows), _CELLS_AT_ONCE))
             shares.append(sum(np.bincount(b.indices, minlength=width) for b in blocks) / len(rows))
