@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import anndata
 import dask.dataframe as dd
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from distributed import Client, Security
 from distributed.comm.core import FatalCommClosedError
 from polars.testing import assert_frame_equal
 
-from nearkin import Review, apply_review, write
+from nearkin import Review, apply_review, read_table, write
 from nearkin.distributed.files import _connect
 
 
@@ -168,3 +169,14 @@ def test_apply_gives_the_local_answer(nearkin, client, files):
     assert_frame_equal(pl.read_csv("o.csv"), pl.read_csv("local.csv"))
     on_dask = apply_review(review.model, dd.read_parquet("parts"))
     assert (on_dask.scores == apply_review(review.model, table).scores).all()
+
+
+def test_a_model_of_cells_gets_all_its_genes_on_dask():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(1, (200, 1200))
+    counts[:20, :30] += 5
+    cells = read_table(anndata.AnnData(counts, var={"var_names": [f"G{n}" for n in range(1200)]}))
+    model, frame = Review(cells, [0]).model, cells.including(cells.genes.positions).frame
+    on_dask = apply_review(model, dd.from_pandas(frame.to_pandas(), npartitions=2))
+    assert len(model.model_.schema.names) < len(model.model_.schema.components.genes)
+    assert (on_dask.scores == apply_review(model, cells).scores).all()

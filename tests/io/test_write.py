@@ -112,3 +112,13 @@ def test_unwritable_outputs(tmp_path, name, message):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match=message):
         check_output(tmp_path / name)
+
+
+def test_times_get_no_more_digits_than_they_have(tmp_path):
+    moments = pl.Series([dt.datetime(2024, 3, 1, 6, 55, 46, part) for part in (0, 250_000)])
+    columns = {"a": moments.dt.time(), "b": moments, "c": moments.dt.replace_time_zone("UTC")}
+    write_frame(pl.DataFrame(columns), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().splitlines()[1:] == [
+        "06:55:46,2024-03-01T06:55:46,2024-03-01T06:55:46+0000",
+        "06:55:46.250,2024-03-01T06:55:46.250,2024-03-01T06:55:46.250+0000",
+    ]

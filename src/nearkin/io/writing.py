@@ -103,7 +103,7 @@ def _delimited(frame: pl.DataFrame, suffix: str, with_header: bool) -> memoryvie
     body, content = pl.DataFrame([_csv_column(column) for column in frame]), io.BytesIO()
     separator = "\t" if suffix == ".tsv" else ","
     for part in [header, body] if with_header else [body]:
-        part.write_csv(content, include_header=False, separator=separator, time_format="%T%.f")
+        part.write_csv(content, include_header=False, separator=separator)
     return content.getbuffer()
 
 
@@ -113,6 +113,9 @@ def _csv_column(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return _escape_formulas(pl.Series(column.name, cells, dtype=pl.String))
+    if column.dtype in (pl.Time, pl.Datetime):  # Polars would pad every fraction with zeros.
+        zone = "%z" if getattr(column.dtype, "time_zone", None) else ""
+        return column.dt.to_string("%T%.f" if column.dtype == pl.Time else f"%FT%T%.f{zone}")
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         return _escape_formulas(column.cast(pl.String)).replace("", None)  # or it would be quoted
     return column

@@ -147,8 +147,13 @@ def apply_review(saved: Any, X: Any, **options: Unpack[Options]) -> Applied:
     if not data.in_memory:  # There each partition has categories of its own, and is read again.
         schema = data.schema
     known = [data.features] if data.in_memory else [None] * len(data.sizes)
+    used = {
+        *schema.locate(table.head.names),
+        *(schema.components.genes if schema.components else ()),
+    }
     with job.workers("Scoring"):
-        tasks = table.read(partial(_judge, model, schema), schema.locate(table.head.names), known)
+        names = [name for name in table.head.names if name in used]
+        tasks = table.read(partial(_judge, model, schema), names, known)
         scored, masks, unseen = zip(*table.runner.gather(tasks), strict=True)
     scores, is_match = np.concatenate([part.scores for part in scored]), np.concatenate(masks)
     counts = {p: np.sum([part.counts[p] for part in scored], 0) for p in model.histograms}
