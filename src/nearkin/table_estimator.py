@@ -7,6 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
@@ -46,7 +47,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _validate_table(self, X: Any, reset: bool, least_rows: int = 1) -> Any:
         """`X` once its width and names are recorded or checked. A frame keeps its dtypes."""
         check_walkable(X)
-        if isinstance(X, Mapping):
+        if isinstance(X, Mapping) and not issparse(X):  # SciPy's DOK matrix is a dict too.
             X = pl.DataFrame(RawTable.of(X).as_they_came(list(X)))
         if isinstance(X, Table) or is_anndata(X):
             table = RawTable.of(X).table
