@@ -17,7 +17,6 @@ from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice
 from nearkin.io.names import find_name
 from nearkin.io.table import Table
-from nearkin.job import Job
 from nearkin.models.scaling import Scale
 from nearkin.neighbors import workers
 from nearkin.neighbors.conflicts.engine import RegionMethod
@@ -222,8 +221,7 @@ class _Predictor(_Scaled):
     def _fit_votes(self, X: Any, votes: csr_array) -> None:
         options = {name: value for name, value in self.get_params().items() if name != "vote"}
         settings = Settings(*map(options.pop, ("radius", "metric", "scale")))
-        # Labels are given only so that a file's own stays out of the columns.
-        job = Job.start(X, options, np.zeros(votes.shape[0], bool)).without_target()
+        job = self._start_job(X, votes.shape[0], options)
         with job.workers():
             problem = Problem.prepare(job, settings)
             self._vote = RadiusVote(problem, votes)

@@ -16,6 +16,7 @@ from sklearn.utils.validation import column_or_1d, validate_data
 from nearkin.errors import InputError
 from nearkin.io.options import Case
 from nearkin.io.table import Table, is_anndata
+from nearkin.job import Job
 from nearkin.sampling import RandomState
 from nearkin.schema.columns import Name
 from nearkin.schema.raw_table import RawTable, check_order, check_walkable, index_of
@@ -80,6 +81,10 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if are_classes:
             check_classification_targets(labels)
         return labels
+
+    def _start_job(self, X: Any, rows: int, options: Mapping[str, Any], **reading: Any) -> Job:
+        # Labels are given only so that a file's own stays out of the columns.
+        return Job.start(X, options, np.zeros(rows, bool), **reading).without_target()
 
     def _by_position(self, X: Any, fitted: Sequence[Name]) -> Any:
         """`X` under the `fitted` table's names. As in scikit-learn, a frame may follow an array."""

@@ -210,7 +210,8 @@ def _notices(
 ) -> tuple[str, ...]:
     """Signs that the new rows are not written as the reviewed ones were."""
     notices = [*table.changes] if (table := data.partitions.head.table) else []
-    if absent := [name for name in model.schema.names if name not in data.names]:
+    present = set(data.names)
+    if absent := [name for name in model.schema.names if name not in present]:
         notices.append(f"The new rows lack {listed(absent)}, whose cells count as gaps.")
     for name, highest in zip(data.names, data.extremes.highs, strict=True):
         if np.isnan(highest):

@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.arrays import Floats, Mask, count
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError
-from nearkin.job import Job
 from nearkin.models.rare_class.model import RareClassModel
 from nearkin.neighbors import workers
 from nearkin.review.apply import model_of
@@ -94,9 +93,8 @@ class RareClassClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc
         X = self._validate_table(X, reset=True)
         labels = self._validate_labels(X, y)
         self.classes_, is_labelled = _classes_of(labels)
-        # Labels are given only so that a file's own stays out of the columns.
-        job = Job.start(X, self.get_params(), np.zeros(len(labels), bool), for_search=True)
-        job, rows = job.without_target(), np.flatnonzero(is_labelled)
+        job = self._start_job(X, len(labels), self.get_params(), for_search=True)
+        rows = np.flatnonzero(is_labelled)
         is_yes, prior = labels[rows] == self.classes_[1], None
         with job.workers():
             if prior_weight(len(rows)) and not is_labelled.all():

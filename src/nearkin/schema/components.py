@@ -14,7 +14,7 @@ from nearkin.io.names import listed
 from nearkin.sampling import sample_rows
 from nearkin.schema.columns import Column, Name
 from nearkin.schema.encoders import encode_columns
-from nearkin.schema.features import side_by_side
+from nearkin.schema.features import Features, side_by_side
 from nearkin.schema.raw_table import RawTable
 
 _FEWEST_GENES, _FEWEST_CELLS = 200, 100  # A smaller matrix is compared as it is.
@@ -126,6 +126,14 @@ class Components(NamedTuple):
         scores = _scaled(matrix, *scaling) @ projection - centre @ projection
         # Rounded, they are the same on any machine, which a saved review checks.
         return unit_rows(scores).round(5)
+
+
+def with_components(features: Features, components: Components | None, cells: RawTable) -> Features:
+    """Return `features`, and after them any components of the same `cells`."""
+    if not components:
+        return features
+    values = np.hstack([features.values, components.transform(cells)])
+    return Features(values, features.columns + components.columns)
 
 
 def _matrix_of(cells: RawTable, names: Sequence[str]) -> Any:

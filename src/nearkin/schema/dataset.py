@@ -11,6 +11,7 @@ from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.neighbors.metric import category_indices
 from nearkin.sampling import at_most, places_of, sample_rows
 from nearkin.schema.columns import Column, Name
+from nearkin.schema.components import with_components
 from nearkin.schema.conversion import strings_of
 from nearkin.schema.features import Extremes, Features
 from nearkin.schema.partitions import Future, Partitions, Task, joined
@@ -129,7 +130,8 @@ class Dataset:
         """The table with any components of its schema as further columns, to learn a model from."""
         if not self.schema.components:
             return self
-        return self._holding(self._with_components(self.features, self.partitions.head))
+        features = with_components(self.features, self.schema.components, self.partitions.head)
+        return self._holding(features)
 
     @cached_property
     def searched(self) -> "Dataset":
@@ -144,13 +146,8 @@ class Dataset:
             return features
         others = [p for p, c in enumerate(self.columns) if p in self.kept or c.kind != "number"]
         columns = tuple(features.columns[place] for place in others)
-        return self._with_components(Features(features.values[:, others], columns), cells)
-
-    def _with_components(self, features: Features, cells: RawTable) -> Features:
-        components = self.schema.components
-        assert components
-        values = np.hstack([features.values, components.transform(cells)])
-        return Features(values, features.columns + components.columns)
+        kept = Features(features.values[:, others], columns)
+        return with_components(kept, self.schema.components, cells)
 
     def _holding(self, features: Features) -> "Dataset":
         schema = Schema(features.columns, self.decisions)

@@ -17,6 +17,7 @@ from nearkin.models.rules.rule import Rule
 from nearkin.neighbors.duplicates import row_hashes
 from nearkin.neighbors.metric import category_indices
 from nearkin.schema.columns import Column, Name, text_places
+from nearkin.schema.components import with_components
 from nearkin.schema.encoders import Texts, text_hashes, texts_in
 from nearkin.schema.features import Features
 from nearkin.schema.raw_table import RawTable
@@ -150,8 +151,8 @@ class RareClassModel:
 
     def _completed(self, cells: RawTable, present: Features) -> tuple[Features, Texts]:
         """Add the absent columns as missing values, and any components."""
-        values, columns = present.values, list(self.schema.columns)
-        places = [place for place, column in enumerate(columns) if column.name in present.names]
+        values, columns, names = present.values, list(self.schema.columns), set(present.names)
+        places = [place for place, column in enumerate(columns) if column.name in names]
         if len(places) < len(columns):
             values = np.full((cells.height, len(columns)), np.nan)
             values[:, places] = present.values
@@ -161,10 +162,8 @@ class RareClassModel:
             texts[place] = [None] * cells.height if name is None else texts_in(cells, name)
         for place, column in zip(places, present.columns, strict=True):
             columns[place] = column
-        if components := self.schema.components:
-            values = np.hstack([values, components.transform(cells)])
-            columns += components.columns
-        return Features(values, tuple(columns)), texts
+        features = Features(values, tuple(columns))
+        return with_components(features, self.schema.components, cells), texts
 
 
 def monitored(scorer: Scorer, terms: Terms, values: Floats, place: int) -> Floats:

@@ -12,11 +12,11 @@ from nearkin.arrays import Floats, Mask, Rows
 from nearkin.models.rare_class.inputs import MARK_TERMS
 from nearkin.neighbors.metric import category_indices
 from nearkin.sampling import farthest_first
+from nearkin.schema.text.templates import is_telling
 from nearkin.schema.text.tfidf import WORDS, TermMatrix, cosines, idf_weights
 
 _PROTOTYPES, _INDICATORS = 8, 8  # the latter of words, and as many of marks
 _HALF_TRUSTED_USES = 5
-_TELLING, _LEAST_SHARE = 5, 0.1  # times as common as in other texts; a share of the confirmed ones
 _FEWEST_TO_FIX, _COMMON_SHARE = 3, 0.25
 _TERMS_OF_A_WORD, _CHANGEABLE_SHARE = 3, 0.25  # A word is a term, and a part of two pairs.
 
@@ -67,7 +67,7 @@ class TextFeatures(NamedTuple):
         prototypes.sort_indices()
 
         order, is_mark = np.argsort(other_shares - shares, kind="stable"), _are_marks(vocabulary)
-        tells = (shares > np.maximum(_TELLING * other_shares, _LEAST_SHARE)) & (vocabulary < WORDS)
+        tells = is_telling(shares, other_shares) & (vocabulary < WORDS)
         best = [order[(tells & kind)[order]][:_INDICATORS] for kind in (~is_mark, is_mark)]
         is_fixed = (shares == 1) & (other_shares < _COMMON_SHARE) & ~is_mark
         fixed = np.flatnonzero(is_fixed & (own >= _FEWEST_TO_FIX))

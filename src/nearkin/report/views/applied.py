@@ -44,7 +44,8 @@ def _row_grid(applied: Applied, title: str, rows: Rows, note: str, shown: int) -
     columns = model.schema.extended_columns
     by_importance = sorted(model.importances, key=model.importances.__getitem__, reverse=True)
     names = [*model.rule.names, *(columns[place].name for place in by_importance), *data.names]
-    order = [data.names.index(name) for name in dict.fromkeys(names) if name in data.names]
+    places = {name: place for place, name in enumerate(data.names)}
+    order = [places[name] for name in dict.fromkeys(names) if name in places]
     values = value_columns(data, order[:_COLUMNS_SHOWN], data.rows_at(rows)) if len(rows) else []
     scores = np.empty(len(applied.scores))
     scores[applied.ranking] = applied.scores

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MASK = "#"
 MONTHS_AND_DAYS = (
@@ -113,8 +113,13 @@ def phrases_in(text: str, longest: int) -> set[str]:
 def discriminative_words(inside: Sequence[str], outside: Sequence[str]) -> list[str]:
     """The words that are far commoner in the templates `inside`, the most telling first."""
     own, others = _shares(inside), _shares(outside)
-    words = [w for w in own if w != MASK and own[w] > max(_TELLING * others[w], _LEAST_SHARE)]
+    words = [w for w in own if w != MASK and is_telling(own[w], others[w])]
     return sorted(words, key=lambda word: (others[word] - own[word], word))
+
+
+def is_telling(share: Any, other_share: Any) -> Any:
+    """Whether a word is far commoner in a group's texts than in others. It takes arrays too."""
+    return (share > _TELLING * other_share) & (share > _LEAST_SHARE)
 
 
 def _shares(templates: Sequence[str]) -> defaultdict[str, float]:
