@@ -19,8 +19,9 @@ from .estimators import ReductSelector as ReductSelector
 from .io.read import read_table as read_table
 from .io.table import Table as Table
 from .radius_study import RadiusStudy as RadiusStudy
-from .rare.discovery import Discovery as Discovery
-from .rare.discovery import RareGroup as RareGroup
+from .rare.discovery.results import Change as Change
+from .rare.discovery.results import Discovery as Discovery
+from .rare.discovery.results import RareGroup as RareGroup
 from .rare.explain import Explanation as Explanation
 from .rare.found import Found as Found
 from .report.export import to_frame as to_frame

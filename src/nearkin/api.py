@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from nearkin.description import describe as _describe
 from nearkin.radius_study import compare_radii as _compare_radii
-from nearkin.rare.discover import discover as _discover
+from nearkin.rare.discovery.discover import discover as _discover
 from nearkin.rare.explain import explain as _explain
 from nearkin.rare.find import Index as Index
 from nearkin.rare.find import find as _find
@@ -27,7 +27,8 @@ def _also_on_dask(job: Function) -> Function:
     @functools.wraps(job)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         given = [_as_table(each) if at == place else each for at, each in enumerate(args)]
-        return job(*given, **kwargs | ({"X": _as_table(kwargs["X"])} if "X" in kwargs else {}))
+        tables = {key: _as_table(kwargs[key]) for key in ("X", "against") if key in kwargs}
+        return job(*given, **kwargs | tables)
 
     wrapper.__module__ = __name__  # where pickle will look for it
     return cast(Function, wrapper)

@@ -1,5 +1,7 @@
 """The commands that search for rare rows: `discover` without an example, and `find` with one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,21 +13,35 @@ from nearkin.errors import InputError
 
 @dataclass(frozen=True)
 class DiscoverCommand(DaskCommand):
-    """List the table's small groups, with no example. A --label only scores them."""
+    """List small groups and lone rows, or what has changed. A --label only scores them."""
 
     n_groups: Annotated[int, option("The most groups to list.", "N", min=1)] = 25
     against: Annotated[
-        Path | None, option("An earlier table: list only the groups that it lacked.", "OLD_FILE")
+        Path | None,
+        option("An earlier table: list what is new, has surged or is gone.", "OLD_FILE"),
     ] = None
-    show: Annotated[int, output_option("How many groups to show in full.", metavar="N", min=0)] = 3
+    show: Annotated[
+        int, output_option("How many groups and lone rows to show.", metavar="N", min=0)
+    ] = 3
 
     def run(self) -> None:
-        from nearkin.rare.discover import discover
+        from nearkin.rare.discovery.discover import discover
         from nearkin.report.views.discovery import VIEW
 
-        with self.table(self.against) as table:
-            earlier = self.against and self.other_table(self.against, "the earlier table")
+        with self.table(self.against) as table, self._earlier() as earlier:
             self.deliver(discover(table, against=earlier, **self.keywords("n_groups")), VIEW)
+
+    @contextmanager
+    def _earlier(self) -> Iterator[Any]:
+        """With a scheduler, Parquet stays on the cluster. Any other file is read here."""
+        path = self.against
+        if path and self.scheduler and (path.suffix == ".parquet" or not path.is_file()):
+            from nearkin.distributed.files import opened
+
+            with opened(path, self.read_options(), None) as (table, _):
+                yield table
+        else:
+            yield path and self.other_table(path, "the earlier table")
 
 
 def _leri(text: str, metavar: str = "N") -> Any:

@@ -25,13 +25,16 @@ _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def opened(path: Path, options: ReadOptions, scheduler: str) -> Iterator[tuple[DaskTable, str]]:
-    """Connect to the scheduler, or start one on loopback. Yield the table and a notice about it."""
+def opened(
+    path: Path, options: ReadOptions, scheduler: str | None
+) -> Iterator[tuple[DaskTable, str]]:
+    """Connect to any scheduler, or start one on loopback. Yield the table and a notice about it."""
     given = replace(options, format=None) if options.format == "parquet" else options
     given.check_honoured(["case"], "--scheduler, which reads Parquet as it is stored")
     frame, index, names = _open_parquet(path)
     with ExitStack() as stack:
-        stack.enter_context(_connect(scheduler, stack))
+        if scheduler is not None:
+            stack.enter_context(_connect(scheduler, stack))
         try:
             first = frame.partitions[0].map_partitions(lambda part: part.head(_HEAD_ROWS)).compute()
             head = stored_table(pl.from_pandas(first))

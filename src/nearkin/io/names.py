@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from nearkin.errors import InputError
 
 LONGEST_QUOTE = 60
@@ -77,3 +79,9 @@ def find_name(wanted: Any, names: Sequence[Any], by_position: bool = True) -> An
     hint = f"Did you mean {listed(near)}?" if near else f"The columns are {listed(names, 12)}."
     positions = f" A position from 0 to {len(names) - 1} works too." if by_position else ""
     raise InputError(f"There is no column {quoted(wanted)}. {hint}{positions}")
+
+
+def rate(share: float) -> str:
+    """A share as a percentage with two significant digits, and 100% only if it is all."""
+    shown = np.format_float_positional(100 * share, 2, fractional=False, trim="-")
+    return "over 99%" if shown == "100" and share < 1 else f"{shown}%"

@@ -113,6 +113,11 @@ class Scaler:
         workers.run(fill, len(values), first=1 + _CELLS_WORTH_A_THREAD // width, at_once=True)
         return matrix
 
+    def asinh_of(self, place: int, values: Floats) -> Floats:
+        """One column's numbers under "asinh", before its span divides them. Sentinels are numbers."""
+        assert self.asinh
+        return _Asinh._make(np.take(each, place) for each in self.asinh).apply(values)
+
     def _put_ranks(self, values: Floats, matrix: Floats) -> None:
         size = max(4096, _CELLS_IN_CACHE // values.shape[1])
         for part in slices(len(values) if self.ranks else 0, size):

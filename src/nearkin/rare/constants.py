@@ -38,14 +38,5 @@ CLEARLY_APART, ORDINARY = 0.65, 0.3
 NULL_SEARCHES, NULL_SUBGRAPH_SIZES = 48, (200, 600)
 NULL_QUANTILE, NULL_EXCESS = 0.85, 0.45
 
-# Discovering groups
-START_NEIGHBOURS, START_RADIUS = 9, 2.0  # a search's seeds: at most so many, in core distances
-DISCOVER_SUBGRAPH_SIZES = (*NULL_SUBGRAPH_SIZES, *SUBGRAPH_SIZES[1:4])
-CORE_DISTANCE_WEIGHT = 0.8  # against a starting point's novelty
-OUTLIER_CORE_RATIO, OUTLIER_MARGIN = 2.5, 1.2
-DENSER = 2.0  # a starting point inside a loose group is kept if it is this many times as dense
-FEWEST_MEMBERS, LARGEST_SHARE = 4, 0.1
-LEAST_OWN_SHARE = 0.5  # of a group's rows, those that no more isolated group has
-
 # Explanations
 FEWEST_TO_JUDGE = 10  # distinct members; some rule fits fewer, whatever they are

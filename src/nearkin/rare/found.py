@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from nearkin.arrays import Floats, Rows
+from nearkin.rare import constants as fitted
 from nearkin.rare.explain import Explanation, explain_rows
-from nearkin.rare.verdict import JudgedGroup
 from nearkin.results import TABLE, Result
 from nearkin.schema.columns import Column
 from nearkin.schema.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Found(JudgedGroup, Result):
+class Found(Result):
     """The rows like the seeds, as `find` returns them.
 
     Attributes
@@ -74,11 +74,25 @@ class Found(JudgedGroup, Result):
     examples: Floats = field(repr=False)
     columns: tuple[Column, ...] = field(repr=False, metadata=TABLE)
     data: Dataset = field(repr=False, metadata=TABLE)
-    _ROWS = "The nearest rows"
-    _IF_ORDINARY = (
-        "The seed looks like an ordinary row: no small group around it stands apart, "
-        "so these are only the rows most like it."
-    )
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether `isolation` is so low that nothing suggests a group of its own."""
+        return self.isolation < fitted.ORDINARY
+
+    @property
+    def verdict(self) -> str:
+        """`isolation` in plain words, judged against what this table's other rows get."""
+        if self.is_clearly_apart:
+            return "The nearest rows form a small group that stands clearly apart from the rest."
+        if self.isolation >= fitted.CLEARLY_APART:
+            return "The nearest rows form a small group, but other rows often form one as distinct."
+        if not self.is_ordinary:
+            return "The nearest rows stand somewhat apart from the rest, but their edge is unsure."
+        return (
+            "The seed looks like an ordinary row: no small group around it stands apart, "
+            "so these are only the rows most like it."
+        )
 
     @cached_property
     def explanation(self) -> Explanation:

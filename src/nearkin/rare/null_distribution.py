@@ -4,6 +4,7 @@ Ordinary rows may form groups too, for instance one for each combination of cate
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,24 +18,22 @@ from nearkin.rare.pagerank.sweep_cut import objective_of
 from nearkin.schema.dataset import Dataset
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class NullDistribution:
     """Searches from random rows of a sample, made once and only if a verdict turns on them."""
 
     data: Dataset
     profile: Profile
     seed: int
-    _quantile: float | None = None
 
     def is_exceeded_by(self, isolation: float) -> bool:
-        """Whether `isolation` is high, and its objective beats the null quantile by NULL_EXCESS."""
-        if isolation < fitted.CLEARLY_APART:
-            return False
-        if self._quantile is None:
-            self._quantile = self._measure()
-        return objective_of(isolation) > self._quantile + fitted.NULL_EXCESS
+        """Whether `isolation` is high, and its objective beyond the critical one."""
+        is_high = isolation >= fitted.CLEARLY_APART
+        return is_high and objective_of(isolation) > self.critical_objective
 
-    def _measure(self) -> float:
+    @cached_property
+    def critical_objective(self) -> float:
+        """The null's quantile at NULL_QUANTILE, plus NULL_EXCESS."""
         values = self.data.take(profiled_rows(self.data, self.seed)).values
         table = LocalNeighbours(values, self.profile.of_sample(values))
         rng = np.random.default_rng(self.seed)
@@ -52,4 +51,5 @@ class NullDistribution:
             "Comparing with other rows",
             at_once=True,
         )
-        return float(np.quantile(np.concatenate(runs)[places], fitted.NULL_QUANTILE))
+        quantile = np.quantile(np.concatenate(runs)[places], fitted.NULL_QUANTILE)
+        return float(quantile) + fitted.NULL_EXCESS

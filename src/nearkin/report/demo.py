@@ -10,8 +10,8 @@ import polars as pl
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from nearkin.arrays import Mask
-from nearkin.rare.discover import discover
-from nearkin.rare.discovery import Discovery
+from nearkin.rare.discovery.discover import discover
+from nearkin.rare.discovery.results import Discovery
 from nearkin.rare.find import Index
 from nearkin.rare.found import Found
 from nearkin.report.summary import Block, Paragraph, Summary

@@ -148,16 +148,42 @@ class Advice(NamedTuple):
 
 
 class Card(NamedTuple):
-    """One of several findings, with its own advice. Its paragraphs are computed when shown."""
+    """One of several findings. A terminal has only its title and `lines`, cut to fit.
+
+    A page goes on with its `details`, which are computed only then, and its advice.
+    """
 
     title: str
-    paragraphs: Callable[[], Sequence[Paragraph | None]]
+    lines: list[Paragraph]
+    details: Callable[[], list[Paragraph | None]]
     advice: Advice
-    in_terminal: bool = True
+
+
+class Cards(NamedTuple):
+    """Findings, of which a terminal shows the first."""
+
+    items: Sequence[Card]
+    terminal_items: int
+
+
+class Lines(NamedTuple):
+    """A list, of which a terminal shows the first items, each cut to a few lines."""
+
+    title: str
+    items: Sequence[Paragraph]
+    terminal_items: int
+    terminal_lines: int = 1
+
+
+class Folded(NamedTuple):
+    """Blocks that a page hides under a title until they are asked for. A terminal has none."""
+
+    title: str
+    blocks: Sequence["Block"]
 
 
 # The renderers skip None, so a function may return it for a block that does not apply.
-Block = Paragraph | Facts | Grid | Plot | Card | None
+Block = Paragraph | Facts | Grid | Plot | Cards | Lines | Folded | None
 
 
 class Summary(NamedTuple):

@@ -13,10 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from nearkin.report import summary as model
-from nearkin.report.wording import LONGEST_NAME, conditions_of, printable, shortened
+from nearkin.report.wording import LONGEST_NAME, clipped, conditions_of, printable, shortened
 
 _WIDEST = 110
-_GUTTER = 2
+_GUTTER, _INDENT = 2, "   "
 _LONGEST_WORD = 18
 
 
@@ -74,11 +74,41 @@ def show_blocks(blocks: Iterable[model.Block], screen: Console) -> None:
                 _show_title(block.title, screen)
                 _show_grid(block, screen)
                 _show_note(block.full_note(block.terminal_rows), screen)
-            case model.Card() if block.in_terminal:
-                _show_title(block.title, screen)
-                for paragraph in filter(None, block.paragraphs()):
-                    _show_paragraph(paragraph, screen)
-                _show_step(block.advice, screen)
+            case model.Cards() if block.terminal_items:
+                _show_cards(block, screen)
+            case model.Lines() if block.terminal_items:
+                shown, total = block.items[: block.terminal_items], len(block.items)
+                some = f" ({len(shown)} of {total})" if len(shown) < total else ""
+                _show_title(block.title + some, screen)
+                for item in shown:
+                    _show_cut(item, screen, block.terminal_lines)
+
+
+def _show_cards(cards: model.Cards, screen: Console) -> None:
+    screen.print()
+    for card in cards.items[: cards.terminal_items]:
+        _show_cut(model.Paragraph(card.title), screen, 2, is_title=True)
+        for line in card.lines:
+            _show_cut(line, screen)
+    if (hidden := len(cards.items) - cards.terminal_items) > 0:
+        _show_note(f"And {hidden:,} more; --show {len(cards.items)} lists them.", screen)
+
+
+def _show_cut(
+    paragraph: model.Paragraph, screen: Console, most_lines: int = 1, is_title: bool = False
+) -> None:
+    """Print at most so many indented lines. Code keeps its end, since a log's lines begin alike."""
+    text, width = printable(paragraph.text), screen.width - len(_INDENT)
+    if is_code := paragraph.tone == "code":
+        text = clipped(text, most_lines * width, tail_share=0.82)
+    lines = Text(text, "bold" if is_title else "cyan" if is_code else "").wrap(screen, width)
+    for number, line in enumerate(lines[:most_lines]):
+        line.rstrip()
+        if number + 1 == most_lines < len(lines):
+            line.append(" " + lines[most_lines].plain.rstrip() + "…").truncate(
+                width, overflow="ellipsis"
+            )
+        screen.print(Text("" if is_title and not number else _INDENT) + line)
 
 
 def _show_title(title: str, screen: Console) -> None:

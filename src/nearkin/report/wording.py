@@ -23,11 +23,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def clipped(text: str, width: int) -> str:
+def clipped(text: str, width: int, tail_share: float = 1 / 3) -> str:
     """Return `text` with its middle replaced by an ellipsis, if it is wider than `width`."""
     if cell_len(text[: width + 1]) <= width >= len(text):
         return text
-    tail = (width - 1) // 3
+    tail = int((width - 1) * tail_share)
     return f"{_prefix(text, width - 1 - tail)}…{_prefix(text[::-1], tail)[::-1]}"
 
 

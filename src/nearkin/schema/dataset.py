@@ -103,6 +103,11 @@ class Dataset:
         return np.cumsum(self.sizes) - self.sizes
 
     @property
+    def pieces(self) -> list[Piece]:
+        """Each partition that has rows, whole."""
+        return [(part, 0, rows) for part, rows in enumerate(self.sizes.tolist()) if rows]
+
+    @property
     def names(self) -> list[Name]:
         return self.schema.names
 

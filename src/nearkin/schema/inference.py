@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple, get_args
 
@@ -92,6 +93,27 @@ def read_dataset(X: Any, choices: Mapping[str, Any], y: Any = None, **needs: Any
         declared = replace(declared, settled=declared.settled | {name: SUBJECTS_BY_VALUES})
         return _read(table, choices, declared, labels, job)
     return data
+
+
+def read_beside(X: Any, known: Dataset) -> Dataset:
+    """Read another table as `known` was read. Its columns have the categories of both tables."""
+    table, schema, choices = partitions_of(X), known.schema, {"case": known.choices.get("case")}
+    if not table.in_memory:
+        if schema.components:
+            raise InputError("Cells are compared in memory, not on Dask.")
+        # Each partition would give the categories that the schema lacks codes of its own.
+        names = [name for name in schema.locate(table.head.names) if name is not None]
+        parts = table.runner.gather(table.read(partial(_categories_in, schema), names))
+        columns = (
+            column._replace(categories=tuple(dict.fromkeys(chain(*each))))
+            for column, *each in zip(schema.columns, *parts, strict=True)
+        )
+        schema = replace(schema, columns=tuple(columns))
+    return replace(read_dataset(table, choices, schema=schema), kept=known.kept)
+
+
+def _categories_in(schema: Schema, partition: RawTable) -> list[tuple[str, ...]]:
+    return [column.categories for column in schema.transform(partition).columns]
 
 
 def partitions_of(X: Any) -> Partitions:

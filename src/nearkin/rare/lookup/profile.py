@@ -30,6 +30,7 @@ from nearkin.rare.lookup.weighted_metric import Texts, WeightedMetric, text_squa
 from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.columns import Column, text_places
 from nearkin.schema.dataset import Dataset
+from nearkin.schema.features import Extremes
 from nearkin.schema.text.tfidf import hashed_terms, idf_weights, weighted
 
 _SAMPLE_CELLS = 1_000_000
@@ -47,27 +48,33 @@ class Profile:
     mean_squares: Floats  # per column, the mean squared difference between two background rows
     texts: Texts
     idf_weights: Mapping[int, Floats]
+    nominal_weight: float = 1.0  # multiplies the weights of nominal columns
 
     @classmethod
     def of(cls, data: Dataset, seed: int) -> "Profile":
-        sample = data.take(profiled_rows(data, seed)).values
-        minmax = Scaler.fit(data.columns, data.extremes, sample, "minmax")
+        return cls.of_tables([data], data.take(profiled_rows(data, seed)).values)
+
+    @classmethod
+    def of_tables(cls, tables: Sequence[Dataset], sample: Floats) -> "Profile":
+        """Profile tables that have the same columns as one, from a `sample` of them all."""
+        columns, extremes = tables[0].columns, Extremes.joined(data.extremes for data in tables)
+        minmax = Scaler.fit(columns, extremes, sample, "minmax")
         sample = sample[Duplicates(sample).distinct]
-        asinh = Scaler.fit(data.columns, data.extremes, sample, "asinh")
+        asinh = Scaler.fit(columns, extremes, sample, "asinh")
         chosen = np.random.default_rng(0).permutation(len(sample))[: fitted.BACKGROUND_ROWS]
         background = asinh.transform(sample[chosen])
         pairs = [difference(background, np.roll(background, by, axis=0)) for by in range(1, 9)]
         mean_squares = np.mean([(apart**2).mean(axis=0) for apart in pairs], axis=0)
         texts, weights = {}, {}
-        for place in text_places(data.columns):
-            terms = hashed_terms(data.columns[place].categories)
-            weights[place] = idf_weights(
-                terms, data.category_counts(place), fitted.HALF_TRUSTED_USES
-            )
+        for place in text_places(columns):
+            terms = hashed_terms(columns[place].categories)
+            counts = np.sum([data.category_counts(place) for data in tables], axis=0)
+            weights[place] = idf_weights(terms, counts, fitted.HALF_TRUSTED_USES)
             texts[place], cells = weighted(terms, weights[place]), background[:, place]
             mean_squares[place] = text_squares(texts[place], cells, cells).mean()
         mean_squares += fitted.MEAN_SQUARE_FLOOR
-        return cls(data.height, asinh, minmax, background, mean_squares, texts, weights)
+        rows = sum(data.height for data in tables)
+        return cls(rows, asinh, minmax, background, mean_squares, texts, weights)
 
     def of_sample(self, values: Floats) -> "Profile":
         """Return the profile of just the profiled rows, with other templates' vectors emptied."""
@@ -101,8 +108,9 @@ class Profile:
 
     def metric(self, weights: Floats, text_weight: float) -> WeightedMetric:
         """Return the metric with these weights, those of text multiplied by `text_weight`."""
-        weights = weights.copy()
-        weights[list(self.texts)] *= text_weight
+        factors = np.where(self.asinh.is_numeric, 1.0, self.nominal_weight)
+        factors[list(self.texts)] = text_weight
+        weights = weights * factors
         mean_square = (weights * (self.mean_squares - fitted.MEAN_SQUARE_FLOOR)).sum()
         return WeightedMetric(weights, self.texts, float(np.sqrt(mean_square)) or 1.0)
 

@@ -10,6 +10,7 @@ from nearkin.neighbors.metric import Norm, decode_categories
 from nearkin.neighbors.simd import Singles
 from nearkin.neighbors.top_k import TopK
 from nearkin.neighbors.weighted_euclidean import few_nearest, keep_smallest, squared_distances, tile
+from nearkin.sampling import farthest_first
 from nearkin.schema.text.tfidf import TermMatrix, cosines
 
 _PAIRS_AT_ONCE = 1_000_000
@@ -84,6 +85,12 @@ class WeightedMetric:
             return squares
 
         return from_points
+
+    def far_apart(self, points: Floats, count: int, to_known: Floats | None = None) -> Floats:
+        """Return `count` points by farthest-first traversal, from their distances to what is known."""
+        to_points, unseen = self.to(points), np.full(len(points), np.inf)
+        known = unseen if to_known is None else to_known
+        return points[farthest_first(lambda i: to_points(points[[i]])[0], known, count)]
 
     def nearest(self, points: Floats, rows: Floats, k: int) -> tuple[Rows, Floats]:
         """Each point's `k` nearest of `rows`, and their distances, for a small `k`."""

@@ -20,7 +20,7 @@ from nearkin.rare.lookup.protocol import Neighbours, Query, scaled_rows
 from nearkin.rare.pagerank.graph import Graph
 from nearkin.rare.pagerank.subgraph import NO_ROW, Subgraph
 from nearkin.rare.pagerank.sweep_cut import Sweep
-from nearkin.sampling import at_most, farthest_first
+from nearkin.sampling import at_most
 
 _MOST_NODES = 4_000
 _MOST_KNOWN_NODES = 1_000
@@ -118,9 +118,8 @@ class LocalSearch:
 
         Each seed costs a scan of the table, so a few that lie far apart stand for all.
         """
-        starts, metric = self._starts, self.metric
-        to_starts, unseen = metric.to(starts), np.full(len(starts), np.inf)
-        few = starts[farthest_first(lambda i: to_starts(starts[[i]])[0], unseen, _MOST_SCANS)]
+        metric = self.metric
+        few = metric.far_apart(self._starts, _MOST_SCANS)
         lists = self._table.closest(few, metric.plain_weights, metric.to_templates(few), count)
         in_turn = lists.T.ravel()
         return in_turn[first_occurrences(in_turn)[:count]]

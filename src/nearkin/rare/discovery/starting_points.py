@@ -1,32 +1,24 @@
 """The rows from which `discover` searches: far from all that is known, yet not alone."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows
-from nearkin.neighbors import workers
 from nearkin.neighbors.duplicates import Duplicates
 from nearkin.neighbors.weighted_euclidean import smallest
-from nearkin.rare import constants as fitted
+from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.lookup.profile import Profile
 from nearkin.rare.lookup.protocol import Neighbours
 from nearkin.rare.lookup.weighted_metric import WeightedMetric
-from nearkin.sampling import farthest_first, rows_within, sample_rows
-from nearkin.schema.dataset import Dataset, RowBatch
-from nearkin.schema.partitions import joined
+from nearkin.schema.dataset import RowBatch
 
-_SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 4_000_000, 2_000, 100_000
-_OUTLYING_ROWS = 2_000
 _USUAL_ROWS = 32
-_CELLS_AT_ONCE = 1_000_000
 
 
 @dataclass(eq=False)
 class StartingPoints:
-    """Distinct rows to search from, under a metric that weighs all columns the same.
+    """Distinct rows to search from, under a metric that learns no weights.
 
     Attributes
     ----------
@@ -50,14 +42,14 @@ class StartingPoints:
 
     @classmethod
     def of(
-        cls, data: Dataset, table: Neighbours, metric: WeightedMetric, count: int, seed: int
+        cls, seen: RowBatch, table: Neighbours, profile: Profile, count: int, seed: int
     ) -> "StartingPoints":
         """Take `count` rows farthest first, each one's nearest, the most novel, and random rows."""
-        profile, rng = table.profile, np.random.default_rng(seed)
-        seen = _candidate_rows(data, profile, metric, count, seed)
+        seen, rng = seen.at(Duplicates(seen.values).distinct), np.random.default_rng(seed)
+        metric = profile.metric(np.ones(len(profile.mean_squares)), 1)
         points = profile.asinh.transform(seen.values)
         novelty = metric.between(profile.background[:_USUAL_ROWS], points).mean(axis=0)
-        spread = _far_apart(metric, points, novelty, count)
+        spread = metric.far_apart(points, count, novelty)
         beside = metric.nearest(spread, points, min(2, len(points)))[0]
         drawn = rng.integers(len(points), size=count)
         places = np.unique([*beside.ravel(), *smallest(-novelty, count // 3)[0], *drawn])
@@ -72,11 +64,6 @@ class StartingPoints:
         neighbours = [some[close] for some, close in zip(near, is_near, strict=True)]
         rows, is_open = table.firsts(seen.rows[places]), np.ones(len(places), bool)
         return cls(rows, chosen, neighbours, novelty[places], core_distances, is_open, metric)
-
-    def narrowed(self, count: int) -> "StartingPoints":
-        """Return a copy in which each row has only its `count` nearest neighbours."""
-        nearest = [some[:count] for some in self.neighbours]
-        return replace(self, neighbours=nearest, is_open=self.is_open.copy())
 
     def take(self) -> int:
         """Close the open row that is most novel for its core distance, and return its place."""
@@ -94,46 +81,3 @@ class StartingPoints:
     def close(self, rows: Rows, core_distance: float) -> None:
         """Give up those among `rows` whose core distance is at least this."""
         self.is_open &= ~np.isin(self.rows, rows) | (self.core_distances < core_distance)
-
-
-def _far_apart(metric: WeightedMetric, points: Floats, novelty: Floats, count: int) -> Floats:
-    to_points = metric.to(points)
-    return points[farthest_first(lambda i: to_points(points[[i]])[0], novelty, count)]
-
-
-def _candidate_rows(
-    data: Dataset, profile: Profile, metric: WeightedMetric, count: int, seed: int
-) -> RowBatch:
-    """Return all distinct rows or, of a large table, a sample and the rows least like it."""
-    size = rows_within(_SAMPLE_CELLS, len(data.columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
-    sample = data.take(sample_rows(data.height, size, seed))
-    sample = sample.at(Duplicates(sample.values).distinct)
-    if data.height <= size:
-        return sample
-    points = profile.asinh.transform(sample.values)
-    cover = _far_apart(metric, points, np.full(len(points), np.inf), count)
-    outlying = partial(_outlying, profile, cover)
-    pieces = [(part, 0, rows) for part, rows in enumerate(data.sizes.tolist()) if rows]
-    merge, part_bytes = partial(_merged, outlying), 8 * _OUTLYING_ROWS * len(data.columns)
-    found = merge(data.partitions.runner.reduce(merge, data.map(outlying, pieces), part_bytes))
-    both = joined([sample, found])
-    both = both.at(np.unique(both.rows, return_index=True)[1])
-    return both.at(Duplicates(both.values).distinct)
-
-
-def _outlying(profile: Profile, cover: Floats, some: RowBatch) -> RowBatch:
-    """The distinct rows that lie farthest from the `cover`, with ties to the lowest."""
-    metric = profile.metric(np.ones(cover.shape[1]), 1)
-    rows = Duplicates(some.values).distinct
-
-    def to_cover(part: slice) -> Floats:
-        points = profile.asinh.transform(some.values[rows[part]])
-        return np.asarray(metric.between(cover, points).min(axis=0))
-
-    size = _CELLS_AT_ONCE // max(cover.shape)
-    found = np.concatenate(workers.map_blocks(to_cover, len(rows), size, "Looking for odd rows"))
-    return some.at(rows[np.sort(smallest(-found, _OUTLYING_ROWS)[0])])
-
-
-def _merged(outlying: Callable[[RowBatch], RowBatch], parts: list[RowBatch]) -> RowBatch:
-    return outlying(joined(parts))

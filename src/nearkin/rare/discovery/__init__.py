@@ -1,0 +1,1 @@
+"""What is rare in a table, and what has changed since an earlier one, with no example."""

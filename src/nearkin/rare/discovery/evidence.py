@@ -1,0 +1,137 @@
+"""The evidence that a group from a search is neither chance nor a cut through a continuum.
+
+A group must pass four tests. Each gives the log of the ratio by which it does, and the evidence is
+the least of these, so it is positive only for a group that passes all.
+
+1. Its isolation is high.
+2. There is a valley between it and the nearest other rows, and no single category, zero or missing
+   value makes that valley.
+3. Its columns agree more than those of any rows that a search could pick if each column were
+   shuffled. This is a two-part code (minimum description length): what the group's narrow ranges
+   save must pay for naming its rows, log C(n, k), which allows for every group that might be tried.
+4. The table's random rows seldom form a group that is as isolated.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betaln, rel_entr
+
+from nearkin.arrays import Floats, Rows
+from nearkin.neighbors.metric import MISSING_CODE, decode_categories, difference
+from nearkin.rare.discovery import constants as fitted
+from nearkin.rare.lookup.protocol import Neighbours, scaled_rows
+from nearkin.rare.lookup.weighted_metric import WeightedMetric
+from nearkin.rare.null_distribution import NullDistribution
+from nearkin.rare.pagerank.sweep_cut import objective_of
+from nearkin.sampling import at_most
+from nearkin.schema.text.tfidf import WORDS, TermMatrix
+
+_MOST_MEMBERS, _MOST_OTHERS, _FEWEST_OTHERS = 200, 1_000, 10
+_COVERED_SHARES = 1.0, 0.9, 0.7  # of a group's rows, by a range in one column
+_RANGE_COST = 2.0  # in nats, beside log(rows): for the share, and for the range's width
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Weighs groups against a `sample` of their table's unscaled rows."""
+
+    table: Neighbours
+    sample: Floats
+    null_distribution: NullDistribution
+
+    def evidence(
+        self, members: Rows, nearby: Rows, isolation: float, metric: WeightedMetric
+    ) -> float:
+        """For distinct rows. The first test that fails settles it, since the later cost more."""
+        others, objective = nearby[~np.isin(nearby, members)], objective_of(isolation)
+        tests = (
+            lambda: objective - objective_of(fitted.LEAST_ISOLATION),
+            lambda: self._separation(members, others[:_MOST_OTHERS], metric),
+            lambda: self._compression(members),
+            lambda: objective - self.null_distribution.critical_objective,
+        )
+        least = np.inf
+        for test in tests:
+            if (least := min(least, test())) <= 0:
+                break
+        return float(least)
+
+    def _separation(self, members: Rows, others: Rows, metric: WeightedMetric) -> float:
+        """Compare members and as many of the nearest others, by their distances to the members."""
+        if not len(others):
+            return -1.0
+        counts, some = self.table.counts(members), at_most(members, _MOST_MEMBERS)
+        group = scaled_rows(self.table, some.repeat(self.table.counts(some).clip(max=4)))
+        points = np.vstack([group, scaled_rows(self.table, others)])
+        squares = metric.squares_to(group)(points) - _largest_step(points, group, metric)
+        lengths = np.sqrt(np.sort(squares, axis=1)[:, :4].clip(min=0))
+        own, theirs = lengths[: len(group), 1:].mean(axis=1), lengths[len(group) :, :3].mean(axis=1)
+        nearest = np.sort(theirs)[: max(len(members), _FEWEST_OTHERS)]
+        inside, top, bottom, outside = (
+            *np.quantile(own, [0.5, 0.75]),
+            *np.quantile(nearest, [0.1, 0.5]),
+        )
+        separation = (outside - inside) / (
+            outside - bottom + top - inside + 0.01 * outside + 1e-3 * metric.typical
+        )
+        needed = fitted.LEAST_SEPARATION + fitted.SEPARATION_ERRORS / np.sqrt(counts.sum())
+        return float(np.log(max(separation / needed, 0.01)))
+
+    @cached_property
+    def _points(self) -> Floats:
+        """The scaled sample as columns × rows, each column sorted."""
+        return np.sort(self.table.profile.asinh.transform(self.sample).T, axis=1)
+
+    def _compression(self, members: Rows) -> float:
+        """The nats per member that are saved by coding the group apart from the other rows."""
+        profile, counts = self.table.profile, self.table.counts(members)
+        rows, size = profile.rows, int(counts.sum())
+        some = scaled_rows(self.table, at_most(members.repeat(counts), _MOST_MEMBERS))
+        saved = 0.0
+        for place, (own, all_rows) in enumerate(zip(np.sort(some.T), self._points, strict=True)):
+            if place in profile.texts:
+                inside, overall = (_word_shares(profile.texts[place], c) for c in (own, all_rows))
+                inside, overall, cost = inside[inside > 0], overall[inside > 0], np.log(WORDS)
+            else:
+                inside, overall = _narrowest(own, all_rows, bool(profile.asinh.is_numeric[place]))
+                cost = np.log(size) + _RANGE_COST
+            overall = np.maximum(overall, np.maximum(inside * size / rows, 1 / len(all_rows)))
+            gains = size * (rel_entr(inside, overall) + rel_entr(1 - inside, 1 - overall)) - cost
+            gains = gains[(inside > overall) & (gains > 0)]
+            saved += gains.sum() if place in profile.texts else gains.max(initial=0)
+        naming = -np.log(rows + 1) - betaln(size + 1, rows - size + 1)
+        return float((saved - naming + np.log(fitted.FALSE_ALARMS)) / size)
+
+
+def _largest_step(points: Floats, group: Floats, metric: WeightedMetric) -> Floats | float:
+    """Points × group: the squares of the one column, of those where most members have one value,
+    in which each point differs most from that value."""
+    usual = np.sort(group, axis=0)[len(group) // 2]
+    weights = metric.plain_weights * (
+        ((group == usual).mean(axis=0) >= 0.5) | (usual >= MISSING_CODE)
+    )
+    places = (weights * difference(points, usual) ** 2).argmax(axis=1)
+    cells = points[np.arange(len(points)), places]
+    return weights[places, None] * difference(cells[:, None], group.T[places]) ** 2
+
+
+def _narrowest(own: Floats, overall: Floats, is_numeric: bool) -> tuple[Floats, Floats]:
+    """For some shares of the sorted cells `own`, the least share of `overall` in a range of them.
+
+    A range of categories is one category, and missing values are in no range.
+    """
+    present, shares = own[own != MISSING_CODE], []
+    below, through = overall.searchsorted(present), overall.searchsorted(present, "right")
+    for count in {int(np.ceil(share * len(own))) for share in _COVERED_SHARES}:
+        first, last = np.arange(len(present) - count + 1), np.arange(count - 1, len(present))
+        widths = (through[last] - below[first])[is_numeric | (present[first] == present[last])]
+        shares.append((count / len(own), widths.min(initial=len(overall)) / len(overall)))
+    inside, outside = np.transpose(shares)
+    return inside, outside
+
+
+def _word_shares(vectors: TermMatrix, codes: Floats) -> Floats:
+    terms = vectors[decode_categories(codes)].indices
+    return np.bincount(terms[terms < WORDS], minlength=WORDS) / len(codes)

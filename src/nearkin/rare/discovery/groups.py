@@ -1,0 +1,124 @@
+"""The list of one table's groups: those of the searches and of the columns' tails, by evidence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, islice
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from nearkin.arrays import Rows
+from nearkin.neighbors import workers
+from nearkin.rare.discovery import constants as fitted
+from nearkin.rare.discovery.evidence import Judge
+from nearkin.rare.discovery.searches import Candidate, Searches, most_members, own_part
+from nearkin.rare.discovery.space import Space
+from nearkin.rare.discovery.starting_points import StartingPoints
+from nearkin.rare.discovery.tails import Stretch, Tail, stretches_in
+from nearkin.sampling import at_most
+from nearkin.schema.dataset import Dataset, RowBatch
+
+_COMPARED_MEMBERS = 500
+_LINK_SPACINGS, _LINK = 2.5, 1.0  # in median distances to the nearest row, and in typical ones
+_FEWEST_PARTS = 4
+_SAME_GROUP = 0.8  # the share of a tail's rows that a search's group must have, to stand for it
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """`seen` are the rows that searches may start from."""
+
+    data: Dataset
+    space: Space
+    judge: Judge
+    tails: list[Tail]
+    seen: RowBatch
+    seed: int
+
+    @cached_property
+    def _searches(self) -> Searches:
+        return Searches(self.judge.table, self.space.profile)
+
+    def rounds(self) -> Iterator[list[Candidate]]:
+        """Yield some groups at a time. No round depends on how many more will be asked for."""
+        table, taken = self.judge.table, np.empty(0, np.int64)
+        stretches = stretches_in(self.tails, most_members(self.data.height))
+        for number, size in enumerate(count(fitted.STARTS_IN_ROUND, fitted.STARTS_IN_ROUND)):
+            starts = StartingPoints.of(self.seen, table, self.space.profile, size, self.seed)
+            starts.close(taken, 0)
+            attempts = islice(self._searches.attempts(starts), fitted.SEARCHES_IN_ROUND)
+            found = self._judged(attempts, taken, fitted.GROUPS_IN_ROUND)
+            with workers.without_progress():
+                some = stretches[number * fitted.GROUPS_IN_ROUND :][: fitted.GROUPS_IN_ROUND]
+                found = self._with_tails(found, some, taken)
+            # A tail may have taken the place of several groups.
+            found += self._judged(
+                attempts, _with(taken, found), fitted.GROUPS_IN_ROUND - len(found)
+            )
+            if not found:
+                return
+            yield sorted(found, key=lambda each: -each.evidence)
+            taken = _with(taken, found)
+
+    def _judged(self, attempts: Iterator[Candidate], taken: Rows, wanted: int) -> list[Candidate]:
+        found = self._searches.disjoint(attempts, taken, wanted)
+        return [each._replace(evidence=self.judge.evidence(*each[:4])) for each in found]
+
+    def _with_tails(
+        self, found: list[Candidate], stretches: list[Stretch], taken: Rows
+    ) -> list[Candidate]:
+        """A row goes to a clear group of a search first, then to a tail, and last to any other."""
+        table, listed = self.judge.table, [each for each in found if each.evidence > 0]
+        for stretch in stretches:
+            for members in self._clusters_in(stretch):
+                for at, each in enumerate(listed):
+                    shared = len(np.intersect1d(members, each.members))
+                    if shared >= _SAME_GROUP * max(len(members), len(each.members)):
+                        listed[at] = each._replace(evidence=max(each.evidence, stretch.evidence))
+                if len(own := own_part(table, members, _with(taken, listed))):
+                    listed += self._divided(self._searches.given(own, stretch.evidence), found)
+        for each in found:
+            if each.evidence <= 0 and len(
+                own := own_part(table, each.members, _with(taken, listed))
+            ):
+                listed.append(each._replace(members=own))
+        return listed
+
+    def _divided(self, tail: Candidate, found: list[Candidate]) -> list[Candidate]:
+        """Let a search's group stay by itself if it is a small part of a tail, and more isolated."""
+        table, parts = self.judge.table, []
+        for each in found:
+            outside = np.setdiff1d(each.members, tail.members)
+            inside = own_part(table, each.members, outside)
+            if (
+                0 < _FEWEST_PARTS * len(inside) < len(tail.members)
+                and each.isolation > tail.isolation
+            ):
+                parts.append(each._replace(members=inside, evidence=tail.evidence))
+                tail = tail._replace(members=tail.members[~np.isin(tail.members, inside)])
+        return [tail, *parts]
+
+    def _clusters_in(self, stretch: Stretch) -> Iterator[Rows]:
+        """Split a stretch's distinct rows by single linkage, and put the most central first.
+
+        Several kinds of row, and lone rows too, may be far out in the same column.
+        """
+        table, metric = self.judge.table, self.space.metric
+        rows = self.data.search(stretch.holds, self.data.height * len(self.data.sizes))[1]
+        rows = np.unique(table.firsts(rows))
+        points = self.space.points(table.values(rows))
+        some = at_most(points, _COMPARED_MEMBERS)
+        between = metric.between(some, some)
+        spacing = np.median(np.sort(between)[:, :2][:, -1])
+        is_linked = between <= max(_LINK_SPACINGS * spacing, _LINK * metric.typical)
+        clusters = connected_components(is_linked, directed=False)[1]
+        nearest = metric.nearest(points, some, 1)[0][:, 0]
+        for cluster in np.unique(clusters):
+            own, inside = clusters[nearest] == cluster, clusters == cluster
+            medoid = some[inside][[between[inside][:, inside].sum(axis=1).argmin()]]
+            yield rows[own][np.argsort(metric.between(medoid, points[own])[0], kind="stable")]
+
+
+def _with(taken: Rows, groups: list[Candidate]) -> Rows:
+    return np.concatenate([taken, *(each.members for each in groups)])

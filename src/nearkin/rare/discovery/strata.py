@@ -1,0 +1,112 @@
+"""Samples of a large table that keep its rare kinds of row: stratified, with equal allocation.
+
+Rows are stratified in several ways: by their nearest centre with their distance from it, and by
+the category in each nominal or text column. In each way a stratum may give the same number of rows,
+and a row gets the best of its chances. Those depend only on its values, so a sample is the same
+however the table is partitioned, and favours neither of two tables that share their strata.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from nearkin.arrays import Floats, Rows
+from nearkin.neighbors import workers
+from nearkin.neighbors.duplicates import row_hashes
+from nearkin.neighbors.metric import category_indices
+from nearkin.rare.discovery.space import Space
+from nearkin.sampling import rows_within, sample_rows
+from nearkin.schema.dataset import Dataset, RowBatch
+from nearkin.schema.partitions import Future
+
+_CENTRES, _BANDS, _BANDS_PER_DOUBLING = 96, 32, 3
+_CELLS_AT_ONCE, _SAMPLE_CELLS = 1_000_000, 4_000_000
+_FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_STRATIFIED = 2_000, 100_000, 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """A table's strata around centres that lie far apart among the rows of a `sample`."""
+
+    data: Dataset
+    space: Space
+    sample: Floats
+    seed: int
+
+    def rows(self) -> RowBatch:
+        """Return all rows or, of a large table, a random sample joined with a stratified one."""
+        size = rows_within(_SAMPLE_CELLS, len(self.data.columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
+        rows = sample_rows(self.data.height, size, self.seed)
+        if self.data.height > size:
+            rows = np.union1d(rows, stratified_rows([self], [1.0])[0])
+        return self.data.take(rows)
+
+    @cached_property
+    def _cells(self) -> list[Future]:
+        some = self.space.points(self.sample[sample_rows(len(self.sample), _FEWEST_SAMPLED)])
+        centres = self.space.metric.far_apart(some, _CENTRES)
+        return self.data.map(partial(_cells_of, self.space, centres), self.data.pieces)
+
+    @cached_property
+    def sizes(self) -> list[Rows]:
+        """The number of rows in each stratum, for each way of stratifying."""
+        runner = self.data.partitions.runner
+        counts = runner.map(partial(np.bincount, minlength=_CENTRES * _BANDS), self._cells)
+        return [sum(runner.gather(counts)), *map(self.data.category_counts, self._categorical)]
+
+    @property
+    def _categorical(self) -> list[int]:
+        return [place for place, column in enumerate(self.data.columns) if column.is_categorical]
+
+    def draw(self, chances: list[Floats]) -> Rows:
+        """Return a Poisson sample, from each stratum's inclusion probability."""
+        task = partial(_drawn, self._categorical, chances, self.seed)
+        drawn = self.data.map(task, self.data.pieces, self._cells)
+        return np.concatenate(self.data.partitions.runner.gather(drawn))
+
+
+def stratified_rows(tables: Sequence[Strata], shares: Sequence[float]) -> list[Rows]:
+    """Sample tables at the same rate in each stratum, after thinning each to its share."""
+    size = rows_within(
+        _SAMPLE_CELLS, len(tables[0].data.columns), _FEWEST_SAMPLED, _MOST_STRATIFIED
+    )
+    pairs = list(zip(tables, shares, strict=True))
+    if sum(share * each.data.height for each, share in pairs) <= size:
+        return [sample_rows(t.data.height, round(s * t.data.height), t.seed) for t, s in pairs]
+    cells, *categories = (
+        np.dot(shares, way) for way in zip(*(t.sizes for t in tables), strict=True)
+    )
+    for_each = size / 4 / max(len(categories), 1)
+    chances = [_chances(cells, size - for_each * len(categories))]
+    chances += [_chances(sizes, for_each) for sizes in categories]
+    return [each.draw([share * way for way in chances]) for each, share in pairs]
+
+
+def _chances(sizes: Floats, total: float) -> Floats:
+    """The chances by which every stratum gives the same number of rows, or all, and `total` in all."""
+    quotas = np.sort(np.append(0, sizes))
+    totals = np.cumsum(quotas) + quotas * np.arange(len(quotas))[::-1]
+    quota = np.interp(total, totals, quotas)
+    return np.minimum(1, quota / np.maximum(sizes, 1e-9))
+
+
+def _cells_of(space: Space, centres: Floats, batch: RowBatch) -> Rows:
+    def cells(part: slice) -> Rows:
+        nearest, lengths = space.metric.nearest(space.points(batch.values[part]), centres, 1)
+        bands = _BANDS_PER_DOUBLING * np.log2(lengths[:, 0] / space.metric.typical + 1e-9)
+        return _BANDS * nearest[:, 0] + (bands + 0.6 * _BANDS).clip(0, _BANDS - 1).astype(np.int64)
+
+    size = _CELLS_AT_ONCE // max(centres.shape)
+    return np.concatenate(workers.map_blocks(cells, len(batch.rows), size, "Looking for odd rows"))
+
+
+def _drawn(
+    categorical: list[int], chances: list[Floats], seed: int, batch: RowBatch, cells: Rows
+) -> Rows:
+    best = chances[0][cells]
+    for place, own in zip(categorical, chances[1:], strict=True):
+        best = np.maximum(best, own[category_indices(batch.values[:, place])])
+    lots = row_hashes(np.column_stack([batch.rows, np.full(len(cells), float(seed))])) / 2**63
+    return batch.rows[lots < best]

@@ -1,0 +1,163 @@
+"""What some rows are, in the table's own words: a few columns, beside their usual values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.arrays import Floats, Rows, commonest
+from nearkin.io.names import rate
+from nearkin.rare.discovery.outliers import LoneRow
+from nearkin.rare.markers import markers_of
+from nearkin.sampling import at_most, sample_rows
+from nearkin.schema.columns import Column, Name
+from nearkin.schema.dataset import Dataset, RowBatch
+from nearkin.schema.text.templates import discriminative_words
+
+_MOST_TRAITS, _MOST_MARKERS, _USUAL_ROWS = 3, 5, 2_000
+_MOST_OVERLAP = 0.15  # the share of the usual rows that may be like a trait, but for the first
+_DIGITS, _WORDS_LISTED = 4, 5
+
+
+class Trait(NamedTuple):
+    """A column that sets some rows apart.
+
+    Attributes
+    ----------
+    column : str or int
+        The column's name.
+    value : str
+        What most of the rows have: a value or a range, a category, or a text's template or words.
+    usual : str
+        The commonest category of the other rows, or the central nine tenths of their values. If
+        that range holds `value`, it is their central half. With ``against``, the other rows are
+        the other table's. It is empty for a text, and for a marker of cells.
+    is_text : bool
+        Whether the column is text.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> table = {"kg": [70 + n % 9 for n in range(300)] + [700]}
+    >>> nearkin.discover(table).oddities
+    [[Trait(column='kg', value='700', usual='70 to 78', is_text=False)]]
+    """
+
+    column: Name
+    value: str
+    usual: str
+    is_text: bool = False
+
+
+class Describer(NamedTuple):
+    """Describes rows of `data` beside a sample of a reference table, which may be the same."""
+
+    data: Dataset
+    usual: RowBatch
+    is_same: bool
+    ignored: Sequence[Name]
+
+    @classmethod
+    def of(cls, data: Dataset, reference: Dataset, ignored: Sequence[Name] = ()) -> "Describer":
+        usual = reference.take(sample_rows(reference.height, _USUAL_ROWS))
+        return cls(data, usual, data is reference, ignored)
+
+    def group(self, rows: Rows) -> list[Trait]:
+        """Return the columns in which the fewest usual rows are like these."""
+        columns, members = self.data.columns, self.data.rows_at(at_most(rows, _USUAL_ROWS)).values
+        usual = self.usual.values[~(self.is_same & np.isin(self.usual.rows, rows))]
+        lows, middles, highs = _quantiles(members, [0.1, 0.5, 0.9])
+        bottoms, centres, tops = _quantiles(usual, [0.05, 0.5, 0.95])
+        overlaps = np.minimum((usual >= lows).mean(axis=0), (usual <= highs).mean(axis=0))
+        apart = np.abs(middles - centres)
+        distances = np.nan_to_num(apart / np.maximum(tops - bottoms, apart / 100 + 1e-300))
+        is_missing = np.isnan(members).mean(axis=0) > 0.5
+        for place, column in enumerate(columns):
+            if column.name in self.ignored:
+                overlaps[place] = 2
+            elif column.is_categorical or is_missing[place]:
+                overlaps[place] = _overlap(column, members[:, place], usual[:, place])
+                distances[place] = np.inf if column.kind == "text" else 1
+        # Overlaps of a few rows are noise, so among those the farthest column comes first.
+        order = np.lexsort((-distances, overlaps.clip(min=0.01)))[:_MOST_TRAITS]
+        order = order[: max(1, np.sum(overlaps[order] <= _MOST_OVERLAP))]
+        return [_trait(columns[p], members[:, p], usual[:, p]) for p in order]
+
+    def clear_group(self, rows: Rows) -> list[Trait]:
+        """The same, but a population of cells goes by its markers, among all the genes."""
+        markers = markers_of(self.data, np.sort(rows)) if self.data.schema.components else []
+        raised = [m for m in markers if m.direction == "higher" and m.level is None]
+        return [Trait(m.column, "high", "") for m in raised[:_MOST_MARKERS]] or self.group(rows)
+
+    def row(self, lone: LoneRow) -> list[Trait]:
+        """A lone row's cell may be usual in the table, and odd only for a row like this one."""
+        if self.data.schema.components:  # Its places are those of components, and not of genes.
+            return self.group(np.array([lone.row]))
+        cells, traits = self.data.rows_at(np.array([lone.row])).values, []
+        for place in lone.places:
+            column, cell, usual = (
+                self.data.columns[place],
+                cells[:, place],
+                self.usual.values[:, place],
+            )
+            trait = _trait(column, cell, usual)
+            low, high = _quantiles(usual[:, None], [0.05, 0.95])
+            if not column.is_categorical and low <= cell <= high:
+                trait = trait._replace(
+                    usual=f"near {_shown(column, lone.nearest[place])} in such rows"
+                )
+            if not traits or column.kind != "nominal" or np.mean(usual == cell) < 0.05:
+                traits.append(trait)
+        return traits[:_MOST_TRAITS]
+
+
+def _overlap(column: Column, members: Floats, usual: Floats) -> float:
+    """The share of the usual rows that have the members' commonest value or words, at the least."""
+    own, others = np.nan_to_num(members, nan=-np.inf), np.nan_to_num(usual, nan=-np.inf)
+    mode = commonest(own)[0]
+    if column.kind == "text":
+        words = discriminative_words(column.templates(members), column.templates(usual))
+        return 0.0 if words else 1.0
+    return float(max(np.mean(others == mode), 1 - np.mean(own == mode)))
+
+
+def _trait(column: Column, members: Floats, usual: Floats) -> Trait:
+    if column.kind != "text":
+        [[middle]], (low, high) = (
+            _quantiles(members[:, None], [0.5]),
+            _quantiles(usual[:, None], [0.05, 0.95]),
+        )
+        trimmed = 0.25 if low <= middle <= high else 0.05
+        return Trait(column.name, _span(column, members, 0.1), _span(column, usual, trimmed))
+    templates = column.templates(members)
+    [template] = column.templates(commonest(members)[:1])
+    words = discriminative_words(templates, column.templates(usual))[:_WORDS_LISTED]
+    if 2 * templates.count(template) < len(templates) and words:
+        template = f"has the words {', '.join(words)}"
+    return Trait(column.name, template or "missing", "", True)
+
+
+def _span(column: Column, cells: Floats, trimmed: float) -> str:
+    if np.isnan(cells).mean() > 0.5:
+        return "missing"
+    if column.is_categorical:
+        mode = commonest(cells)[0]
+        share = np.mean(cells == mode)
+        return column.show(mode) + (f" in {rate(share)}" if share < 0.995 else "")
+    ends = _quantiles(cells[:, None], [trimmed, 1 - trimmed])[:, 0].tolist()
+    texts = [_shown(column, end) for end in ends]
+    return " to ".join(dict.fromkeys(texts if texts[0] != texts[1] else column.show_apart(ends)))
+
+
+def _shown(column: Column, value: float) -> str:
+    """A measurement needs only a few digits here."""
+    is_long = column.kind == "number" and not (column.unit or column.origin) and value % 1
+    digits = max(_DIGITS, len(f"{abs(value):.0f}"))
+    return f"{value:.{digits}g}" if is_long and value == value else column.show(value)
+
+
+def _quantiles(values: Floats, shares: list[float]) -> Floats:
+    """Shares × columns: values that occur, with missing values left out."""
+    present = np.count_nonzero(values == values, axis=0)
+    places = np.rint(np.outer(shares, (present - 1).clip(min=0))).astype(np.int64)
+    return np.take_along_axis(np.sort(values, axis=0), places, axis=0)
