@@ -114,7 +114,7 @@ class Scaler:
         return matrix
 
     def asinh_of(self, place: int, values: Floats) -> Floats:
-        """One column's numbers under "asinh", before its span divides them. Sentinels are numbers."""
+        """One column's numbers and sentinels under "asinh", before its span divides them."""
         assert self.asinh
         return _Asinh._make(np.take(each, place) for each in self.asinh).apply(values)
 

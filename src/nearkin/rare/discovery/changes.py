@@ -7,28 +7,27 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from nearkin.arrays import Floats, Mask, Rows
-from nearkin.neighbors import workers
+from nearkin.arrays import Floats, Mask, Rows, count
 from nearkin.neighbors.duplicates import Duplicates, row_hashes
+from nearkin.rare.discovery.constants import FEWEST_MEMBERS
 from nearkin.rare.discovery.outliers import LoneRow
-from nearkin.rare.discovery.space import Space
-from nearkin.rare.discovery.two_sample import Pool, Surplus, Voter, log_likelihood_ratio, votes_on
+from nearkin.rare.discovery.space import Space, scanned
+from nearkin.rare.discovery.two_sample import Pool, Surplus, Test, Voter, log_likelihood_ratio
 from nearkin.sampling import at_most
 from nearkin.schema.dataset import Dataset, RowBatch
 
 _LINKS, _USUAL_RANK, _MOST_COMPARED = 15, 3, 300
-_CELLS_AT_ONCE = 1_000_000
 _NEARBY = 0.9  # in typical distances
 _NO_GROUP = -1
 
 
 class Shift(NamedTuple):
-    """A group's rows in the table that has the surplus, exemplar first, and their count in the other."""
+    """A group's rows in the table with the surplus, exemplar first, and its count in the other."""
 
     members: Rows
     other_count: int
     evidence: float
-    lone: LoneRow | None
+    lone: LoneRow | None  # its oddest row, if it has only a few
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,42 +38,43 @@ class Comparison:
     other: Dataset
     voter: Voter
     pool: Pool
-    least_ratio: float
-    critical: float
+    test: Test
 
-    def shifts(self, lone: list[LoneRow]) -> tuple[list[Shift], Mask]:
+    def shifts(self, lone: list[LoneRow], explained: Mask) -> tuple[list[Shift], Mask]:
         """Return the groups, the clearest first, and flag their rows in the pool.
 
         The `lone` rows of `own` are new beyond doubt, although they may be too few for any count.
+        The `explained` rows of the pool are of other changes, and take no part.
         """
-        surplus, pool = (
-            Surplus.of(self.pool, self.voter, self.least_ratio, self.critical),
-            self.pool,
-        )
-        flags = surplus.flags if surplus else np.zeros(len(pool.is_own), bool)
-        if lone:
-            added = self.voter.space.points(
-                self.own.rows_at(np.array([r.row for r in lone])).values
-            )
-            pool = Pool(np.vstack([pool.points, added]), np.append(pool.is_own, [True] * len(lone)))
-            flags = np.append(flags, [True] * len(lone))
-        if not flags.any():
+        surplus = Surplus.of(self.pool.at(~explained), self.voter, self.test)
+        flags, added = np.zeros(len(explained), bool), np.ones(len(lone), bool)
+        flags[~explained] = surplus.flags if surplus else False
+        if not (flags.any() or lone):
             return [], flags
-        groups = self._grouped(pool, flags, len(lone))
-        assign = _Assigner.of(self.voter, surplus, pool.points, groups)
-        (rows, numbers), (_, others) = map(assign.rows_of, (self.own, self.other))
-        counts, shifts = np.bincount(others, minlength=groups.max() + 1), []
-        for number in np.unique(numbers):
-            members = rows[numbers == number]
-            known = next((each for each in lone if each.row in members), None)
-            sizes = len(members), counts[number], self.own.height, self.other.height
-            if sizes[0] / sizes[2] >= 0.8 * self.least_ratio * sizes[1] / sizes[3]:
-                evidence = max(
-                    log_likelihood_ratio(*sizes) / self.critical, known.oddness if known else 1.01
-                )
-                members = self._exemplar_first(members)
-                shifts.append(Shift(members, int(counts[number]), float(np.log(evidence)), known))
-        return sorted(shifts, key=lambda s: -s.evidence), groups[: len(self.pool.is_own)] >= 0
+        points = np.vstack([self.pool.points, *(each.point for each in lone)])
+        pool = Pool(points, np.append(self.pool.is_own, added))
+        groups = self._grouped(pool, np.append(flags, added), len(lone))
+        assigner = _Assigner.of(self.voter, surplus, points, groups)
+        (rows, numbers), (_, others) = map(assigner.rows_of, (self.own, self.other))
+        shifts = [
+            self._shift(rows[numbers == number], count(others == number), lone)
+            for number in np.unique(numbers)
+        ]
+        return sorted(filter(None, shifts), key=lambda s: -s.evidence), groups[: len(flags)] >= 0
+
+    def _shift(self, members: Rows, others: int, lone: list[LoneRow]) -> Shift | None:
+        """Return None if the whole tables do not bear out what their samples showed."""
+        heights, space = (self.own.height, self.other.height), self.voter.space
+        if len(members) / heights[0] < self.test.least_whole_ratio * others / heights[1]:
+            return None
+        oddest = next((each for each in lone if each.row in members), None)
+        by_counts = log_likelihood_ratio(len(members), others, *heights) / self.test.critical
+        evidence = float(np.log(max(by_counts, oddest.oddness if oddest else 1.01)))
+        some = at_most(members, _MOST_COMPARED)
+        points = space.points(self.own.take(some).values)
+        medoid = some[space.metric.between(points, points).sum(axis=1).argmin()]
+        members = np.append(medoid, members[members != medoid])
+        return Shift(members, others, evidence, oddest if len(members) < FEWEST_MEMBERS else None)
 
     def _grouped(self, pool: Pool, flags: Mask, lone: int) -> Rows:
         """Number each flagged row's group. The pool ends with its `lone` rows."""
@@ -84,36 +84,30 @@ class Comparison:
         parts[is_flagged] = _components(points[is_flagged], points[~is_flagged], space)
 
         def is_clear() -> Mask:
+            """Test each part beside the unflagged rows alone, so that a flood hides no other."""
             numbers = parts[copies.inverse] + 1
-            counts = np.bincount(numbers, own), np.bincount(numbers, ~own)
-            passes = log_likelihood_ratio(*counts, own.sum(), (~own).sum()) >= self.critical
+            ours, theirs = np.bincount(numbers, own), np.bincount(numbers, ~own)
+            ratios = log_likelihood_ratio(ours, theirs, ours + ours[0], theirs + theirs[0])
+            passes = ratios >= self.test.critical
             passes[numbers[len(own) - lone :]] = True
-            return is_flagged & passes[parts + 1]
+            return np.asarray(is_flagged & passes[parts + 1])
 
         # Parts that prove nothing alone join a group nearby, or else are tested all together.
         clear = np.flatnonzero(is_clear())
         strays = np.setdiff1d(np.flatnonzero(is_flagged), clear)
         parts[strays] = len(parts)
-        if len(clear):
-            nearest, lengths = space.metric.nearest(points[strays], points[clear], 1)
-            is_near = lengths[:, 0] < _NEARBY * space.metric.typical
-            parts[strays[is_near]] = parts[clear[nearest[is_near, 0]]]
-        return np.where(is_clear() | (not len(clear)), parts, _NO_GROUP)[copies.inverse]
-
-    def _exemplar_first(self, members: Rows) -> Rows:
-        """Move the medoid of some members to the front."""
-        some, space = at_most(members, _MOST_COMPARED), self.voter.space
-        points = space.points(self.own.take(some).values)
-        exemplar = some[space.metric.between(points, points).sum(axis=1).argmin()]
-        return np.append(exemplar, members[members != exemplar])
+        if not len(clear):
+            return parts[copies.inverse]
+        nearest, lengths = space.nearest(points[strays], points[clear], 1)
+        is_near = lengths[:, 0] < _NEARBY * space.metric.typical
+        parts[strays[is_near]] = parts[clear[nearest[is_near, 0]]]
+        return np.where(is_clear(), parts, _NO_GROUP)[copies.inverse]
 
 
 def _components(points: Floats, usual: Floats, space: Space) -> Rows:
     """Link points that are nearer to each other than either is to the usual rows."""
-    reach = np.full(len(points), np.inf)
-    if len(usual):
-        reach = space.to_nearest(points, usual, _USUAL_RANK)[:, -1]
-    near, lengths = space.metric.nearest(points, points, min(_LINKS, len(points)))
+    reach = space.reach(points, usual, _USUAL_RANK) if len(usual) else np.full(len(points), np.inf)
+    near, lengths = space.nearest(points, points, _LINKS)
     rows, places = np.nonzero(lengths <= np.minimum(reach[:, None], reach[near]))
     links = coo_array((np.ones(len(rows)), (rows, near[rows, places])), (len(points),) * 2)
     numbers: Rows = connected_components(links.tocsr(), directed=False)[1]
@@ -121,8 +115,10 @@ def _components(points: Floats, usual: Floats, space: Space) -> Rows:
 
 
 class _Assigner(NamedTuple):
-    """Gives any row its group: that of its copy in the pool or else, if the forest takes it for a
-    member, that of the nearest member."""
+    """Gives any row its group.
+
+    That is the group of its copy in the pool or else, if it is in the surplus, the nearest group.
+    """
 
     voter: Voter
     surplus: Surplus | None
@@ -134,43 +130,22 @@ class _Assigner(NamedTuple):
     @classmethod
     def of(cls, voter: Voter, surplus: Surplus | None, points: Floats, groups: Rows) -> "_Assigner":
         hashes, at = np.unique(row_hashes(points), return_index=True)
-        each = [
-            at_most(at[groups[at] == n], _MOST_COMPARED) for n in np.unique(groups[groups >= 0])
-        ]
-        some = np.concatenate(each)
-        if surplus:  # No later row is in a tree's bag.
-            surplus = surplus._replace(
-                forest=surplus.forest._replace(bags=np.zeros_like(surplus.forest.bags))
-            )
+        numbers = np.unique(groups[groups >= 0])
+        some = np.concatenate([at_most(at[groups[at] == n], _MOST_COMPARED) for n in numbers])
         return cls(voter, surplus, hashes, groups[at], points[some], groups[some])
 
-    def rows_of(self, data: Dataset) -> tuple[Rows, Rows]:
-        """Return a table's rows that are in any group, and their groups."""
-        found = data.partitions.runner.gather(data.map(self._in_batch, data.pieces))
-        rows, groups = np.hstack(found)
-        return rows, groups
+    def rows_of(self, data: Dataset) -> Rows:
+        """Return 2 × members: a table's rows that are in any group, and their groups."""
+        found = scanned(data, self._in_batch, "Counting the changes")
+        return np.hstack(data.partitions.runner.gather(found))
 
     def _in_batch(self, batch: RowBatch) -> Rows:
-        size = _CELLS_AT_ONCE // batch.values.shape[1]
-        groups = np.concatenate(
-            workers.map_blocks(
-                lambda part: self._groups(batch.values[part]),
-                len(batch.rows),
-                size,
-                "Counting the changes",
-            )
-        )
-        return np.array([batch.rows, groups])[:, groups >= 0]
-
-    def _groups(self, values: Floats) -> Rows:
-        space, copies = self.voter.space, Duplicates(values)
-        points = space.points(values[copies.distinct])
+        space, copies = self.voter.space, Duplicates(batch.values)
+        points = space.points(batch.values[copies.distinct])
         at = self.hashes.searchsorted(hashes := row_hashes(points)).clip(max=len(self.hashes) - 1)
         groups = np.where(is_pooled := self.hashes[at] == hashes, self.groups[at], _NO_GROUP)
         if self.surplus and len(rest := np.flatnonzero(~is_pooled)):
-            votes = votes_on(self.surplus.forest, self.voter.matrix(points[rest]))
-            rest = rest[votes >= self.surplus.least_vote]
-            groups[rest] = self.member_groups[
-                space.metric.nearest(points[rest], self.members, 1)[0][:, 0]
-            ]
-        return groups[copies.inverse]
+            rest = rest[self.surplus.holds(self.voter.matrix(points[rest]))]
+            groups[rest] = self.member_groups[space.nearest(points[rest], self.members, 1)[0][:, 0]]
+        groups = groups[copies.inverse]
+        return np.array([batch.rows, groups])[:, groups >= 0]

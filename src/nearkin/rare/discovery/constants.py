@@ -15,14 +15,9 @@ DENSER = 2.0  # a starting point inside a loose group is kept if it is this many
 LEAST_OWN_SHARE = 0.5  # of a group's rows, those that no group before it has
 
 # The evidence for a group in several columns
-LEAST_ISOLATION = 0.5
+LEAST_ISOLATION, LEAST_WIDTH = 0.5, 0.25  # the width in typical distances
 LEAST_SEPARATION, SEPARATION_ERRORS = 1.3, 4.0
 
 # Tails, in asinh units
 LEAST_GAP, LEAST_EXCESS_RATIO = 0.25, 3.0
 LEAST_SCALE, SCALE_ROWS = 0.05, 30
-
-# Changes
-LEAST_RISE, LEAST_FALL = 2.5, 10.0  # in the ratio of two rates
-CRITICAL_RISE, CRITICAL_FALL = 6.7, 10.0  # log-likelihood ratios; ten new rows alone give 6.9
-NOVELTY_WEIGHT = 0.4  # beside the forest's vote

@@ -21,7 +21,7 @@ from nearkin.rare.discovery.space import Space
 from nearkin.rare.discovery.strata import Strata
 from nearkin.rare.discovery.tails import tails_of
 from nearkin.rare.discovery.traits import Describer
-from nearkin.rare.discovery.two_tables import TwoTables, read_both
+from nearkin.rare.discovery.two_tables import differences, read_both
 from nearkin.rare.find import prepared_for
 from nearkin.rare.lookup.profile import profiled_rows
 from nearkin.rare.null_distribution import NullDistribution
@@ -90,15 +90,12 @@ def _in_one_table(X: Any, job: Job, n_groups: int) -> Discovery:
     judge = Judge(table, sample, NullDistribution(data, space.profile, seed))
     rounds = Groups(data, space, judge, tails, seen, seed).rounds()
     found = next(rounds, [])
-    grouped = np.concatenate(
-        [seen.rows[:0], *(table.copies(g.members) for g in found if g.evidence > 0)]
-    )
-    if not len(grouped) and all(each.isolation < ORDINARY for each in found):
+    grouped = [table.copies(each.members) for each in found if each.evidence > 0]
+    if not grouped and all(each.isolation < ORDINARY for each in found):
         found = []
-    while (
-        found and n_groups > max(len(found), fitted.GROUPS_IN_ROUND) and (more := next(rounds, []))
-    ):
-        found += more
+    if n_groups > fitted.GROUPS_IN_ROUND:
+        while 0 < len(found) < n_groups and (more := next(rounds, [])):
+            found += more
     reference, describer = Reference(data, space, tails, seen), Describer.of(job.data, job.data)
     groups = []
     for each in found[:n_groups]:
@@ -106,8 +103,7 @@ def _in_one_table(X: Any, job: Job, n_groups: int) -> Discovery:
         traits = (describer.clear_group if is_clear else describer.group)(members)
         measures = is_clear, each.evidence, each.isolation
         groups.append(RareGroup(int(members[0]), members, traits, *measures, each.nearby, job.data))
-    lone = reference.lone_rows(seen.at(~np.isin(seen.rows, grouped)), AMONG_OWN)
-    lone = reference.unlike_each_other(data, lone)[:_MOST_OUTLIERS]
+    lone = reference.diverse(seen, grouped, AMONG_OWN)[:_MOST_OUTLIERS]
     rest = found[n_groups:] or found[-1:]
     return Discovery(
         groups=groups,
@@ -125,10 +121,9 @@ def _in_one_table(X: Any, job: Job, n_groups: int) -> Discovery:
 
 def _changes(job: Job, against: Any, n_groups: int) -> Discovery:
     later, earlier = read_both(job.data, against)
-    tables = TwoTables(later.searched, earlier.searched, job.seed)
     workers.begin("Comparing the tables")
-    risen, fallen, lone = tables.compare()
-    counters, notices = [tables.later.names[place] for place in tables.counters], later.notices
+    risen, fallen, lone, counters = differences(later.searched, earlier.searched, job.seed)
+    notices = later.notices
     if counters:
         names = listed(counters)
         notices += (f"Not compared, since they go on where the earlier table ends: {names}.",)

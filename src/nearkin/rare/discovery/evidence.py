@@ -6,14 +6,16 @@ the least of these, so it is positive only for a group that passes all.
 1. Its isolation is high.
 2. There is a valley between it and the nearest other rows, and no single category, zero or missing
    value makes that valley.
-3. Its columns agree more than those of any rows that a search could pick if each column were
-   shuffled. This is a two-part code (minimum description length): what the group's narrow ranges
-   save must pay for naming its rows, log C(n, k), which allows for every group that might be tried.
+3. No search could pick such rows if each column were shuffled. This is a two-part code (minimum
+   description length): what the group's narrow ranges save must pay for naming its rows,
+   log C(n, k), which allows for every group that might be tried. Shuffling fills the voids between
+   correlated columns, so a group also passes by a gap that is too wide for chance, as in `tails`.
 4. The table's random rows seldom form a group that is as isolated.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import betaln, rel_entr
@@ -26,7 +28,7 @@ from nearkin.rare.lookup.weighted_metric import WeightedMetric
 from nearkin.rare.null_distribution import NullDistribution
 from nearkin.rare.pagerank.sweep_cut import objective_of
 from nearkin.sampling import at_most
-from nearkin.schema.text.tfidf import WORDS, TermMatrix
+from nearkin.schema.text.tfidf import WORDS, TermMatrix, word_uses
 
 _MOST_MEMBERS, _MOST_OTHERS, _FEWEST_OTHERS = 200, 1_000, 10
 _COVERED_SHARES = 1.0, 0.9, 0.7  # of a group's rows, by a range in one column
@@ -46,38 +48,36 @@ class Judge:
     ) -> float:
         """For distinct rows. The first test that fails settles it, since the later cost more."""
         others, objective = nearby[~np.isin(nearby, members)], objective_of(isolation)
-        tests = (
-            lambda: objective - objective_of(fitted.LEAST_ISOLATION),
-            lambda: self._separation(members, others[:_MOST_OTHERS], metric),
-            lambda: self._compression(members),
-            lambda: objective - self.null_distribution.critical_objective,
-        )
-        least = np.inf
-        for test in tests:
-            if (least := min(least, test())) <= 0:
-                break
-        return float(least)
+        least = objective - objective_of(fitted.LEAST_ISOLATION)
+        if least <= 0 or not len(others):
+            return min(least, 0.0)
+        valley, gap = self._valley_and_gap(members, others[:_MOST_OTHERS], metric)
+        if (least := min(least, valley)) > 0:
+            least = min(least, max(gap, self._compression(members)))
+        if least > 0:
+            least = min(least, objective - self.null_distribution.critical_objective)
+        return least
 
-    def _separation(self, members: Rows, others: Rows, metric: WeightedMetric) -> float:
+    def _valley_and_gap(
+        self, members: Rows, others: Rows, metric: WeightedMetric
+    ) -> tuple[float, float]:
         """Compare members and as many of the nearest others, by their distances to the members."""
-        if not len(others):
-            return -1.0
-        counts, some = self.table.counts(members), at_most(members, _MOST_MEMBERS)
-        group = scaled_rows(self.table, some.repeat(self.table.counts(some).clip(max=4)))
-        points = np.vstack([group, scaled_rows(self.table, others)])
+        table, few = self.table, fitted.FEWEST_MEMBERS
+        size, some = table.counts(members).sum(), at_most(members, _MOST_MEMBERS)
+        group = scaled_rows(table, some.repeat(table.counts(some).clip(max=few)))
+        points = np.vstack([group, scaled_rows(table, others)])
         squares = metric.squares_to(group)(points) - _largest_step(points, group, metric)
-        lengths = np.sqrt(np.sort(squares, axis=1)[:, :4].clip(min=0))
-        own, theirs = lengths[: len(group), 1:].mean(axis=1), lengths[len(group) :, :3].mean(axis=1)
-        nearest = np.sort(theirs)[: max(len(members), _FEWEST_OTHERS)]
-        inside, top, bottom, outside = (
-            *np.quantile(own, [0.5, 0.75]),
-            *np.quantile(nearest, [0.1, 0.5]),
-        )
-        separation = (outside - inside) / (
-            outside - bottom + top - inside + 0.01 * outside + 1e-3 * metric.typical
-        )
-        needed = fitted.LEAST_SEPARATION + fitted.SEPARATION_ERRORS / np.sqrt(counts.sum())
-        return float(np.log(max(separation / needed, 0.01)))
+        own, theirs = np.split(np.sqrt(np.sort(squares).clip(min=0)), [len(group)])
+        nearest = np.sort(theirs[:, : few - 1].mean(axis=1))[: max(len(members), _FEWEST_OTHERS)]
+        inside, top = np.quantile(own[:, 1:few].mean(axis=1), [0.5, 0.75])
+        bottom, outside = np.quantile(nearest, [0.1, 0.5])
+        spread = 1.01 * outside - bottom + top - inside + 1e-3 * metric.typical
+        needed = fitted.LEAST_SEPARATION + fitted.SEPARATION_ERRORS / np.sqrt(size)
+        width = max(np.median(own[:, -1]), fitted.LEAST_WIDTH * metric.typical)
+        log_odds = np.log(table.profile.rows / fitted.FALSE_ALARMS)
+        gap = theirs.min() / width / max(1, np.expm1(log_odds / size))
+        valley, gap = np.log(np.maximum([(outside - inside) / spread / needed, gap], 0.01))
+        return float(valley), float(gap)
 
     @cached_property
     def _points(self) -> Floats:
@@ -105,13 +105,11 @@ class Judge:
         return float((saved - naming + np.log(fitted.FALSE_ALARMS)) / size)
 
 
-def _largest_step(points: Floats, group: Floats, metric: WeightedMetric) -> Floats | float:
-    """Points × group: the squares of the one column, of those where most members have one value,
-    in which each point differs most from that value."""
+def _largest_step(points: Floats, group: Floats, metric: WeightedMetric) -> Any:
+    """Points × group: the squares in each point's farthest column, of those where members tie."""
     usual = np.sort(group, axis=0)[len(group) // 2]
-    weights = metric.plain_weights * (
-        ((group == usual).mean(axis=0) >= 0.5) | (usual >= MISSING_CODE)
-    )
+    is_tied = ((group == usual).mean(axis=0) >= 0.5) | (usual >= MISSING_CODE)
+    weights = metric.plain_weights * is_tied
     places = (weights * difference(points, usual) ** 2).argmax(axis=1)
     cells = points[np.arange(len(points)), places]
     return weights[places, None] * difference(cells[:, None], group.T[places]) ** 2
@@ -133,5 +131,4 @@ def _narrowest(own: Floats, overall: Floats, is_numeric: bool) -> tuple[Floats, 
 
 
 def _word_shares(vectors: TermMatrix, codes: Floats) -> Floats:
-    terms = vectors[decode_categories(codes)].indices
-    return np.bincount(terms[terms < WORDS], minlength=WORDS) / len(codes)
+    return word_uses(vectors[decode_categories(codes)]) / len(codes)

@@ -86,18 +86,18 @@ class Groups:
         return listed
 
     def _divided(self, tail: Candidate, found: list[Candidate]) -> list[Candidate]:
-        """Let a search's group stay by itself if it is a small part of a tail, and more isolated."""
-        table, parts = self.judge.table, []
+        """Keep the searches' groups if several are small and more isolated parts of a tail."""
+        table, parts, rest = self.judge.table, [], tail
         for each in found:
-            outside = np.setdiff1d(each.members, tail.members)
+            outside = np.setdiff1d(each.members, rest.members)
             inside = own_part(table, each.members, outside)
             if (
-                0 < _FEWEST_PARTS * len(inside) < len(tail.members)
+                0 < _FEWEST_PARTS * len(inside) < len(rest.members)
                 and each.isolation > tail.isolation
             ):
                 parts.append(each._replace(members=inside, evidence=tail.evidence))
-                tail = tail._replace(members=tail.members[~np.isin(tail.members, inside)])
-        return [tail, *parts]
+                rest = rest._replace(members=rest.members[~np.isin(rest.members, inside)])
+        return [rest, *parts] if len(parts) > 1 else [tail]
 
     def _clusters_in(self, stretch: Stretch) -> Iterator[Rows]:
         """Split a stretch's distinct rows by single linkage, and put the most central first.

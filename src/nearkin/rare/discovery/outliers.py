@@ -1,7 +1,7 @@
 """Lone rows: far from their nearest rows, far out in one column, or of a category of their own.
 
-Each of the three has a bar, which is set by the rows of a reference table. That is the rows' own
-table, or an earlier one. A row's oddness is the largest of its ratios to those bars.
+Each of the three has a threshold, which is set by the rows of a reference table. That is the rows'
+own table, or an earlier one. A row's oddness is the largest of its ratios to those thresholds.
 """
 
 from dataclasses import dataclass
@@ -11,95 +11,85 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
-from nearkin.neighbors import workers
 from nearkin.neighbors.duplicates import Duplicates
 from nearkin.neighbors.metric import category_indices, difference
 from nearkin.neighbors.weighted_euclidean import smallest
-from nearkin.rare.discovery import constants as fitted
-from nearkin.rare.discovery.space import Space
+from nearkin.rare.discovery.constants import FEWEST_MEMBERS
+from nearkin.rare.discovery.space import Space, scanned
 from nearkin.rare.discovery.tails import Tail
 from nearkin.sampling import sample_rows
 from nearkin.schema.dataset import Dataset, RowBatch
 
-_LANDMARKS, _SHORTLIST, _MOST_CHECKED = 1_000, 2_000, 100
-_CELLS_AT_ONCE = 1_000_000
+_LANDMARKS, _SHORTLIST, _MOST_CHECKED, _MEASURED = 1_000, 2_000, 100, 500
 _LEAST_DISTANCE = 0.5  # in typical distances
 _LONE_CATEGORY = 1.5  # its oddness
 _FEW_ROWS, _RARE_SHARE = 10, 0.002  # a rare category is odd only if such categories are seldom met
 
 
-class Bars(NamedTuple):
-    """What a row must exceed."""
-
+class Thresholds(NamedTuple):
     rank: int  # a row is compared with the reference's row of this rank
-    quantile: float  # of the reference's own distances,
-    distance_ratio: float  # times this
-    scales: float  # beyond a column's edge
+    quantile: float  # of the reference's own distances
+    distance_ratio: float  # to that quantile
+    scales: float  # beyond a column's edge, in units of its tail's scale
     rare_rows: float  # the most of the reference's rows that may have a rare category in any column
 
 
-AMONG_OWN = Bars(fitted.FEWEST_MEMBERS, 0.9, 1.5, 6.0, np.inf)
-AMONG_EARLIER = Bars(1, 0.9, 3.0, 8.0, np.inf)
-BEYOND_EARLIER = Bars(1, 1.0, 3.0, 25.0, 0)
+AMONG_OWN = Thresholds(FEWEST_MEMBERS, 0.9, 1.5, 6.0, np.inf)
+AMONG_EARLIER = Thresholds(1, 0.9, 3.0, 8.0, np.inf)
+BEYOND_EARLIER = Thresholds(1, 1.0, 3.0, 20.0, 0)
 
 
 class LoneRow(NamedTuple):
     row: int
     oddness: float
+    point: Floats
+    reach: float  # its distance from the reference's rows
+    nearest: Floats  # the unscaled row at that distance
     places: list[int]  # of the columns that make it odd, the foremost first
-    nearest: Floats  # the values of the reference's row that is most like it
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A table that rows are compared with. `seen` has all its rows, or a sample with its rare ones."""
+    """A table that rows are compared with. `seen` has all its rows, or a stratified sample."""
 
     data: Dataset
     space: Space
     tails: list[Tail]
     seen: RowBatch
 
-    def lone_rows(self, rows: RowBatch, bars: Bars) -> list[LoneRow]:
-        """Return the distinct rows among these that pass a bar, the oddest first."""
-        rows = rows.at(Duplicates(rows.values).distinct)
-        by_column, places = self._by_column(rows.values, bars)
-        far = self._farthest(self.space.points(rows.values), bars.rank)[0]
-        at = np.union1d(far, smallest(-by_column, _MOST_CHECKED)[0])
-        points = self.space.points(rows.values[at])
-        lengths = self._distances(points, bars.rank)
-        by_distance = lengths / self._distance_bar(bars)
-        oddness, lone = np.maximum(by_distance, by_column[at]), []
+    def lone_rows(self, rows: RowBatch, limits: Thresholds) -> list[LoneRow]:
+        """Return the distinct rows among these that pass a threshold, the oddest first."""
+        if not len(rows.rows):
+            return []
+        rows, space = rows.at(Duplicates(rows.values).distinct), self.space
+        by_column, points = self._by_column(rows.values, limits), space.points(rows.values)
+        wildest = smallest(-by_column.max(axis=0), _MOST_CHECKED)[0]
+        at = np.union1d(self._farthest(points, limits.rank)[0], wildest)
+        rows, points, by_column = rows.at(at), points[at], by_column[:, at].T
+        reach = self._reach(points, limits.rank)
+        oddness = np.maximum(reach / self._least_reach(limits), by_column.max(axis=1))
+        near, lone = space.nearest(points, self._points, limits.rank)[0][:, -1], []
         for n in np.argsort(-oddness, kind="stable")[: np.count_nonzero(oddness > 1)]:
-            near = self.space.metric.nearest(
-                points[[n]], self._points, min(bars.rank, len(self._points))
-            )[0][0, -1]
-            squares = self.space.metric.weights * difference(points[n], self._points[near]) ** 2
-            telling = np.argsort(-squares, kind="stable")[
-                : np.sum(squares > squares.max() / 3)
-            ].tolist()
-            first = [int(places[at[n]])] if by_column[at[n]] > 1 else []
-            columns = list(dict.fromkeys(first + telling))
-            lone.append(
-                LoneRow(int(rows.rows[at[n]]), float(oddness[n]), columns, self._values[near])
-            )
+            squares = space.metric.weights * difference(points[n], self._points[near[n]]) ** 2
+            telling = (by_column[n] > 1) | (squares > squares.max() / 3)
+            order = np.lexsort((-squares, -by_column[n].clip(min=1)))
+            measures = float(oddness[n]), points[n], reach[n], self._values[near[n]]
+            lone.append(LoneRow(int(rows.rows[n]), *measures, order[telling[order]].tolist()))
         return lone
 
-    def unlike_each_other(self, data: Dataset, lone: list[LoneRow]) -> list[LoneRow]:
-        """Leave out each row that is much nearer to one before it than to the reference's rows."""
-        if not lone:
-            return lone
-        points = self.space.points(data.rows_at(np.array([each.row for each in lone])).values)
-        nearest = self.space.points(np.array([each.nearest for each in lone]))
-        between, kept = self.space.metric.between(points, points), list[int]()
-        for n, reach in enumerate(self.space.metric.between(points, nearest).diagonal()):
-            if (between[n, kept] > reach / 2).all():
-                kept.append(n)
-        return [lone[n] for n in kept]
+    def diverse(self, rows: RowBatch, taken: list[Rows], limits: Thresholds) -> list[LoneRow]:
+        """The same without the `taken` rows, and without any row that is like one before it."""
+        kept, is_free = list[LoneRow](), ~np.isin(rows.rows, np.concatenate([[], *taken]))
+        for each in self.lone_rows(rows.at(is_free), limits):
+            before = np.array([other.point for other in kept])
+            if not kept or self.space.reach(each.point[None], before, 1) > each.reach / 2:
+                kept.append(each)
+        return kept
 
     @cached_property
     def _values(self) -> Floats:
         """The rows seen, with as many copies of each as can matter."""
-        copies = Duplicates(self.seen.values).counts.clip(max=fitted.FEWEST_MEMBERS)
+        copies = Duplicates(self.seen.values).counts.clip(max=FEWEST_MEMBERS)
         return self.seen.values.repeat(copies, axis=0)
 
     @cached_property
@@ -109,55 +99,43 @@ class Reference:
     def _farthest(self, points: Floats, rank: int) -> tuple[Rows, Floats]:
         """The points that lie farthest from the rows seen. Landmarks rule out most of them."""
         landmarks = self._points[sample_rows(len(self._points), _LANDMARKS)]
-        some = smallest(-self.space.to_nearest(points, landmarks, rank)[:, -1], _SHORTLIST)[0]
-        lengths = self.space.to_nearest(points[some], self._points, rank)[:, -1]
-        best, lengths = smallest(-lengths, _MOST_CHECKED)
+        some = smallest(-self.space.reach(points, landmarks, rank), _SHORTLIST)[0]
+        best, lengths = smallest(-self.space.reach(points[some], self._points, rank), _MOST_CHECKED)
         return some[best], -lengths
 
-    def _distances(self, points: Floats, rank: int) -> Floats:
-        """The distance from each of a few points to its nearest row of this rank, in the whole table."""
-        found = self.data.map(partial(_to_nearest, self.space, points, rank), self.data.pieces)
-        return np.sort(np.hstack(self.data.partitions.runner.gather(found)))[:, :rank][:, -1]
+    def _reach(self, points: Floats, rank: int) -> Floats:
+        """The distances from a few points to their nearest rows of this rank in the whole table."""
+        task = partial(_to_nearest, self.space, points, rank)
+        found = self.data.partitions.runner.gather(scanned(self.data, task, "Finding lone rows"))
+        return np.sort(np.hstack(found))[:, :rank][:, -1]
 
-    def _distance_bar(self, bars: Bars) -> float:
-        rank = max(bars.rank, 2)  # A row of the reference is its own nearest.
-        if bars.quantile == 1:
-            usual = self._farthest(self._points, rank)[1][0]
+    def _least_reach(self, limits: Thresholds) -> float:
+        space, rank = self.space, max(limits.rank, 2)  # A row of the reference is its own nearest.
+        if limits.quantile == 1:
+            lengths = self._farthest(self._points, rank)[1]
         else:
-            some = self.space.points(
-                self.seen.values[sample_rows(len(self.seen.rows), _LANDMARKS // 2)]
-            )
-            usual = np.quantile(
-                self.space.to_nearest(some, self._points, rank)[:, -1], bars.quantile
-            )
-        return float(max(bars.distance_ratio * usual, _LEAST_DISTANCE * self.space.metric.typical))
+            some = self.seen.values[sample_rows(len(self.seen.rows), _MEASURED)]
+            lengths = space.reach(space.points(some), self._points, rank)
+        usual = float(np.quantile(lengths, limits.quantile))
+        return max(limits.distance_ratio * usual, _LEAST_DISTANCE * space.metric.typical)
 
-    def _by_column(self, values: Floats, bars: Bars) -> tuple[Floats, Rows]:
-        """Each row's oddness in the column where it is oddest, and that column's place."""
-        oddness, scaler = np.zeros(values.shape[::-1], np.float32), self.space.profile.asinh
+    def _by_column(self, values: Floats, limits: Thresholds) -> Floats:
+        """Return columns × rows: the oddness of each cell by itself."""
+        oddness, data = np.zeros(values.shape[::-1]), self.data
         for tail in self.tails:
-            edge, scale = tail.edge(bars.rank)
-            depths = tail.sign * scaler.asinh_of(tail.place, values[:, tail.place])
-            oddness[tail.place] = np.fmax(
-                oddness[tail.place], (depths - edge) / scale / bars.scales
-            )
-        columns = enumerate(self.data.columns)
-        nominal = [p for p, c in columns if c.kind == "nominal" and p not in self.space.ignored]
-        counts = {place: self.data.category_counts(place) for place in nominal}
+            (edge, scale), place = tail.edge(limits.rank), tail.place
+            depths = tail.sign * self.space.profile.asinh.asinh_of(place, values[:, place])
+            oddness[place] = np.fmax(oddness[place], (depths - edge) / scale / limits.scales)
+        nominal = [place for place, column in enumerate(data.columns) if column.kind == "nominal"]
+        counts = {p: data.category_counts(p) for p in nominal if p not in self.space.ignored}
         rare = {place: each[1:][each[1:] < _FEW_ROWS].sum() for place, each in counts.items()}
-        for place, each in counts.items():
-            if (
-                rare[place] <= _RARE_SHARE * self.data.height
-                and sum(rare.values()) <= bars.rare_rows
-            ):
+        for place in counts if sum(rare.values()) <= limits.rare_rows else ():
+            if rare[place] <= _RARE_SHARE * data.height:
                 codes = category_indices(values[:, place])
-                oddness[place] = _LONE_CATEGORY * ((codes > 0) & (each[codes] < bars.rank))
-        return oddness.max(axis=0).astype(float), oddness.argmax(axis=0)
+                is_lone = (codes > 0) & (counts[place][codes] < limits.rank)
+                oddness[place, is_lone] = _LONE_CATEGORY
+        return oddness
 
 
 def _to_nearest(space: Space, points: Floats, rank: int, batch: RowBatch) -> Floats:
-    def nearest(part: slice) -> Floats:
-        return space.to_nearest(points, space.points(batch.values[part]), rank)
-
-    size = _CELLS_AT_ONCE // max(points.shape)
-    return np.hstack(workers.map_blocks(nearest, len(batch.rows), size, "Looking for lone rows"))
+    return space.nearest(points, space.points(batch.values), rank)[1]

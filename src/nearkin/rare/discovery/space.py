@@ -1,16 +1,23 @@
 """One metric for a whole table, for the steps that have no seed to learn column weights from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from nearkin.arrays import Floats
+from nearkin.arrays import Floats, Rows
+from nearkin.neighbors import workers
 from nearkin.neighbors.metric import CODE_SPACING
-from nearkin.rare.discovery import constants as fitted
+from nearkin.rare.discovery.constants import NOMINAL_WEIGHT
 from nearkin.rare.lookup.profile import Profile
 from nearkin.rare.lookup.weighted_metric import WeightedMetric
+from nearkin.sampling import rows_within
+from nearkin.schema.dataset import Dataset, RowBatch
+from nearkin.schema.partitions import Future
+
+_CELLS_AT_ONCE, _FEWEST_AT_ONCE, _MOST_AT_ONCE = 1_000_000, 100, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +32,31 @@ class Space:
 
     def points(self, values: Floats) -> Floats:
         points = self.profile.asinh.transform(values)
-        np.multiply(points, fitted.NOMINAL_WEIGHT**-0.5, out=points, where=points < CODE_SPACING)
+        np.multiply(points, NOMINAL_WEIGHT**-0.5, out=points, where=points < CODE_SPACING)
         points[:, list(self.ignored)] = 0
         return points
 
     @cached_property
     def metric(self) -> WeightedMetric:
-        profile = self.profile
-        weights = np.full(len(profile.mean_squares), fitted.NOMINAL_WEIGHT)
+        profile, weights = self.profile, np.full(len(self.profile.mean_squares), NOMINAL_WEIGHT)
         weights[list(profile.texts)] = 1
-        return WeightedMetric(
-            weights, profile.texts, profile.metric(np.ones_like(weights), 1).typical
-        )
+        typical = profile.metric(np.ones(len(weights)), 1).typical
+        return WeightedMetric(weights, profile.texts, typical)
 
-    def to_nearest(self, points: Floats, rows: Floats, k: int) -> Floats:
-        """Return each point's distances to its `k` nearest of `rows`, or to all if they are fewer."""
-        return self.metric.nearest(points, rows, min(k, len(rows)))[1]
+    def nearest(self, points: Floats, rows: Floats, k: int) -> tuple[Rows, Floats]:
+        """Return each point's `k` nearest of `rows`, or all if fewer, and their distances."""
+        return self.metric.nearest(points, rows, min(k, len(rows)))
+
+    def reach(self, points: Floats, rows: Floats, k: int) -> Floats:
+        """Return each point's distance to the last of those."""
+        return self.nearest(points, rows, k)[1][:, -1]
+
+
+def scanned(data: Dataset, task: Callable[[RowBatch], Any], stage: str) -> list[Future]:
+    """Start a task on every block of rows. Each partition's results are stacked side by side."""
+    return data.map(partial(_in_blocks, task, stage), data.pieces)
+
+
+def _in_blocks(task: Callable[[RowBatch], Any], stage: str, batch: RowBatch) -> Any:
+    size = rows_within(_CELLS_AT_ONCE, batch.values.shape[1], _FEWEST_AT_ONCE, _MOST_AT_ONCE)
+    return np.hstack(workers.map_blocks(lambda p: task(batch.at(p)), len(batch.rows), size, stage))

@@ -13,16 +13,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
-from nearkin.neighbors import workers
 from nearkin.neighbors.duplicates import row_hashes
 from nearkin.neighbors.metric import category_indices
-from nearkin.rare.discovery.space import Space
+from nearkin.rare.discovery.space import Space, scanned
 from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.partitions import Future
 
 _CENTRES, _BANDS, _BANDS_PER_DOUBLING = 96, 32, 3
-_CELLS_AT_ONCE, _SAMPLE_CELLS = 1_000_000, 4_000_000
+_SAMPLE_CELLS = 4_000_000
 _FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_STRATIFIED = 2_000, 100_000, 10_000
 
 
@@ -47,14 +46,17 @@ class Strata:
     def _cells(self) -> list[Future]:
         some = self.space.points(self.sample[sample_rows(len(self.sample), _FEWEST_SAMPLED)])
         centres = self.space.metric.far_apart(some, _CENTRES)
-        return self.data.map(partial(_cells_of, self.space, centres), self.data.pieces)
+        return scanned(self.data, partial(_cells_of, self.space, centres), "Looking for odd rows")
 
     @cached_property
     def sizes(self) -> list[Rows]:
         """The number of rows in each stratum, for each way of stratifying."""
         runner = self.data.partitions.runner
         counts = runner.map(partial(np.bincount, minlength=_CENTRES * _BANDS), self._cells)
-        return [sum(runner.gather(counts)), *map(self.data.category_counts, self._categorical)]
+        return [
+            np.sum(runner.gather(counts), axis=0),
+            *map(self.data.category_counts, self._categorical),
+        ]
 
     @property
     def _categorical(self) -> list[int]:
@@ -85,21 +87,19 @@ def stratified_rows(tables: Sequence[Strata], shares: Sequence[float]) -> list[R
 
 
 def _chances(sizes: Floats, total: float) -> Floats:
-    """The chances by which every stratum gives the same number of rows, or all, and `total` in all."""
+    """The chances at which each stratum gives the same number of rows, and `total` in all."""
     quotas = np.sort(np.append(0, sizes))
     totals = np.cumsum(quotas) + quotas * np.arange(len(quotas))[::-1]
     quota = np.interp(total, totals, quotas)
-    return np.minimum(1, quota / np.maximum(sizes, 1e-9))
+    chances: Floats = np.minimum(1, quota / sizes.clip(min=1e-9))
+    return chances
 
 
 def _cells_of(space: Space, centres: Floats, batch: RowBatch) -> Rows:
-    def cells(part: slice) -> Rows:
-        nearest, lengths = space.metric.nearest(space.points(batch.values[part]), centres, 1)
-        bands = _BANDS_PER_DOUBLING * np.log2(lengths[:, 0] / space.metric.typical + 1e-9)
-        return _BANDS * nearest[:, 0] + (bands + 0.6 * _BANDS).clip(0, _BANDS - 1).astype(np.int64)
-
-    size = _CELLS_AT_ONCE // max(centres.shape)
-    return np.concatenate(workers.map_blocks(cells, len(batch.rows), size, "Looking for odd rows"))
+    nearest, lengths = space.nearest(space.points(batch.values), centres, 1)
+    bands = _BANDS_PER_DOUBLING * np.log2(lengths[:, 0] / space.metric.typical + 1e-9)
+    cells: Rows = _BANDS * nearest[:, 0] + (bands + 0.6 * _BANDS).clip(0, _BANDS - 1).astype(int)
+    return cells
 
 
 def _drawn(

@@ -64,7 +64,7 @@ class Tail:
         return self.depths[at], max(float(self._scales(np.array([at]))[0]), fitted.LEAST_SCALE)
 
     def stretches(self, most_rows: float, log_odds: float) -> Iterator[Stretch]:
-        """Yield the groups in the tail, the outermost first, at odds of exp(−`log_odds`) by chance."""
+        """Yield the groups that have a chance under exp(−`log_odds`), the outermost first."""
         tail = self
         for _ in range(_MOST_IN_TAIL):
             ranks = np.cumsum(tail.counts[:-2])

@@ -93,7 +93,7 @@ class Describer(NamedTuple):
         """A lone row's cell may be usual in the table, and odd only for a row like this one."""
         if self.data.schema.components:  # Its places are those of components, and not of genes.
             return self.group(np.array([lone.row]))
-        cells, traits = self.data.rows_at(np.array([lone.row])).values, []
+        cells, traits = self.data.rows_at(np.array([lone.row])).values, list[Trait]()
         for place in lone.places:
             column, cell, usual = (
                 self.data.columns[place],
@@ -127,7 +127,7 @@ def _trait(column: Column, members: Floats, usual: Floats) -> Trait:
             _quantiles(members[:, None], [0.5]),
             _quantiles(usual[:, None], [0.05, 0.95]),
         )
-        trimmed = 0.25 if low <= middle <= high else 0.05
+        trimmed = 0.25 if low <= middle <= high and not np.isnan(members).any() else 0.05
         return Trait(column.name, _span(column, members, 0.1), _span(column, usual, trimmed))
     templates = column.templates(members)
     [template] = column.templates(commonest(members)[:1])

@@ -8,35 +8,42 @@ for the best of all those parts, and was measured on tables that were split at r
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import rel_entr
 
-from nearkin.arrays import Floats, Mask, Rows
+from nearkin.arrays import Floats, Mask, Rows, count
 from nearkin.models.forest import Forest, rows_at_once
 from nearkin.neighbors import workers
 from nearkin.neighbors.duplicates import Duplicates
 from nearkin.neighbors.metric import decode_categories
-from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.discovery.space import Space
-from nearkin.schema.text.tfidf import WORDS
+from nearkin.schema.text.tfidf import word_uses
 
 _TREES, _BAG_SHARE, _FEWEST_TRIED = 150, 0.75, 12
 _SMOOTH_SPLITS, _FINE_SPLIT = (32, 128), 8  # the fewest rows in a node that is split
-_NEAREST, _NEIGHBOURHOOD = 5, 15
-_MOST_WORDS = 128
-_MOST_SCANS = 3
+_NEAREST, _NEIGHBOURHOOD, _NOVELTY_WEIGHT = 5, 15, 0.4
+_MOST_WORDS, _MOST_SCANS = 128, 3
 
 
-def log_likelihood_ratio(own: Floats, other: Floats, own_rows: int, other_rows: int) -> Floats:
+class Test(NamedTuple):
+    critical: float  # log-likelihood ratio
+    least_ratio: float  # of the two rates, in the pool
+    least_whole_ratio: float  # the same for each group, in the whole tables
+
+
+# Ten new rows alone, between tables of one size, have a log-likelihood ratio of 6.9.
+RISE, FALL = Test(6.7, 2.5, 2.0), Test(10.0, 10.0, 8.0)
+
+
+def log_likelihood_ratio(own: Any, other: Any, own_rows: Any, other_rows: Any) -> Any:
     """Half the G statistic of regions that hold so many of each sample's rows."""
-    overall = (own + other) / (own_rows + other_rows)
-
-    def part(inside: Floats, rows: int) -> Floats:
-        return rel_entr(inside, rows * overall) + rel_entr(rows - inside, rows * (1 - overall))
-
-    return part(own, own_rows) + part(other, other_rows)
+    overall = (own + other) / np.maximum(own_rows + other_rows, 1)
+    return sum(
+        rel_entr(inside, rows * overall) + rel_entr(rows - inside, rows * (1 - overall))
+        for inside, rows in ((own, own_rows), (other, other_rows))
+    )
 
 
 class Pool(NamedTuple):
@@ -45,18 +52,16 @@ class Pool(NamedTuple):
     points: Floats
     is_own: Mask
 
-    def at(self, places: Rows | Mask) -> "Pool":
-        return Pool(self.points[places], self.is_own[places])
+    def at(self, flags: Mask) -> "Pool":
+        return Pool(self.points[flags], self.is_own[flags])
 
     def top(self, scores: Floats, least_ratio: float) -> tuple[Mask, float]:
         """Flag the top part of a ranking with the clearest surplus, and return its statistic."""
-        order, own_rows = np.argsort(-scores, kind="stable"), int(self.is_own.sum())
-        own, other_rows = np.cumsum(self.is_own[order]), len(order) - own_rows
-        other = np.arange(1, len(order) + 1) - own
-        may_end = (np.diff(scores[order], append=-np.inf) < 0) & (
-            own * other_rows >= least_ratio * other * own_rows
-        )
-        ratios = np.where(may_end, log_likelihood_ratio(own, other, own_rows, other_rows), 0)
+        order = np.argsort(-scores, kind="stable")
+        own, other = (np.cumsum(each[order], dtype=float) for each in (self.is_own, ~self.is_own))
+        may_end = np.diff(scores[order], append=-np.inf) < 0
+        may_end &= own / own[-1] >= least_ratio * other / other[-1]
+        ratios = np.where(may_end, log_likelihood_ratio(own, other, own[-1], other[-1]), 0)
         return (scores >= scores[order[ratios.argmax()]]) & (ratios.max() > 0), float(ratios.max())
 
 
@@ -72,10 +77,9 @@ class Voter:
     def of(cls, space: Space, points: Floats, seed: int) -> "Voter":
         words = {}
         for place, vectors in space.profile.texts.items():
-            terms = vectors[decode_categories(points[:, place])].indices
-            used, uses = np.unique(terms[terms < WORDS], return_counts=True)
-            order = np.argsort(-np.minimum(uses, len(points) - uses), kind="stable")
-            words[place] = used[order[:_MOST_WORDS]]
+            uses = word_uses(vectors[decode_categories(points[:, place])])
+            splits = np.minimum(uses, len(points) - uses)
+            words[place] = np.argsort(-splits, kind="stable")[: min(count(splits), _MOST_WORDS)]
         return cls(space, words, seed)
 
     def matrix(self, points: Floats) -> Floats:
@@ -87,17 +91,17 @@ class Voter:
         return np.hstack([points, *flags])
 
     def out_of_bag(self, points: Floats, labels: Mask, min_split: int) -> tuple[Forest, Floats]:
-        """Grow a forest, and return it with each row's share of the votes for its label being true."""
+        """Grow a forest, and return it with each row's share of the votes for a true label."""
         matrix, rng = self.matrix(points), np.random.default_rng([self.seed, min_split])
         rows, width = np.arange(len(matrix)), matrix.shape[1]
         bags = rng.random((_TREES, len(rows))) < _BAG_SHARE
         bags[~bags.any(axis=1)] = True
         tried = min(math.ceil(width / 2), max(_FEWEST_TRIED, math.isqrt(width)))
         forest = Forest.grown(matrix, rows, labels.astype(np.int32), bags, rng, tried, min_split)
-        return forest, votes_on(forest, matrix)
+        return forest, _votes(forest, matrix)
 
 
-def votes_on(forest: Forest, matrix: Floats) -> Floats:
+def _votes(forest: Forest, matrix: Floats) -> Floats:
     def votes(part: slice) -> Floats:
         rows = np.arange(*part.indices(len(matrix)))
         return forest.votes(matrix, rows, np.ones(len(rows), np.int32))[:, 0]
@@ -106,22 +110,22 @@ def votes_on(forest: Forest, matrix: Floats) -> Floats:
 
 
 class Surplus(NamedTuple):
-    """A region of a pool: the rows of both samples in it, and the vote that other rows need."""
+    """A region: the pool's rows in it, and the vote that puts any other row in it."""
 
     flags: Mask
     forest: Forest
     least_vote: float
 
     @classmethod
-    def of(cls, pool: Pool, voter: Voter, least_ratio: float, critical: float) -> "Surplus | None":
-        """Return None if no scan reaches the `critical` value."""
+    def of(cls, pool: Pool, voter: Voter, test: Test) -> "Surplus | None":
+        """Return None if no scan reaches the critical value."""
         found = np.zeros(len(pool.is_own), bool)
         for _ in range(_MOST_SCANS):  # A large change would hide a faint one.
             rest = pool.at(~found)
-            if min(rest.is_own.sum(), (~rest.is_own).sum()) < 2:
+            if min(count(rest.is_own), count(~rest.is_own)) < 2:
                 break
-            flags, statistic = rest.top(_scores(rest, voter), least_ratio)
-            if statistic < critical:
+            flags, statistic = rest.top(_scores(rest, voter), test.least_ratio)
+            if statistic < test.critical:
                 break
             found[~found] = flags
         if not found.any():
@@ -130,28 +134,29 @@ class Surplus(NamedTuple):
         forest, votes = voter.out_of_bag(pool.points, found & pool.is_own, _FINE_SPLIT)
         copies = Duplicates(pool.points).inverse
         votes = (np.bincount(copies, votes) / np.bincount(copies))[copies]
-        flags = pool.top(votes, least_ratio)[0]
-        return cls(flags, forest, (votes[flags].min(initial=1) + votes[~flags].max(initial=0)) / 2)
+        flags = pool.top(votes, test.least_ratio)[0]
+        least = (votes[flags].min(initial=1) + votes[~flags].max(initial=0)) / 2
+        return cls(flags, forest._replace(bags=np.zeros_like(forest.bags)), least)
+
+    def holds(self, matrix: Floats) -> Mask:
+        return _votes(self.forest, matrix) >= self.least_vote
 
 
 def _scores(pool: Pool, voter: Voter) -> Floats:
-    votes = sum(voter.out_of_bag(*pool, split)[1] for split in _SMOOTH_SPLITS)
-    return _standard(votes) + fitted.NOVELTY_WEIGHT * _novelty(pool, voter.space)
+    votes = np.mean([voter.out_of_bag(*pool, split)[1] for split in _SMOOTH_SPLITS], axis=0)
+    return _standard(votes) + _NOVELTY_WEIGHT * _novelty(pool, voter.space)
 
 
 def _novelty(pool: Pool, space: Space) -> Floats:
-    """The distance to the other sample's rows, by itself and over theirs, as in the local outlier factor."""
+    """The distance to the other sample's rows, by itself and as a local outlier factor."""
     others = np.flatnonzero(~pool.is_own)
-    near, lengths = space.metric.nearest(
-        pool.points, pool.points[others], min(_NEIGHBOURHOOD + 1, len(others))
-    )
-    lengths = np.where(pool.is_own[:, None], lengths[:, :-1], lengths[:, 1:])[:, :_NEAREST].mean(
-        axis=1
-    )
+    near, lengths = space.nearest(pool.points, pool.points[others], _NEIGHBOURHOOD + 1)
+    lengths = np.where(pool.is_own[:, None], lengths[:, :-1], lengths[:, 1:])  # not to itself
+    lengths = lengths[:, :_NEAREST].mean(axis=1)
     local, floor = lengths[others][near].mean(axis=1), lengths.mean() + 1e-9
     factor = (lengths + floor / 10) / (local + floor / 10)
     return _standard(_standard(np.log(lengths + floor / 2)) + _standard(np.log(factor)))
 
 
 def _standard(values: Floats) -> Floats:
-    return (values - values.mean()) / (values.std() + 1e-6)
+    return (values - float(values.mean())) / float(values.std() + 1e-6)

@@ -1,27 +1,33 @@
-"""A table and an earlier one, read so that a value means the same in both."""
+"""What has changed between an earlier table and a later one."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.arrays import Floats
 from nearkin.errors import InputError
-from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.discovery.changes import Comparison, Shift
+from nearkin.rare.discovery.constants import NOMINAL_WEIGHT
 from nearkin.rare.discovery.outliers import AMONG_EARLIER, BEYOND_EARLIER, LoneRow, Reference
 from nearkin.rare.discovery.space import Space
 from nearkin.rare.discovery.strata import Strata, stratified_rows
 from nearkin.rare.discovery.tails import tails_of
-from nearkin.rare.discovery.two_sample import Pool, Voter
+from nearkin.rare.discovery.two_sample import FALL, RISE, Pool, Voter
 from nearkin.rare.lookup.profile import Profile, profiled_rows
-from nearkin.schema.columns import Column
+from nearkin.schema.columns import Column, Name
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.inference import read_beside
 
 _MOST_TIMES_AS_MANY, _FEWEST_POOLED = 4, 2_000  # rows of one table in the pool, beside the other's
 _FEWEST_EARLIER = 100  # to show that a single row is new
+
+
+class Differences(NamedTuple):
+    risen: list[Shift]
+    fallen: list[Shift]
+    lone: list[LoneRow]
+    counters: list[Name]  # the columns that were left out
 
 
 def read_both(later: Dataset, X: Any) -> tuple[Dataset, Dataset]:
@@ -33,64 +39,43 @@ def read_both(later: Dataset, X: Any) -> tuple[Dataset, Dataset]:
     return replace(later, schema=replace(later.schema, columns=earlier.columns)), earlier
 
 
-@dataclass(frozen=True, eq=False)
-class TwoTables:
-    """The tables as a search compares them."""
+def differences(later: Dataset, earlier: Dataset, seed: int) -> Differences:
+    """Compare the tables on a stratified sample of both, and count what is found in all rows."""
+    now, before = (table.take(profiled_rows(table, seed)).values for table in (later, earlier))
+    sample, columns = np.vstack([now, before]), later.columns
+    counters = [p for p, column in enumerate(columns) if _goes_on(column, before[:, p], now[:, p])]
+    profile = replace(Profile.of_tables([later, earlier], sample), nominal_weight=NOMINAL_WEIGHT)
+    space = Space(profile, counters if len(counters) < len(columns) else [])
+    strata = Strata(later, space, sample, seed), Strata(earlier, space, sample, seed + 1)
+    pool, seen = _pool(*strata), strata[0].rows()
+    voter = Voter.of(space, pool.points, seed)
+    reference = Reference(earlier, space, tails_of(earlier, space), strata[1].rows())
+    seen = seen if earlier.height >= _FEWEST_EARLIER else seen.at(slice(0))
+    new, nothing = reference.lone_rows(seen, BEYOND_EARLIER), np.zeros(len(pool.points), bool)
+    risen, flags = Comparison(later, earlier, voter, pool, RISE).shifts(new, nothing)
+    # Beside a flood, everything else has a smaller share than it had. So the flood is set aside.
+    mirrored = Pool(pool.points, ~pool.is_own)
+    fallen, _ = Comparison(earlier, later, voter, mirrored, FALL).shifts([], flags)
+    lone = reference.diverse(seen, [shift.members for shift in risen], AMONG_EARLIER)
+    return Differences(risen, fallen, lone, [columns[place].name for place in space.ignored])
 
-    later: Dataset
-    earlier: Dataset
-    seed: int
 
-    @cached_property
-    def _samples(self) -> list[Floats]:
-        return [t.take(profiled_rows(t, self.seed)).values for t in (self.later, self.earlier)]
-
-    @cached_property
-    def counters(self) -> list[int]:
-        """The columns that go on where the earlier table left off, unless no other is left."""
-        columns, (later, earlier) = self.later.columns, self._samples
-        found = [p for p, c in enumerate(columns) if _goes_on(c, earlier[:, p], later[:, p])]
-        return found if len(found) < len(columns) else []
-
-    @cached_property
-    def _space(self) -> Space:
-        profile = Profile.of_tables([self.later, self.earlier], np.vstack(self._samples))
-        return Space(replace(profile, nominal_weight=fitted.NOMINAL_WEIGHT), self.counters)
-
-    def compare(self) -> tuple[list[Shift], list[Shift], list[LoneRow]]:
-        """Return the groups that have risen, those that have vanished, and other novel rows."""
-        later, earlier, space = self.later, self.earlier, self._space
-        sample = np.vstack(self._samples)
-        strata = [Strata(t, space, sample, self.seed + n) for n, t in enumerate((later, earlier))]
-        most = max(_MOST_TIMES_AS_MANY * min(later.height, earlier.height), _FEWEST_POOLED)
-        drawn = stratified_rows(strata, [min(1, most / t.height) for t in (later, earlier)])
-        values = [each.data.take(rows).values for each, rows in zip(strata, drawn, strict=True)]
-        pool = Pool(
-            space.points(np.vstack(values)), np.repeat([True, False], list(map(len, drawn)))
-        )
-        voter, new, odd = Voter.of(space, pool.points, self.seed), [], []
-        if earlier.height >= _FEWEST_EARLIER:
-            reference = Reference(earlier, space, tails_of(earlier, space), strata[1].rows())
-            seen = strata[0].rows()
-            new = reference.lone_rows(seen, BEYOND_EARLIER)
-        rises = Comparison(later, earlier, voter, pool, fitted.LEAST_RISE, fitted.CRITICAL_RISE)
-        risen, flags = rises.shifts(new)
-        # Beside a flood, everything else has a smaller share than it had.
-        rest = Pool(pool.points, ~pool.is_own).at(~flags)
-        falls = Comparison(earlier, later, voter, rest, fitted.LEAST_FALL, fitted.CRITICAL_FALL)
-        if earlier.height >= _FEWEST_EARLIER:
-            taken = np.concatenate([[], *(shift.members for shift in risen)])
-            odd = reference.lone_rows(seen.at(~np.isin(seen.rows, taken)), AMONG_EARLIER)
-            odd = reference.unlike_each_other(later, odd)
-        return risen, falls.shifts([])[0], odd
+def _pool(*strata: Strata) -> Pool:
+    heights = [each.data.height for each in strata]
+    most = max(_MOST_TIMES_AS_MANY * min(heights), _FEWEST_POOLED)
+    drawn = stratified_rows(strata, [min(1, most / height) for height in heights])
+    values = [each.data.take(rows).values for each, rows in zip(strata, drawn, strict=True)]
+    is_later = np.repeat([True, False], list(map(len, drawn)))
+    return Pool(strata[0].space.points(np.vstack(values)), is_later)
 
 
 def _goes_on(column: Column, earlier: Floats, later: Floats) -> bool:
-    """Whether the cells run one way through both tables, as a day's number or a batch's name does."""
+    """Whether cells run one way through both tables, as a day's number or a batch's name does."""
     cells = np.append(earlier, later)
     if column.kind == "text" or np.isnan(cells).any():
         return False
     if column.is_categorical:
-        cells = np.unique(cells, return_index=True)[1][np.unique(cells, return_inverse=True)[1]]
+        _, firsts, places = np.unique(cells, return_index=True, return_inverse=True)
+        cells = firsts[places].astype(float)
     steps = np.diff(cells)
     return bool(steps[: len(earlier)].any() and min(steps.max(), -steps.min()) <= 0)

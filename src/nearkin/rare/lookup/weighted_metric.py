@@ -87,7 +87,7 @@ class WeightedMetric:
         return from_points
 
     def far_apart(self, points: Floats, count: int, to_known: Floats | None = None) -> Floats:
-        """Return `count` points by farthest-first traversal, from their distances to what is known."""
+        """Pick points by farthest-first traversal, from their distances to what is known."""
         to_points, unseen = self.to(points), np.full(len(points), np.inf)
         known = unseen if to_known is None else to_known
         return points[farthest_first(lambda i: to_points(points[[i]])[0], known, count)]

@@ -43,6 +43,11 @@ def word_number(word: str) -> int:
     return crc32(word.encode()) % WORDS
 
 
+def word_uses(vectors: TermMatrix) -> Rows:
+    """For each hashed word, the number of vectors that have it."""
+    return np.bincount(vectors.indices[vectors.indices < WORDS], minlength=WORDS)
+
+
 def idf_weights(terms: TermMatrix, counts: Rows, half_trusted: float = 0.0) -> Floats:
     """From how many rows have each term vector, the weight of each term: less for a common one.
 
