@@ -7,6 +7,7 @@ the columns `table`, `family`, `class` and `kept`. Tables from one source form a
 import argparse
 import csv
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -42,10 +43,23 @@ class Corpus:
             self.listed = list(csv.DictReader(listed, delimiter="\t"))
 
     def tasks(self) -> Iterator[Task]:
+        """Keeps the first `kept` rows of each class and all other rows, shuffled."""
+        for (name, family, features, truth), kept in self.whole_tasks():
+            rows = np.flatnonzero(~truth | (truth.cumsum() <= kept))
+            rows = np.random.default_rng(0).permutation(rows)
+            yield Task(name, family, features[rows], truth[rows])
+
+    def whole_tasks(self, per_table: int = 99) -> Iterator[tuple[Task, int]]:
+        """The first classes of each table with all their rows, and how many make each rare."""
+        taken = Counter[str]()
         for row in self.listed:
-            if not self.args.only or row["table"] in self.args.only:
-                held_out.use_model_for(row["table"], self.args.held_out)
-                yield self._task(row)
+            taken[name := row["table"]] += 1
+            if taken[name] <= per_table and name in (self.args.only or [name]):
+                held_out.use_model_for(name, self.args.held_out)
+                table = pl.read_parquet(self.args.data / f"{name}.parquet")
+                truth = table["label"].to_numpy().astype(str) == row["class"]
+                task = Task(f"{name} {row['class']}", row["family"], table.drop("label"), truth)
+                yield task, int(row["kept"])
 
     def families_in_suites(self) -> set[str]:
         """The families of which a suite lists a table, so that they are not held out."""
@@ -56,12 +70,3 @@ class Corpus:
             for cases in suite.values():
                 tables |= {case["table"] if isinstance(case, dict) else case for case in cases}
         return {row["family"] for row in self.listed if row["table"] in tables}
-
-    def _task(self, row: dict[str, str]) -> Task:
-        """Keeps the first `kept` rows of the class and all other rows, shuffled."""
-        table = pl.read_parquet(self.args.data / f"{row['table']}.parquet")
-        truth = table["label"].to_numpy().astype(str) == row["class"]
-        rows = np.flatnonzero(~truth | (truth.cumsum() <= int(row["kept"])))
-        rows = np.random.default_rng(0).permutation(rows)
-        name = f"{row['table']} {row['class']}"
-        return Task(name, row["family"], table.drop("label")[rows], truth[rows])

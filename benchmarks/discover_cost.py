@@ -36,6 +36,14 @@ def main() -> None:
     )
     print(f"uniform, by tens from 20,000: {middling / small:.1f} and {large / middling:.1f} times")
 
+    earlier = np.random.default_rng(1).random(x.shape)
+    x[::20, :3] += 0.7
+    small, middling, large = (
+        seconds(lambda n=n: nearkin.discover(x[:n], against=earlier[:n]))
+        for n in (20_000, 200_000, len(x))
+    )
+    print(f"the same with a change: {middling / small:.1f} and {large / middling:.1f} times")
+
     for case in suite.cases("discover"):
         if len(features := discover.load(suite, case)[0]) > LARGE:
             own, x = seconds(lambda f=features: nearkin.discover(f)), unit_matrix(features)

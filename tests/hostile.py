@@ -17,6 +17,7 @@ JOBS = {
     "reduct": ["--radius", "0.01", "--keep", NOMINAL],
     "select": ["--keep", NOMINAL],
     "find": ["--seed", SEED],
+    "discover": [],
 }
 
 

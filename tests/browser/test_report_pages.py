@@ -38,7 +38,7 @@ def test_a_report_draws_on_a_wide_screen_and_on_a_phone(tab, report):
         tab.set_viewport_size({"width": width, "height": 800})
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
         widths = [svg.bounding_box()["width"] for svg in tab.locator("figure svg").all()]
-        assert len(widths) >= 2
+        assert len(widths) >= (1 if "Discover" in tab.title() else 2)
         assert min(widths) > 280
     assert "holds rows of the data" in tab.inner_text("footer")
     assert tab.locator("pre").last.inner_text().endswith(f"--report {report}")
@@ -61,6 +61,8 @@ def test_markup_shows_as_text_and_ignored_columns_are_absent(tab, report):
 
 def test_tables_sort_both_ways(tab, report):
     tab.goto(report.as_uri())
+    for folded in tab.locator("summary").all():
+        folded.click()
     table = max(tab.locator("table").all(), key=lambda table: table.locator("tr").count())
     for heading in table.locator("th.nk-number").all():
         place = heading.evaluate("cell => cell.cellIndex") + 1

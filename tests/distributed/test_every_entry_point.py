@@ -106,8 +106,9 @@ def test_a_log_gives_the_same_answers_on_a_cluster(client, partitions):
 
 
 def test_discover_gives_the_same_groups_on_a_cluster(nearkin, client, monkeypatch):
-    monkeypatch.setattr("nearkin.rare.starting_points._MOST_SAMPLED", 300)
-    monkeypatch.setattr("nearkin.rare.discover._FEWEST_SOUGHT", 2)
+    monkeypatch.setattr("nearkin.rare.discovery.strata._MOST_SAMPLED", 300)
+    monkeypatch.setattr("nearkin.rare.discovery.strata._MOST_STRATIFIED", 500)
+    monkeypatch.setattr("nearkin.rare.discovery.constants.GROUPS_IN_ROUND", 2)
     frame = log(rows=900)[0].to_pandas().assign(size=np.random.default_rng(0).normal(size=900))
     frame.loc[500:511, ["size", "message"]] = [[30 + n / 9, "backup done"] for n in range(12)]
     frame.to_parquet("t.parquet", row_group_size=250)
@@ -117,6 +118,38 @@ def test_discover_gives_the_same_groups_on_a_cluster(nearkin, client, monkeypatc
     assert library.to_json(there) == library.to_json(local)
     flags = "--n-groups", 2, "--scheduler", client.scheduler.address, "--report", "r.html"
     assert "nearkin find t.parquet" in nearkin("discover", "t.parquet", *flags).out
+
+
+def test_changes_are_the_same_with_either_table_on_a_cluster(nearkin, client, monkeypatch):
+    monkeypatch.setattr("nearkin.rare.discovery.strata._MOST_STRATIFIED", 1500)
+    rng = np.random.default_rng(0)
+    old, new = (
+        log(w, n)[0].to_pandas().assign(size=rng.normal(size=n)) for w, n in [(0, 2000), (1, 900)]
+    )
+    old.loc[1500:1699, "message"], old.loc[1900:, "host"] = "backup done", "mail"
+    new.loc[500:539, "message"], new.loc[7, "size"] = "disk is full", 1e4
+    local = library.discover(new, against=old)
+    assert [sorted(group.members) for group in local.groups] == [list(range(500, 540)), [7]]
+    assert [(c.traits[0].value, c.earlier_count) for c in local.vanished] == [
+        ("backup done", 200),
+        ("mail", 100),
+    ]
+    spread = dd.from_pandas(old, npartitions=4)
+    for later in new, dd.from_pandas(new, npartitions=3):
+        assert library.to_json(library.discover(later, against=spread)) == library.to_json(local)
+    new.to_parquet("new.parquet"), old.to_parquet("old.parquet")
+    flags = (
+        "--against",
+        "old.parquet",
+        "--scheduler",
+        client.scheduler.address,
+        "--report",
+        "r.html",
+    )
+    assert (
+        "Gone: no rows, from 200 (10%). backup done"
+        in nearkin("discover", "new.parquet", *flags).words
+    )
 
 
 @pytest.mark.parametrize("given", [False, True])

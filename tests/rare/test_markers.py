@@ -1,5 +1,7 @@
 """The columns that each set the members apart."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -57,7 +59,8 @@ def test_the_commands_show_them(nearkin):
     X = rng.normal(size=(500, 3)) + np.outer(np.arange(500) < 20, [9, -9, 0])
     pl.DataFrame(X, ["up", "down", "flat"]).write_csv("t.csv")
     assert "up higher 1.000 down lower 1.000" in nearkin("find", "t.csv", "--seed", 0).words
-    assert "up higher (1.00), down lower (1.00)" in nearkin("discover", "t.csv").words
+    nearkin("discover", "t.csv", "--report", "r.html")
+    assert "up higher (1.00), down lower (1.00)" in Path("r.html").read_text()
     first, _ = nearkin("find", "t.csv", "--seed", 0, "--json").json["explanation"]["markers"]
     assert first == {"column": "up", "direction": "higher", "auc": 1, "level": None}
 

@@ -119,7 +119,12 @@ def test_examples_and_earlier_cells_go_through_the_components():
         assert sorted(index.find(example).members) == RARE
     assert (index.find(cells[3]).ranking == index.find([3]).ranking).all()
     assert sorted(nk.discover(index, 1, against=later[30:]).groups[0].members) == RARE
-    assert not any(set(g.members) & set(RARE) for g in nk.discover(index, against=later).groups)
+    assert nk.discover(index, against=later).groups == []
+    [population] = nk.discover(index, 1).groups
+    markers = [
+        marker.column for marker in population.explanation.markers if marker.direction == "higher"
+    ]
+    assert [trait.column for trait in population.traits] == markers[:5]
 
 
 def test_a_gene_that_is_ignored_or_the_label_is_in_no_component():

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from nearkin.arrays import Floats, Mask, Rows, count
+from nearkin.arrays import Floats, Mask, Rows, commonest, count
 from nearkin.neighbors.duplicates import Duplicates, row_hashes
+from nearkin.neighbors.metric import CODE_SPACING
 from nearkin.rare.discovery.constants import FEWEST_MEMBERS
 from nearkin.rare.discovery.outliers import LoneRow
 from nearkin.rare.discovery.space import Space, scanned
@@ -19,6 +20,7 @@ from nearkin.schema.dataset import Dataset, RowBatch
 _LINKS, _USUAL_RANK, _MOST_COMPARED = 15, 3, 300
 _NEARBY = 0.9  # in typical distances
 _NO_GROUP = -1
+Cause = tuple[int, float]  # a column's place, and a category's code or a number's side
 
 
 class Shift(NamedTuple):
@@ -81,7 +83,7 @@ class Comparison:
         copies, space, own = Duplicates(pool.points), self.voter.space, pool.is_own
         points, is_flagged = pool.points[copies.distinct], np.bincount(copies.inverse, flags) > 0
         parts = np.full(len(points), _NO_GROUP)
-        parts[is_flagged] = _components(points[is_flagged], points[~is_flagged], space)
+        parts[is_flagged], causes = _components(points[is_flagged], points[~is_flagged], space)
 
         def is_clear() -> Mask:
             """Test each part beside the unflagged rows alone, so that a flood hides no other."""
@@ -99,19 +101,44 @@ class Comparison:
         if not len(clear):
             return parts[copies.inverse]
         nearest, lengths = space.nearest(points[strays], points[clear], 1)
-        is_near = lengths[:, 0] < _NEARBY * space.metric.typical
-        parts[strays[is_near]] = parts[clear[nearest[is_near, 0]]]
+        hosts, is_near = parts[clear[nearest[:, 0]]], lengths[:, 0] < _NEARBY * space.metric.typical
+        for (place, value), number in causes.items():
+            if value >= CODE_SPACING:  # A group of one category takes no row of another.
+                is_near &= (hosts != number) | (points[strays, place] == value)
+        parts[strays[is_near]] = hosts[is_near]
         return np.where(is_clear(), parts, _NO_GROUP)[copies.inverse]
 
 
-def _components(points: Floats, usual: Floats, space: Space) -> Rows:
-    """Link points that are nearer to each other than either is to the usual rows."""
-    reach = space.reach(points, usual, _USUAL_RANK) if len(usual) else np.full(len(points), np.inf)
+def _components(points: Floats, usual: Floats, space: Space) -> tuple[Rows, dict[Cause, int]]:
+    """Link points that are nearer to each other than either is to the usual rows.
+
+    Components that differ from those rows by the same cause are joined. Also return each cause's.
+    """
+    if not len(usual):
+        return np.zeros(len(points), np.int64), {}
+    nearest, lengths = space.nearest(points, usual, _USUAL_RANK)
+    nearest, reach = nearest[:, 0], lengths[:, -1]
     near, lengths = space.nearest(points, points, _LINKS)
     rows, places = np.nonzero(lengths <= np.minimum(reach[:, None], reach[near]))
     links = coo_array((np.ones(len(rows)), (rows, near[rows, places])), (len(points),) * 2)
-    numbers: Rows = connected_components(links.tocsr(), directed=False)[1]
-    return numbers
+    total, numbers = connected_components(links.tocsr(), directed=False)
+    causes, joined = dict[Cause, int](), np.arange(total)
+    for number in range(total):
+        inside = np.flatnonzero(numbers == number)
+        if cause := _cause(points[inside], usual[nearest[inside]], space):
+            joined[number] = causes.setdefault(cause, number)
+    return joined[numbers], causes
+
+
+def _cause(points: Floats, usual: Floats, space: Space) -> Cause | None:
+    """The column that makes most of the mean step from usual rows."""
+    is_coded = np.maximum(points, usual) >= CODE_SPACING
+    steps = np.where(is_coded, points != usual, points - usual).mean(axis=0)
+    squares = space.metric.weights * steps**2
+    if 2 * squares[place := int(squares.argmax())] <= squares.sum():
+        return None
+    mode = commonest(points[:, place])[0]
+    return place, mode if mode >= CODE_SPACING else np.sign(steps[place])
 
 
 class _Assigner(NamedTuple):

@@ -20,7 +20,7 @@ from nearkin.sampling import at_most
 from nearkin.schema.dataset import Dataset, RowBatch
 
 _COMPARED_MEMBERS = 500
-_LINK_SPACINGS, _LINK = 2.5, 1.0  # in median distances to the nearest row, and in typical ones
+_LINK = 1.5  # in typical distances
 _FEWEST_PARTS = 4
 _SAME_GROUP = 0.8  # the share of a tail's rows that a search's group must have, to stand for it
 
@@ -86,18 +86,17 @@ class Groups:
         return listed
 
     def _divided(self, tail: Candidate, found: list[Candidate]) -> list[Candidate]:
-        """Keep the searches' groups if several are small and more isolated parts of a tail."""
-        table, parts, rest = self.judge.table, [], tail
-        for each in found:
-            outside = np.setdiff1d(each.members, rest.members)
-            inside = own_part(table, each.members, outside)
-            if (
-                0 < _FEWEST_PARTS * len(inside) < len(rest.members)
-                and each.isolation > tail.isolation
-            ):
-                parts.append(each._replace(members=inside, evidence=tail.evidence))
-                rest = rest._replace(members=rest.members[~np.isin(rest.members, inside)])
-        return [rest, *parts] if len(parts) > 1 else [tail]
+        """Prefer more isolated groups of the searches: one that is most of a tail, or several."""
+        parts, rest = [], tail.members
+        for each in (each for each in found if each.isolation > tail.isolation):
+            inside = own_part(self.judge.table, each.members, np.setdiff1d(each.members, rest))
+            part = each._replace(members=inside, evidence=tail.evidence)
+            if len(inside) >= _SAME_GROUP * len(tail.members):
+                return [part]
+            if 0 < _FEWEST_PARTS * len(inside) < len(rest):
+                parts.append(part)
+                rest = rest[~np.isin(rest, inside)]
+        return [tail._replace(members=rest), *parts] if len(parts) > 1 else [tail]
 
     def _clusters_in(self, stretch: Stretch) -> Iterator[Rows]:
         """Split a stretch's distinct rows by single linkage, and put the most central first.
@@ -110,9 +109,7 @@ class Groups:
         points = self.space.points(table.values(rows))
         some = at_most(points, _COMPARED_MEMBERS)
         between = metric.between(some, some)
-        spacing = np.median(np.sort(between)[:, :2][:, -1])
-        is_linked = between <= max(_LINK_SPACINGS * spacing, _LINK * metric.typical)
-        clusters = connected_components(is_linked, directed=False)[1]
+        clusters = connected_components(between <= _LINK * metric.typical, directed=False)[1]
         nearest = metric.nearest(points, some, 1)[0][:, 0]
         for cluster in np.unique(clusters):
             own, inside = clusters[nearest] == cluster, clusters == cluster

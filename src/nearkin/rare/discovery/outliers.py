@@ -21,22 +21,22 @@ from nearkin.sampling import sample_rows
 from nearkin.schema.dataset import Dataset, RowBatch
 
 _LANDMARKS, _SHORTLIST, _MOST_CHECKED, _MEASURED = 1_000, 2_000, 100, 500
-_LEAST_DISTANCE = 0.5  # in typical distances
-_LONE_CATEGORY = 1.5  # its oddness
+_LONE_CATEGORY = 3.0  # its oddness
 _FEW_ROWS, _RARE_SHARE = 10, 0.002  # a rare category is odd only if such categories are seldom met
 
 
 class Thresholds(NamedTuple):
-    rank: int  # a row is compared with the reference's row of this rank
+    rank: int  # how many of the reference's rows a row is compared with, any own copy included
     quantile: float  # of the reference's own distances
     distance_ratio: float  # to that quantile
+    least_distance: float  # in typical distances
     scales: float  # beyond a column's edge, in units of its tail's scale
     rare_rows: float  # the most of the reference's rows that may have a rare category in any column
 
 
-AMONG_OWN = Thresholds(FEWEST_MEMBERS, 0.9, 1.5, 6.0, np.inf)
-AMONG_EARLIER = Thresholds(1, 0.9, 3.0, 8.0, np.inf)
-BEYOND_EARLIER = Thresholds(1, 1.0, 3.0, 20.0, 0)
+AMONG_OWN = Thresholds(FEWEST_MEMBERS, 0.9, 1.4, 0.25, 8.0, np.inf)
+AMONG_EARLIER = Thresholds(1, 0.9, 3.0, 0.5, 8.0, np.inf)
+BEYOND_EARLIER = Thresholds(1, 1.0, 3.0, 0.5, 20.0, 0)
 
 
 class LoneRow(NamedTuple):
@@ -99,15 +99,18 @@ class Reference:
     def _farthest(self, points: Floats, rank: int) -> tuple[Rows, Floats]:
         """The points that lie farthest from the rows seen. Landmarks rule out most of them."""
         landmarks = self._points[sample_rows(len(self._points), _LANDMARKS)]
-        some = smallest(-self.space.reach(points, landmarks, rank), _SHORTLIST)[0]
-        best, lengths = smallest(-self.space.reach(points[some], self._points, rank), _MOST_CHECKED)
+        some = smallest(-self._among(points, landmarks, rank), _SHORTLIST)[0]
+        best, lengths = smallest(-self._among(points[some], self._points, rank), _MOST_CHECKED)
         return some[best], -lengths
 
+    def _among(self, points: Floats, rows: Floats, rank: int) -> Floats:
+        return _mean_of_others(self.space.nearest(points, rows, rank)[1])
+
     def _reach(self, points: Floats, rank: int) -> Floats:
-        """The distances from a few points to their nearest rows of this rank in the whole table."""
+        """The distances from a few points to their nearest rows in the whole table."""
         task = partial(_to_nearest, self.space, points, rank)
         found = self.data.partitions.runner.gather(scanned(self.data, task, "Finding lone rows"))
-        return np.sort(np.hstack(found))[:, :rank][:, -1]
+        return _mean_of_others(np.sort(np.hstack(found))[:, :rank])
 
     def _least_reach(self, limits: Thresholds) -> float:
         space, rank = self.space, max(limits.rank, 2)  # A row of the reference is its own nearest.
@@ -115,9 +118,9 @@ class Reference:
             lengths = self._farthest(self._points, rank)[1]
         else:
             some = self.seen.values[sample_rows(len(self.seen.rows), _MEASURED)]
-            lengths = space.reach(space.points(some), self._points, rank)
+            lengths = self._among(space.points(some), self._points, rank)
         usual = float(np.quantile(lengths, limits.quantile))
-        return max(limits.distance_ratio * usual, _LEAST_DISTANCE * space.metric.typical)
+        return max(limits.distance_ratio * usual, limits.least_distance * space.metric.typical)
 
     def _by_column(self, values: Floats, limits: Thresholds) -> Floats:
         """Return columns × rows: the oddness of each cell by itself."""
@@ -135,6 +138,11 @@ class Reference:
                 is_lone = (codes > 0) & (counts[place][codes] < limits.rank)
                 oddness[place, is_lone] = _LONE_CATEGORY
         return oddness
+
+
+def _mean_of_others(lengths: Floats) -> Floats:
+    """The first of several neighbours is the row itself."""
+    return np.asarray(lengths[:, min(1, lengths.shape[1] - 1) :].mean(axis=1))
 
 
 def _to_nearest(space: Space, points: Floats, rank: int, batch: RowBatch) -> Floats:

@@ -1,9 +1,9 @@
 """Samples of a large table that keep its rare kinds of row: stratified, with equal allocation.
 
-Rows are stratified in several ways: by their nearest centre with their distance from it, and by
-the category in each nominal or text column. In each way a stratum may give the same number of rows,
-and a row gets the best of its chances. Those depend only on its values, so a sample is the same
-however the table is partitioned, and favours neither of two tables that share their strata.
+Rows are stratified in several ways: by their nearest centre with their distance from it, by the
+category in each nominal or text column, and not at all. In each way a stratum may give the same
+number of rows, and a row gets the best of its chances. Those depend only on its values, so a sample
+is the same however the table is partitioned, and favours neither of two tables.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,8 @@ from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.partitions import Future
 
-_CENTRES, _BANDS, _BANDS_PER_DOUBLING = 96, 32, 3
+_CENTRES, _BANDS = 64, 12
+_NEAREST_BAND, _BANDS_PER_DOUBLING = 0.25, 2.5  # in typical distances
 _SAMPLE_CELLS = 4_000_000
 _FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_STRATIFIED = 2_000, 100_000, 10_000
 
@@ -80,9 +81,8 @@ def stratified_rows(tables: Sequence[Strata], shares: Sequence[float]) -> list[R
     cells, *categories = (
         np.dot(shares, way) for way in zip(*(t.sizes for t in tables), strict=True)
     )
-    for_each = size / 4 / max(len(categories), 1)
-    chances = [_chances(cells, size - for_each * len(categories))]
-    chances += [_chances(sizes, for_each) for sizes in categories]
+    chances = [np.maximum(_chances(cells, size / 2), size / 2 / cells.sum())]
+    chances += [_chances(sizes, size / 4 / len(categories)) for sizes in categories]
     return [each.draw([share * way for way in chances]) for each, share in pairs]
 
 
@@ -97,8 +97,10 @@ def _chances(sizes: Floats, total: float) -> Floats:
 
 def _cells_of(space: Space, centres: Floats, batch: RowBatch) -> Rows:
     nearest, lengths = space.nearest(space.points(batch.values), centres, 1)
-    bands = _BANDS_PER_DOUBLING * np.log2(lengths[:, 0] / space.metric.typical + 1e-9)
-    cells: Rows = _BANDS * nearest[:, 0] + (bands + 0.6 * _BANDS).clip(0, _BANDS - 1).astype(int)
+    bands = _BANDS_PER_DOUBLING * np.log2(
+        lengths[:, 0] / space.metric.typical / _NEAREST_BAND + 1e-9
+    )
+    cells: Rows = _BANDS * nearest[:, 0] + (bands + 1).clip(0, _BANDS - 1).astype(int)
     return cells
 
 

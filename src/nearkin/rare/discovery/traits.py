@@ -15,7 +15,7 @@ from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.text.templates import discriminative_words
 
 _MOST_TRAITS, _MOST_MARKERS, _USUAL_ROWS = 3, 5, 2_000
-_MOST_OVERLAP = 0.15  # the share of the usual rows that may be like a trait, but for the first
+_MOST_OVERLAP = 0.12  # the share of the usual rows that may be like a trait, but for the first
 _DIGITS, _WORDS_LISTED = 4, 5
 
 
@@ -66,7 +66,7 @@ class Describer(NamedTuple):
         """Return the columns in which the fewest usual rows are like these."""
         columns, members = self.data.columns, self.data.rows_at(at_most(rows, _USUAL_ROWS)).values
         usual = self.usual.values[~(self.is_same & np.isin(self.usual.rows, rows))]
-        lows, middles, highs = _quantiles(members, [0.1, 0.5, 0.9])
+        lows, middles, highs = _quantiles(members, [0.25, 0.5, 0.75])
         bottoms, centres, tops = _quantiles(usual, [0.05, 0.5, 0.95])
         overlaps = np.minimum((usual >= lows).mean(axis=0), (usual <= highs).mean(axis=0))
         apart = np.abs(middles - centres)

@@ -24,7 +24,7 @@ from nearkin.schema.text.tfidf import word_uses
 _TREES, _BAG_SHARE, _FEWEST_TRIED = 150, 0.75, 12
 _SMOOTH_SPLITS, _FINE_SPLIT = (32, 128), 8  # the fewest rows in a node that is split
 _NEAREST, _NEIGHBOURHOOD, _NOVELTY_WEIGHT = 5, 15, 0.4
-_MOST_WORDS, _MOST_SCANS = 128, 3
+_MOST_WORDS, _MOST_SCANS, _LEAST_VOTE = 128, 3, 0.2
 
 
 class Test(NamedTuple):
@@ -135,6 +135,7 @@ class Surplus(NamedTuple):
         copies = Duplicates(pool.points).inverse
         votes = (np.bincount(copies, votes) / np.bincount(copies))[copies]
         flags = pool.top(votes, test.least_ratio)[0]
+        flags &= votes > _LEAST_VOTE * votes.max()  # or a lucky run would join a sharp region
         least = (votes[flags].min(initial=1) + votes[~flags].max(initial=0)) / 2
         return cls(flags, forest._replace(bags=np.zeros_like(forest.bags)), least)
 

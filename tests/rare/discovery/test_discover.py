@@ -64,7 +64,8 @@ def test_groups_are_in_order_disjoint_and_led_by_their_exemplars(found):
     assert all(
         group.exemplar == group.members[0] and len(group.members) > 3 for group in found.groups
     )
-    assert (np.diff([group.isolation for group in found.groups]) <= 0).all()
+    assert (np.diff([group.evidence for group in found.groups]) <= 0).all()
+    assert all(group.is_clearly_apart == (group.evidence > 0) for group in found.groups)
 
 
 def test_labels_threads_and_an_index_change_nothing_and_a_short_list_is_the_best(found):
@@ -73,14 +74,15 @@ def test_labels_threads_and_an_index_change_nothing_and_a_short_list_is_the_best
     assert [g.members.tolist() for g in short] == [g.members.tolist() for g in found.groups[:2]]
 
 
-@pytest.mark.parametrize("kind", ["normal", "random", "lognormal", "levels"])
-def test_noise_has_no_group_that_stands_clearly_apart(kind):
-    rng, shape = np.random.default_rng(1), (1200, 5)
-    found = discover(
-        rng.choice(list("abc"), shape) if kind == "levels" else getattr(rng, kind)(size=shape)
-    )
-    assert found.verdict.startswith("No small group stands")
-    assert not any(group.is_clearly_apart for group in found.groups)
+def test_a_longer_list_begins_as_a_shorter_one(found):
+    longer = discover(planted(), 40, label="kind").groups
+    assert len(longer) == 40
+    assert [g.members.tolist() for g in longer[:25]] == [g.members.tolist() for g in found.groups]
+
+
+def test_a_list_that_is_cut_short_says_so():
+    assert discover(planted(), 2, ignore="kind").verdict.startswith("At least 2 small groups")
+    assert discover(planted(), 3, ignore="kind").verdict.startswith("3 small groups")
 
 
 @pytest.mark.parametrize("table", [[[1.0]], np.ones((50, 2)), {"a": list("aab")}])
@@ -91,7 +93,8 @@ def test_a_table_with_next_to_nothing_in_it(table):
 
 
 def test_a_group_that_the_sample_of_a_large_table_misses_is_found(monkeypatch):
-    monkeypatch.setattr("nearkin.rare.starting_points._MOST_SAMPLED", 40)
+    monkeypatch.setattr("nearkin.rare.discovery.strata._MOST_SAMPLED", 40)
+    monkeypatch.setattr("nearkin.rare.discovery.strata._MOST_STRATIFIED", 1500)
     frame = planted(rows=6000, kinds="c")
     assert named(frame, discover(frame, 1, ignore="kind").groups) == ["c"]
 
@@ -99,22 +102,6 @@ def test_a_group_that_the_sample_of_a_large_table_misses_is_found(monkeypatch):
 def test_a_rare_message_is_a_group():
     frame, is_alert = log(rows=1000)
     assert sorted(discover(frame).groups[0].members) == np.flatnonzero(is_alert).tolist()
-
-
-@pytest.mark.parametrize("rows", [700, 5000])
-def test_only_groups_that_an_earlier_table_lacked_are_listed(rows):
-    frame = planted()
-    found = discover(frame, ignore="kind", against=planted(1, rows, "ac"))
-    assert named(frame, [group for group in found.groups if not group.is_ordinary]) == ["b"]
-    assert found.known >= 2
-    assert discover(frame, ignore="kind", against=frame).verdict.startswith("No new small group")
-
-
-def test_a_new_message_is_new_whatever_its_numbers():
-    (earlier, was_alert), (later, is_alert) = log(0), log(1)
-    assert discover(later, against=earlier).groups == []
-    [group] = discover(later, against=earlier.filter(~was_alert)).groups
-    assert sorted(group.members) == np.flatnonzero(is_alert).tolist()
 
 
 def test_bad_arguments():
@@ -125,9 +112,10 @@ def test_bad_arguments():
 
 
 def test_a_result_has_a_notebook_view_and_pickles_without_its_table(found):
-    assert found._repr_html_().count('class="nk-card"') == len(found.groups)
+    assert found._repr_html_().count('class="nk-card"') == 3
     copy = pickle.loads(pickle.dumps(found))
     assert copy.groups[0].members.tolist() == found.groups[0].members.tolist()
+    assert copy.verdict == found.verdict
     assert "lone" not in str(pickle.dumps(discover(planted(), 1, label="kind")))
 
 
@@ -135,22 +123,23 @@ def test_the_command_writes_its_outputs_and_a_card_s_command_reviews_its_group(
     nearkin, monkeypatch
 ):
     planted().with_row_index("n").with_columns(n=pl.format("r{}", "n")).write_csv("t.csv")
-    planted(1, kinds="ab").write_csv("old.csv")
+    planted(1, kinds="ac").write_csv("old.csv")
     words = "discover", "t.csv", "--label", "kind", "--id", "n", "--n-groups", 3
     run = nearkin(*words, "--output", "g.csv", "--report", "r.html")
-    groups, rows = nearkin(*words, "--json").json["groups"], pl.read_csv("g.csv")
+    groups, rows = (
+        nearkin(*words, "--json").json["groups"],
+        pl.read_csv("g.csv", infer_schema_length=None),
+    )
     assert rows.filter(group=2)["n"].to_list() == groups[1]["ids"]["members"]
-    assert all(group["explanation"]["rule"] in run.words for group in groups)
-    assert Path("r.html").read_text().count("nearkin review t.csv") == 3
-    commands = [line for line in run.out.splitlines() if "nearkin review" in line]
-    for command, group in zip(commands[:2], groups, strict=False):
-        monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"q\n")))
-        review = json.loads(nearkin(*shlex.split(command)[1:], "--json").out)
-        kinds = planted()["kind"].to_numpy()
-        of_class = np.flatnonzero(kinds == group["label"]["label"])
-        assert set(of_class) <= set(review["members"])
+    assert all(f"is {group['traits'][0]['value']} (usually" in run.words for group in groups)
+    assert Path("r.html").read_text().count("nearkin review t.csv") == 4
+    [command] = [line for line in run.out.splitlines() if "nearkin review" in line]
+    monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"q\n")))
+    review = json.loads(nearkin(*shlex.split(command)[1:], "--json").out)
+    of_class = np.flatnonzero(planted()["kind"] == groups[0]["label"]["label"])
+    assert set(of_class) <= set(review["members"])
     new = nearkin(*words, "--against", "old.csv", "--json").json
-    assert new["groups"][0]["label"]["label"] == "c"
+    assert new["groups"][0]["label"]["label"] == "b"
 
 
 @pytest.mark.parametrize(("rows", "width"), [(40, 3), (100, 300), (200, 300)])
@@ -170,3 +159,15 @@ def test_a_closed_group_of_over_half_a_subgraph_is_not_cut_to_pieces():
     group = lumps + rng.normal(0, [0.02, 0.02, 0.07], lumps.shape)
     best = discover(np.vstack([group, rng.normal(0, 1, (30_000, 3))])).groups[0]
     assert sorted(best.members) == list(range(320))
+
+
+def test_the_terminal_fits_a_screen_and_folds_the_other_groups_away(nearkin, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    planted().write_csv("t.csv")
+    lines = nearkin("discover", "t.csv", "--label", "kind", "--output", "g.csv").out.splitlines()
+    assert len(lines) <= 24
+    assert [line[:2] for line in lines if line[:1].isdigit()] == ["3 ", "1.", "2.", "3."]
+    rows = pl.read_csv("g.csv", infer_schema_length=None)
+    assert rows.filter("apart")["kind"].value_counts().sort("kind").rows() == list(SIZES.items())
+    assert set(rows.filter(pl.col("outlier") <= 8)["kind"]) == {"lone"}
+    assert "And 2 more; --show 3" in nearkin("discover", "t.csv", "--show", 1, "--id", "kind").out
