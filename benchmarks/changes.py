@@ -38,7 +38,7 @@ def scenes(task: Task, kept: int) -> Iterator[tuple[str, np.ndarray, np.ndarray]
 
 def by_nearkin(old: pl.DataFrame, new: pl.DataFrame) -> np.ndarray:
     groups = nearkin.discover(new, against=old).groups
-    return np.concatenate([[], *(g.members for g in groups if g.is_clearly_apart)])
+    return np.concatenate([[], *(g.members for g in groups if g.is_clearly_apart)]).astype(int)
 
 
 def by_detector(detector: object) -> Flagger:

@@ -19,6 +19,7 @@ from nearkin.schema.dataset import Dataset, RowBatch
 
 _LINKS, _USUAL_RANK, _MOST_COMPARED = 15, 3, 300
 _NEARBY = 0.9  # in typical distances
+_MOSTLY = 0.8
 _NO_GROUP = -1
 Cause = tuple[int, float]  # a column's place, and a category's code or a number's side
 
@@ -101,11 +102,15 @@ class Comparison:
         if not len(clear):
             return parts[copies.inverse]
         nearest, lengths = space.nearest(points[strays], points[clear], 1)
-        hosts, is_near = parts[clear[nearest[:, 0]]], lengths[:, 0] < _NEARBY * space.metric.typical
+        is_near = lengths[:, 0] < _NEARBY * space.metric.typical
+        parts[strays[is_near]] = parts[clear[nearest[is_near, 0]]]
+        is_free = is_flagged & ~np.isin(parts, list(causes.values()))
         for (place, value), number in causes.items():
-            if value >= CODE_SPACING:  # A group of one category takes no row of another.
-                is_near &= (hosts != number) | (points[strays, place] == value)
-        parts[strays[is_near]] = hosts[is_near]
+            if value >= CODE_SPACING and place not in space.profile.texts and number in parts:
+                # A group that one category makes has all its flagged rows, and none of another.
+                has_it = points[:, place] == value
+                parts[(parts == number) & ~has_it] = len(parts)
+                parts[is_free & has_it] = number
         return np.where(is_clear(), parts, _NO_GROUP)[copies.inverse]
 
 
@@ -138,7 +143,9 @@ def _cause(points: Floats, usual: Floats, space: Space) -> Cause | None:
     if 2 * squares[place := int(squares.argmax())] <= squares.sum():
         return None
     mode = commonest(points[:, place])[0]
-    return place, mode if mode >= CODE_SPACING else np.sign(steps[place])
+    if mode < CODE_SPACING:
+        return place, np.sign(steps[place])
+    return (place, mode) if np.mean(points[:, place] == mode) >= _MOSTLY else None
 
 
 class _Assigner(NamedTuple):

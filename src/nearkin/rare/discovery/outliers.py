@@ -36,7 +36,7 @@ class Thresholds(NamedTuple):
 
 AMONG_OWN = Thresholds(FEWEST_MEMBERS, 0.9, 1.4, 0.25, 8.0, np.inf)
 AMONG_EARLIER = Thresholds(1, 0.9, 3.0, 0.5, 8.0, np.inf)
-BEYOND_EARLIER = Thresholds(1, 1.0, 3.0, 0.5, 20.0, 0)
+BEYOND_EARLIER = Thresholds(1, 1.0, 3.0, 0.5, 24.0, 0)
 
 
 class LoneRow(NamedTuple):

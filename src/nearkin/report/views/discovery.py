@@ -47,11 +47,13 @@ def summarise_discovery(found: Discovery, context: RunContext) -> Summary:
     blocks: list[Block] = [_grid("Groups", found, clear)]
     cards = [_card(found, *each, context) for each in clear]
     blocks.append(Cards(cards, context.shown) if cards else None)
-    blocks += [_vanished(found, context), _lone_rows(found, context)]
+    # Changes take more of the screen than groups do.
+    shown = -(-context.shown // 3) if found.earlier and clear else context.shown
+    blocks += [_vanished(found, shown), _lone_rows(found, shown)]
     if clear or found.vanished:
         blocks.append(_both_tables(found) if found.earlier else _map(found.data, clear))
     if others:
-        title = f"{counted(len(others), 'other group')} that chance or one column can explain"
+        title = f"Not apart from the rest: {counted(len(others), 'other group')}"
         note = "They are the table's more unusual regions, where a class that blends in often lies."
         blocks.append(Folded(title, [_grid("", found, others), Paragraph(note)]))
     advice = _advice(found, [group for _, group in clear], context)
@@ -68,7 +70,7 @@ def _advice(found: Discovery, clear: list[RareGroup], context: RunContext) -> li
         len(found.groups) - len(clear),
     )
     command = context.command("discover", *context.job_options, **files)
-    also = f", with {counted(others, 'group')} that chance can explain" if others else ""
+    also = f", with {counted(others, 'doubtful group')}" if others else ""
     advice = [Advice(f"For all of it{also}:", command, "nearkin.to_frame(found)")]
     return [_review_advice(group, "group 1", context) for group in clear[:1]] + advice
 
@@ -160,12 +162,12 @@ def _details(group: RareGroup) -> list[Paragraph | None]:
     return [whole, rule, marker_sentence(why), label_block(data, group.members)]
 
 
-def _vanished(found: Discovery, context: RunContext) -> Lines | None:
+def _vanished(found: Discovery, shown: int) -> Lines | None:
     lines = [Paragraph(f"{each.verdict} {_what(found, each)}") for each in found.vanished]
-    return Lines("Vanished", lines, context.shown, 2) if lines else None
+    return Lines("Vanished", lines, shown, 2) if lines else None
 
 
-def _lone_rows(found: Discovery, context: RunContext) -> Lines | None:
+def _lone_rows(found: Discovery, shown: int) -> Lines | None:
     if not len(found.outliers):
         return None
     names = row_names(found.data, found.outliers)
@@ -174,7 +176,7 @@ def _lone_rows(found: Discovery, context: RunContext) -> Lines | None:
         for name, words, traits in zip(names, _oddities(found), found.oddities, strict=True)
     ]
     unlike = "Rows unlike the earlier ones, but too few to show a change"
-    return Lines(unlike if found.earlier else "Lone rows, the oddest first", lines, context.shown)
+    return Lines(unlike if found.earlier else "Lone rows, the oddest first", lines, shown)
 
 
 def _review_advice(group: RareGroup, name: str, context: RunContext) -> Advice:
@@ -211,9 +213,13 @@ def _map(data: Dataset, clear: list[tuple[int, RareGroup]]) -> Plot:
         ]
         if len(rest := np.flatnonzero(~np.isin(batch.rows, members))):
             groups.append(PlotGroup("", rest, REST))
-        return [projection(Features(batch.values, data.columns), groups, named=True)]
+        return [projection(Features(batch.values[:, places], columns), groups, named=True)]
 
-    note = "All columns, flattened to two principal components. Groups may overlap here."
+    # Other categories would spread the rows by their combinations, and hide the groups.
+    named = {trait.column for _, group in clear for trait in group.traits}
+    places = [p for p, c in enumerate(data.columns) if c.name in named or c.kind != "nominal"]
+    columns = tuple(data.columns[place] for place in places)
+    note = "The columns, flattened to two principal components. Groups may overlap here."
     if data.height > MOST_POINTS:
         note += " Only a sample is drawn, with more than their share of the groups."
     return Plot("Where the groups lie", draw, note)
