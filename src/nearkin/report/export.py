@@ -153,7 +153,7 @@ def write(result: "Result | Review | RareClassClassifier", path: str | os.PathLi
     Raises
     ------
     InputError
-        If `path` is the result's own table, holds a saved review, or cannot be written.
+        If `path` is one of the result's tables, holds a saved review, or cannot be written.
 
     See Also
     --------
@@ -170,9 +170,9 @@ def write(result: "Result | Review | RareClassClassifier", path: str | os.PathLi
     ...     print(path.read_text().splitlines()[0])
     column,role,why,to change it
     """
-    path, data = Path(path), getattr(result, "data", None)
-    table = data and data.partitions.head.table
-    check_output(path, [table.path] if table and table.path else [])
+    path, datasets = Path(path), (getattr(result, name, None) for name in ("data", "earlier"))
+    tables = [data.partitions.head.table for data in datasets if data]
+    check_output(path, [table.path for table in tables if table and table.path])
     if (suffix := path.suffix.lower()) in (".json", ".html"):
         write_text(to_json(result) if suffix == ".json" else to_html(cast(Result, result)), path)
     else:

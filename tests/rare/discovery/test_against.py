@@ -109,3 +109,10 @@ def test_the_statistic_is_half_of_g():
         table = [[own, 100 - own], [other, 700 - other]]
         g = chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
         assert log_likelihood_ratio(own, other, 100, 700) == pytest.approx(g / 2)
+
+
+def test_no_output_replaces_the_earlier_table(tmp_path):
+    pl.DataFrame(normal(0, 200)).write_csv(path := tmp_path / "old.csv")
+    found = discover(pl.DataFrame(normal(1, 200)), against=library.read_table(path))
+    with pytest.raises(library.InputError):
+        library.write(found, path)

@@ -104,3 +104,14 @@ def test_a_stratified_sample_keeps_rare_rows_and_favours_neither_table(monkeypat
     assert {*range(5), *range(39_997, 40_000)} <= set(one) & set(other)
     assert 1000 < len(one) < 1800
     assert abs(len(one) - len(other)) < 150
+
+
+def test_free_text_describes_a_group_only_if_its_words_do():
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abcdefghijk"), 6)) for _ in range(900)]
+    notes, size = [" ".join(row) for row in rng.choice(words, (600, 12))], rng.normal(size=600)
+    size[:12] += 40
+    assert [t.column for t in discover({"note": notes, "size": size}).groups[0].traits] == ["size"]
+    notes[:12] = [f"refund {note}" for note in notes[:12]]
+    first = discover({"note": notes, "size": size}).groups[0].traits[0]
+    assert first.value == "has the words refund"

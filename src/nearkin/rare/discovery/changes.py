@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from nearkin.arrays import Floats, Mask, Rows, commonest, count
 from nearkin.neighbors.duplicates import Duplicates, row_hashes
 from nearkin.neighbors.metric import CODE_SPACING
 from nearkin.rare.discovery.constants import FEWEST_MEMBERS
 from nearkin.rare.discovery.outliers import LoneRow
-from nearkin.rare.discovery.space import Space, scanned
+from nearkin.rare.discovery.space import Space, components_of, scanned
 from nearkin.rare.discovery.two_sample import Pool, Surplus, Test, Voter, log_likelihood_ratio
 from nearkin.sampling import at_most
 from nearkin.schema.dataset import Dataset, RowBatch
@@ -126,9 +125,9 @@ def _components(points: Floats, usual: Floats, space: Space) -> tuple[Rows, dict
     near, lengths = space.nearest(points, points, _LINKS)
     rows, places = np.nonzero(lengths <= np.minimum(reach[:, None], reach[near]))
     links = coo_array((np.ones(len(rows)), (rows, near[rows, places])), (len(points),) * 2)
-    total, numbers = connected_components(links.tocsr(), directed=False)
-    causes, joined = dict[Cause, int](), np.arange(total)
-    for number in range(total):
+    numbers = components_of(links.tocsr())
+    causes, joined = dict[Cause, int](), np.arange(numbers.max() + 1)
+    for number in range(len(joined)):
         inside = np.flatnonzero(numbers == number)
         if cause := _cause(points[inside], usual[nearest[inside]], space):
             joined[number] = causes.setdefault(cause, number)

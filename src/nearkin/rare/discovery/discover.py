@@ -76,9 +76,9 @@ def discover(
         raise InputError(f"n_groups is past the limit of {_MOST_GROUPS:,}.")
     job = Job.start(X, options, for_search=True)
     with job.workers("Scaling"):
-        return (
-            _in_one_table(X, job, n_groups) if against is None else _changes(job, against, n_groups)
-        )
+        if against is None:
+            return _in_one_table(X, job, n_groups)
+        return _changes(job, against, n_groups)
 
 
 def _in_one_table(X: Any, job: Job, n_groups: int) -> Discovery:

@@ -6,14 +6,13 @@ from functools import cached_property
 from itertools import count, islice
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from nearkin.arrays import Rows
 from nearkin.neighbors import workers
 from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.discovery.evidence import Judge
 from nearkin.rare.discovery.searches import Candidate, Searches, most_members, own_part
-from nearkin.rare.discovery.space import Space
+from nearkin.rare.discovery.space import Space, components_of
 from nearkin.rare.discovery.starting_points import StartingPoints
 from nearkin.rare.discovery.tails import Stretch, Tail, stretches_in
 from nearkin.sampling import at_most
@@ -21,7 +20,7 @@ from nearkin.schema.dataset import Dataset, RowBatch
 
 _COMPARED_MEMBERS = 500
 _LINK = 1.5  # in typical distances
-_FEWEST_PARTS = 4
+_FEWEST_PARTS = 4  # a part of a tail is less than one in so many of its rows
 _SAME_GROUP = 0.8  # the share of a tail's rows that a search's group must have, to stand for it
 
 
@@ -53,9 +52,8 @@ class Groups:
                 some = stretches[number * fitted.GROUPS_IN_ROUND :][: fitted.GROUPS_IN_ROUND]
                 found = self._with_tails(found, some, taken)
             # A tail may have taken the place of several groups.
-            found += self._judged(
-                attempts, _with(taken, found), fitted.GROUPS_IN_ROUND - len(found)
-            )
+            wanted = fitted.GROUPS_IN_ROUND - len(found)
+            found += self._judged(attempts, _with(taken, found), wanted)
             if not found:
                 return
             yield sorted(found, key=lambda each: -each.evidence)
@@ -78,10 +76,8 @@ class Groups:
                         listed[at] = each._replace(evidence=max(each.evidence, stretch.evidence))
                 if len(own := own_part(table, members, _with(taken, listed))):
                     listed += self._divided(self._searches.given(own, stretch.evidence), found)
-        for each in found:
-            if each.evidence <= 0 and len(
-                own := own_part(table, each.members, _with(taken, listed))
-            ):
+        for each in (each for each in found if each.evidence <= 0):
+            if len(own := own_part(table, each.members, _with(taken, listed))):
                 listed.append(each._replace(members=own))
         return listed
 
@@ -109,7 +105,7 @@ class Groups:
         points = self.space.points(table.values(rows))
         some = at_most(points, _COMPARED_MEMBERS)
         between = metric.between(some, some)
-        clusters = connected_components(between <= _LINK * metric.typical, directed=False)[1]
+        clusters = components_of(between <= _LINK * metric.typical)
         nearest = metric.nearest(points, some, 1)[0][:, 0]
         for cluster in np.unique(clusters):
             own, inside = clusters[nearest] == cluster, clusters == cluster

@@ -52,6 +52,13 @@ class Space:
         return self.nearest(points, rows, k)[1][:, -1]
 
 
+def components_of(links: Any) -> Rows:
+    """Number the connected components of a dense or sparse matrix of links."""
+    from scipy.sparse.csgraph import connected_components  # No other job pays for this import.
+
+    return np.asarray(connected_components(links, directed=False)[1], np.int64)
+
+
 def scanned(data: Dataset, task: Callable[[RowBatch], Any], stage: str) -> list[Future]:
     """Start a task on every block of rows. Each partition's results are stacked side by side."""
     return data.map(partial(_in_blocks, task, stage), data.pieces)

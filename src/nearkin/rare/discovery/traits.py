@@ -1,7 +1,8 @@
 """What some rows are, in the table's own words: a few columns, beside their usual values."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from nearkin.schema.text.templates import discriminative_words
 
 _MOST_TRAITS, _MOST_MARKERS, _USUAL_ROWS = 3, 5, 2_000
 _MOST_OVERLAP = 0.12  # the share of the usual rows that may be like a trait, but for the first
-_DIGITS, _WORDS_LISTED = 4, 5
+_DIGITS, _WORDS_LISTED, _FEWEST_SHARING, _MOSTLY = 4, 5, 4, 0.7
 
 
 class Trait(NamedTuple):
@@ -95,46 +96,48 @@ class Describer(NamedTuple):
             return self.group(np.array([lone.row]))
         cells, traits = self.data.rows_at(np.array([lone.row])).values, list[Trait]()
         for place in lone.places:
-            column, cell, usual = (
-                self.data.columns[place],
-                cells[:, place],
-                self.usual.values[:, place],
-            )
-            trait = _trait(column, cell, usual)
-            low, high = _quantiles(usual[:, None], [0.05, 0.95])
-            if not column.is_categorical and low <= cell <= high:
-                trait = trait._replace(
-                    usual=f"near {_shown(column, lone.nearest[place])} in such rows"
-                )
+            column, usual = self.data.columns[place], self.usual.values[:, place]
+            trait, cell = _trait(column, cells[:, place], usual), cells[0, place]
+            if not column.is_categorical and _is_usual(cell, usual):
+                nearest = _shown(column, lone.nearest[place])
+                trait = trait._replace(usual=f"near {nearest} in such rows")
             if not traits or column.kind != "nominal" or np.mean(usual == cell) < 0.05:
                 traits.append(trait)
         return traits[:_MOST_TRAITS]
 
 
 def _overlap(column: Column, members: Floats, usual: Floats) -> float:
-    """The share of the usual rows that have the members' commonest value or words, at the least."""
+    """The share of the usual rows that have the members' commonest value, or of members without."""
     own, others = np.nan_to_num(members, nan=-np.inf), np.nan_to_num(usual, nan=-np.inf)
     mode = commonest(own)[0]
-    if column.kind == "text":
-        words = discriminative_words(column.templates(members), column.templates(usual))
-        return 0.0 if words else 1.0
+    if column.kind == "text" and _telling_words(column, members, usual):
+        return 0.0
     return float(max(np.mean(others == mode), 1 - np.mean(own == mode)))
+
+
+def _telling_words(column: Column, members: Floats, usual: Floats) -> list[str]:
+    """A few words that most members have. Any handful of free texts has words that others lack."""
+    templates = column.templates(members)
+    words = discriminative_words(templates, column.templates(usual))[:_WORDS_LISTED]
+    has = np.array([[word in text for word in words] for text in map(str.split, templates)], bool)
+    has = has[:, is_shared := has.sum(axis=0) >= _FEWEST_SHARING]
+    return list(compress(words, is_shared)) if has.any(axis=1).mean() >= _MOSTLY else []
 
 
 def _trait(column: Column, members: Floats, usual: Floats) -> Trait:
     if column.kind != "text":
-        [[middle]], (low, high) = (
-            _quantiles(members[:, None], [0.5]),
-            _quantiles(usual[:, None], [0.05, 0.95]),
-        )
-        trimmed = 0.25 if low <= middle <= high and not np.isnan(members).any() else 0.05
+        trimmed = 0.25 if _is_usual(np.median(members), usual) else 0.05
         return Trait(column.name, _span(column, members, 0.1), _span(column, usual, trimmed))
-    templates = column.templates(members)
     [template] = column.templates(commonest(members)[:1])
-    words = discriminative_words(templates, column.templates(usual))[:_WORDS_LISTED]
-    if 2 * templates.count(template) < len(templates) and words:
+    is_mixed = 2 * column.templates(members).count(template) < len(members)
+    if is_mixed and (words := _telling_words(column, members, usual)):
         template = f"has the words {', '.join(words)}"
     return Trait(column.name, template or "missing", "", True)
+
+
+def _is_usual(value: Any, usual: Floats) -> bool:
+    low, high = _quantiles(usual[:, None], [0.05, 0.95])[:, 0]
+    return bool(low <= value <= high)
 
 
 def _span(column: Column, cells: Floats, trimmed: float) -> str:

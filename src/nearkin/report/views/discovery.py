@@ -65,10 +65,8 @@ def _advice(found: Discovery, clear: list[RareGroup], context: RunContext) -> li
         text = "A class that blends into the rest may still be there. If you know one of its rows:"
         command = context.command("review", seed="ROW")
         return [] if found.earlier else [Advice(text, command, "nearkin.Review(X, [row])")]
-    files, others = (
-        {"report": "groups.html", "output": "groups.csv"},
-        len(found.groups) - len(clear),
-    )
+    others = len(found.groups) - len(clear)
+    files = {"report": "groups.html", "output": "groups.csv"}
     command = context.command("discover", *context.job_options, **files)
     also = f", with {counted(others, 'doubtful group')}" if others else ""
     advice = [Advice(f"For all of it{also}:", command, "nearkin.to_frame(found)")]
