@@ -33,6 +33,7 @@ def notebook(title):
         f"<p class='control'>{title} $x^2$</p>",
         nearkin.reduct(table, X.sum(axis=1) > 0, 0.01)._repr_html_(),
         nearkin.Review(table, [0])._repr_html_(),
+        nearkin.discover(table, against={name: table[name][15:] for name in NAMES})._repr_html_(),
     ]
     outputs = [nbformat.v4.new_output("display_data", {"text/html": view}) for view in views]
     kernel = {"name": "python3", "display_name": "Python 3"}
@@ -66,11 +67,13 @@ def test_names_stay_text_and_plots_show(lab, browser, name):
         page.goto(lab(name))
         outputs = page.locator(".jp-Notebook:visible")
         expect(outputs.locator(".control mjx-container")).to_have_count(1, timeout=90_000)
-        reduct, review = outputs.locator(".nearkin").all()
+        reduct, review, changes = outputs.locator(".nearkin").all()
         assert reduct.locator("style").count() == (name == "trusted")
         assert outputs.locator(".nearkin mjx-container").count() == 0
         assert all(column in view.inner_text() for column in NAMES for view in (reduct, review))
         assert "a member?" in review.inner_text()
+        assert changes.locator("tbody td").all_inner_texts()[2:6] == ["0", "15", "0%", "7.5%"]
+        assert changes.locator("img").count() == 2
         assert [figure.inner_text() for figure in reduct.locator("figure").all()] == [""] * 4
         widths = reduct.locator("img").evaluate_all("all => all.map(img => img.naturalWidth)")
         assert (len(widths), min(widths) > 300) == (4, True)

@@ -137,7 +137,12 @@ def test_changes_are_the_same_with_either_table_on_a_cluster(nearkin, client, mo
     spread = dd.from_pandas(old, npartitions=4)
     for later in new, dd.from_pandas(new, npartitions=3):
         assert library.to_json(library.discover(later, against=spread)) == library.to_json(local)
-    new.to_parquet("new.parquet"), old.to_parquet("old.parquet")
+    with monkeypatch.context() as patch:
+        patch.setattr("nearkin.distributed.table.DaskTable.most_categories", 5)
+        with pytest.raises(library.InputError, match=r"earlier table: Column 'message' is past"):
+            library.discover(new, against=spread)
+    new.to_parquet("new.parquet")
+    old.to_parquet("old.parquet")
     flags = (
         "--against",
         "old.parquet",

@@ -28,7 +28,7 @@ from nearkin.schema.roles.declared import DeclaredRoles
 from nearkin.schema.roles.role import SUBJECTS_BY_VALUES, RoleDecision, inferred_role_notices
 from nearkin.schema.roles.subjects_by_values import subjects_by_values
 from nearkin.schema.schema import Schema
-from nearkin.schema.statistics import LABEL, ColumnStatistics, LabelSource
+from nearkin.schema.statistics import LABEL, ColumnStatistics, LabelSource, check_levels
 from nearkin.schema.target import Labels, Target, check_classes, doubts_about_na
 
 
@@ -109,6 +109,8 @@ def read_beside(X: Any, known: Dataset) -> Dataset:
             for column, *each in zip(schema.columns, *parts, strict=True)
         )
         schema = replace(schema, columns=tuple(columns))
+        for column in schema.columns:
+            check_levels(f"Column {column.name!r}", len(column.categories), table.most_categories)
     return replace(read_dataset(table, choices, schema=schema), kept=known.kept)
 
 

@@ -321,6 +321,10 @@ def _merge(titles: dict[int, str], most: float, parts: list[CategoryCounts]) -> 
     for place, counts in whole.items():
         for part in parts:
             counts.update(part.get(place, ()))
-        if len(counts) > most:
-            raise InputError(f"{titles[place]} is past a cluster's limit of {most:,} levels.")
+        check_levels(titles[place], len(counts), most)
     return whole
+
+
+def check_levels(title: str, levels: int, most: float) -> None:
+    if levels > most:
+        raise InputError(f"{title} is past a cluster's limit of {most:,} levels.")
