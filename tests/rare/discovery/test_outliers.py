@@ -37,7 +37,7 @@ def test_each_kind_of_oddness_is_named():
         "height": size + rng.normal(0, 0.3, 3000),
         "price": rng.normal(9, 1, 3000),
     }
-    table["price"][1], table["width"][2], table["height"][2], kinds[3] = 900, 35, 65, "gold"
+    table["price"][1], table["width"][2], table["height"][2], kinds[3] = 900.012345, 35, 65, "gold"
     found = discover(table | {"paid": kinds})
     odd = dict(zip(found.outliers[:3].tolist(), found.oddities, strict=False))
     assert [trait[:2] for trait in (odd[1][0], odd[3][0])] == [("price", "900"), ("paid", "gold")]

@@ -115,3 +115,9 @@ def test_free_text_describes_a_group_only_if_its_words_do():
     notes[:12] = [f"refund {note}" for note in notes[:12]]
     first = discover({"note": notes, "size": size}).groups[0].traits[0]
     assert first.value == "has the words refund"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_table_s_very_long_tail_is_no_group(seed):
+    found = discover({"kg": np.random.default_rng(seed).lognormal(0, 3.3, 83)})
+    assert not any(group.is_clearly_apart for group in found.groups)

@@ -30,6 +30,7 @@ _KEPT_CELLS, _FEWEST_KEPT, _MOST_KEPT = 2_000_000, 2_000, 50_000
 _TIGHT_SHARE = 0.8  # of the rows beyond a gap, so that a few wild values do not widen them
 _FEWEST_INNER, _INNER_PER_OUTER = 50, 4
 _SIZES_TRIED = 10  # as good as independent, among the nested cuts of one tail
+_LEAST_DEPTH = 0.32  # one median absolute deviation from the median
 _MOST_IN_TAIL = 3
 Counted = tuple[Floats, Rows]  # rising distinct values, and their counts
 
@@ -112,9 +113,14 @@ class Tail:
 
     def _best_excess(self, ends: Rows, log_odds: float) -> tuple[int, float]:
         ranks, excesses = self._ranks, self._excesses
+        # Near the median asinh is linear, so a Pareto tail's spacings shrink there.
+        last = max(np.count_nonzero(self.depths >= _LEAST_DEPTH) - 1, 0)
+        if not len(ends := ends[2 * ranks[ends] <= ranks[last]]):
+            return 0, 0.0
         ends = ends[np.unique(np.geomspace(1, len(ends), 64).round().astype(np.int64)) - 1]
         outer = ranks[ends]
         stops = self._inner_ends(ends, np.maximum(_FEWEST_INNER, _INNER_PER_OUTER * outer))
+        stops = stops.clip(max=last)
         inner = ranks[stops] - outer
         critical = fdtri(2 * outer, 2 * inner, 1 - np.exp(-log_odds) / _SIZES_TRIED)
         needed = (

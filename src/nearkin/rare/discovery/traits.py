@@ -149,7 +149,8 @@ def _span(column: Column, cells: Floats, trimmed: float) -> str:
         return column.show(mode) + (f" in {rate(share)}" if share < 0.995 else "")
     ends = _quantiles(cells[:, None], [trimmed, 1 - trimmed])[:, 0].tolist()
     texts = [_shown(column, end) for end in ends]
-    return " to ".join(dict.fromkeys(texts if texts[0] != texts[1] else column.show_apart(ends)))
+    are_confused = texts[0] == texts[1] and ends[0] != ends[1]
+    return " to ".join(column.show_apart(ends) if are_confused else dict.fromkeys(texts))
 
 
 def _shown(column: Column, value: float) -> str:
