@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtri
 
-from nearkin.arrays import Floats, Mask, Rows
+from nearkin.arrays import Floats, Mask, Rows, count
 from nearkin.neighbors import workers
 from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.discovery.space import Space
@@ -114,7 +114,7 @@ class Tail:
     def _best_excess(self, ends: Rows, log_odds: float) -> tuple[int, float]:
         ranks, excesses = self._ranks, self._excesses
         # Near the median asinh is linear, so a Pareto tail's spacings shrink there.
-        last = max(np.count_nonzero(self.depths >= _LEAST_DEPTH) - 1, 0)
+        last = max(count(self.depths >= _LEAST_DEPTH) - 1, 0)
         if not len(ends := ends[2 * ranks[ends] <= ranks[last]]):
             return 0, 0.0
         ends = ends[np.unique(np.geomspace(1, len(ends), 64).round().astype(np.int64)) - 1]
@@ -131,7 +131,7 @@ class Tail:
         end, evidence = _best(ends, excesses[ends] / outer / needed.clip(min=2 * fitted.LEAST_GAP))
         # The test gains from a few ordinary rows, so the group ends where those thin out.
         bound = self.depths[end] + 2 * self._scales(np.array([end]))[0]
-        return int(np.count_nonzero(self.depths > bound)), evidence
+        return count(self.depths > bound), evidence
 
 
 def _best(ends: Rows, ratios: Floats) -> tuple[int, float]:
