@@ -3,9 +3,8 @@
 import difflib
 import unicodedata
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
-
-import numpy as np
 
 from nearkin.errors import InputError
 
@@ -83,5 +82,5 @@ def find_name(wanted: Any, names: Sequence[Any], by_position: bool = True) -> An
 
 def rate(share: float) -> str:
     """A share as a percentage with two significant digits, and 100% only if it is all."""
-    shown = np.format_float_positional(100 * share, 2, fractional=False, trim="-")
+    shown = format(Decimal(f"{100 * share:.2g}"), "f")
     return "over 99%" if shown == "100" and share < 1 else f"{shown}%"
