@@ -25,7 +25,7 @@ def test_the_one_tight_group_of_a_table_does():
 
 def test_an_index_measures_its_other_rows_once(monkeypatch):
     calls, index = [], Index(clumps())
-    monkeypatch.setattr(NullDistribution, "_measure", lambda *_: calls.append(1) or 0.0)
+    monkeypatch.setattr(NullDistribution.critical_objective, "func", lambda _: calls.append(1) or 0)
     assert all(index.find([seed]).is_clearly_apart for seed in (0, 30, 60))
     assert calls == [1]
 
