@@ -1,6 +1,5 @@
 """A table's rare groups and lone rows, or what has changed in it, with no example to start from."""
 
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -83,7 +82,7 @@ def discover(
 
 def _in_one_table(X: Any, job: Job, n_groups: int) -> Discovery:
     table, data, seed = prepared_for(X, job)[0], job.data.searched, job.seed
-    space = Space(replace(table.profile, nominal_weight=fitted.NOMINAL_WEIGHT))
+    space = Space.of(table.profile)
     sample = data.take(profiled_rows(data, seed)).values
     workers.begin("Looking for odd rows")
     seen, tails = Strata(data, space, sample, seed).rows(), tails_of(data, space)

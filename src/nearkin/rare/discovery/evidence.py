@@ -52,7 +52,8 @@ class Judge:
         if least <= 0 or not len(others):
             return min(least, 0.0)
         valley, gap = self._valley_and_gap(members, others[:_MOST_OTHERS], metric)
-        if (least := min(least, valley)) > 0:
+        least = min(least, valley)
+        if least > max(gap, 0):  # A wider gap passes the third test by itself.
             least = min(least, max(gap, self._compression(members)))
         if least > 0:
             least = min(least, objective - self.null_distribution.critical_objective)

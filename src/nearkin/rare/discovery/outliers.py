@@ -82,7 +82,7 @@ class Reference:
         kept, is_free = list[LoneRow](), ~np.isin(rows.rows, np.concatenate([[], *taken]))
         for each in self.lone_rows(rows.at(is_free), limits):
             before = np.array([other.point for other in kept])
-            if not kept or self.space.reach(each.point[None], before, 1) > each.reach / 2:
+            if not kept or self._among(each.point[None], before, 1) > each.reach / 2:
                 kept.append(each)
         return kept
 

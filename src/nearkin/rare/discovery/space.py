@@ -1,7 +1,7 @@
 """One metric for a whole table, for the steps that have no seed to learn column weights from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -30,6 +30,11 @@ class Space:
     profile: Profile
     ignored: Sequence[int] = ()  # places of columns
 
+    @classmethod
+    def of(cls, profile: Profile, ignored: Sequence[int] = ()) -> "Space":
+        """The space whose profile gives categories that same weight in searches."""
+        return cls(replace(profile, nominal_weight=NOMINAL_WEIGHT), ignored)
+
     def points(self, values: Floats) -> Floats:
         points = self.profile.asinh.transform(values)
         np.multiply(points, NOMINAL_WEIGHT**-0.5, out=points, where=points < CODE_SPACING)
@@ -46,10 +51,6 @@ class Space:
     def nearest(self, points: Floats, rows: Floats, k: int) -> tuple[Rows, Floats]:
         """Return each point's `k` nearest of `rows`, or all if fewer, and their distances."""
         return self.metric.nearest(points, rows, min(k, len(rows)))
-
-    def reach(self, points: Floats, rows: Floats, k: int) -> Floats:
-        """Return each point's distance to the last of those."""
-        return self.nearest(points, rows, k)[1][:, -1]
 
 
 def components_of(links: Any) -> Rows:

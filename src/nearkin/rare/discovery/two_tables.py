@@ -8,7 +8,6 @@ import numpy as np
 from nearkin.arrays import Floats
 from nearkin.errors import InputError
 from nearkin.rare.discovery.changes import Comparison, Shift
-from nearkin.rare.discovery.constants import NOMINAL_WEIGHT
 from nearkin.rare.discovery.outliers import AMONG_EARLIER, BEYOND_EARLIER, LoneRow, Reference
 from nearkin.rare.discovery.space import Space
 from nearkin.rare.discovery.strata import Strata, stratified_rows
@@ -44,8 +43,8 @@ def differences(later: Dataset, earlier: Dataset, seed: int) -> Differences:
     now, before = (table.take(profiled_rows(table, seed)).values for table in (later, earlier))
     sample, columns = np.vstack([now, before]), later.columns
     counters = [p for p, column in enumerate(columns) if _goes_on(column, before[:, p], now[:, p])]
-    profile = replace(Profile.of_tables([later, earlier], sample), nominal_weight=NOMINAL_WEIGHT)
-    space = Space(profile, counters if len(counters) < len(columns) else [])
+    profile = Profile.of_tables([later, earlier], sample)
+    space = Space.of(profile, counters if len(counters) < len(columns) else [])
     strata = Strata(later, space, sample, seed), Strata(earlier, space, sample, seed + 1)
     pool, seen = _pool(*strata), strata[0].rows()
     voter = Voter.of(space, pool.points, seed)
