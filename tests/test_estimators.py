@@ -21,7 +21,7 @@ from nearkin import (
     RareClassClassifier,
     ReductSelector,
 )
-from nearkin.rough import vote
+from nearkin.prediction import radius_vote, weighted_vote
 
 FRAMES = {"pandas": pd.DataFrame, "polars": pl.DataFrame}
 
@@ -99,12 +99,14 @@ def test_the_nearest_row_settles_ties_and_empty_neighbourhoods():
         assert model.predict_proba([[20, 7], [0.5, 99]]).max(axis=1) == pytest.approx([1, 0.5])
 
 
-def test_a_prediction_does_not_depend_on_its_batch(monkeypatch):
+@pytest.mark.parametrize("radius", [None, 0.3])
+def test_a_prediction_does_not_depend_on_its_batch(monkeypatch, radius):
     X, y = orders(pl.DataFrame)
-    model = NeighborhoodClassifier().fit(X, y)
+    model = NeighborhoodClassifier(radius).fit(X, y)
     alone = np.vstack([model.predict_proba(X[row : row + 1]) for row in range(40)])
     strangers = pl.DataFrame({"noise": [1e9], "shop": ["app"], "price": [-1e9]})
-    monkeypatch.setattr(vote, "_VOTES_AT_ONCE", 50)
+    monkeypatch.setattr(radius_vote, "_VOTES_AT_ONCE", 50)
+    monkeypatch.setattr(weighted_vote, "_ROWS_AT_ONCE", 7)
     assert (model.predict_proba(pl.concat([strangers, X[:40]]))[1:] == alone).all()
 
 

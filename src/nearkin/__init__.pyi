@@ -18,7 +18,6 @@ from .estimators import NeighborhoodSelector as NeighborhoodSelector
 from .estimators import ReductSelector as ReductSelector
 from .io.read import read_table as read_table
 from .io.table import Table as Table
-from .radius_study import RadiusStudy as RadiusStudy
 from .rare.discovery.results import Change as Change
 from .rare.discovery.results import Discovery as Discovery
 from .rare.discovery.results import RareGroup as RareGroup
@@ -32,10 +31,11 @@ from .review.apply import Applied as Applied
 from .review.classifier import RareClassClassifier as RareClassClassifier
 from .review.classifier import read_model as read_model
 from .rough.conflicts import Conflicts as Conflicts
+from .rough.radius_study import RadiusStudy as RadiusStudy
 from .rough.reduct import Reduct as Reduct
 from .rough.region import Region as Region
 from .rough.relation import neighborhoods as neighborhoods
 from .schema.roles.declared import Choices as Choices
 from .schema.schema import Schema as Schema
-from .selection.check import Holdout as Holdout
 from .selection.select import Selection as Selection
+from .validation.holdout import Holdout as Holdout

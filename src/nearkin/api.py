@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from nearkin.description import describe as _describe
-from nearkin.radius_study import compare_radii as _compare_radii
 from nearkin.rare.discovery.discover import discover as _discover
 from nearkin.rare.explain import explain as _explain
 from nearkin.rare.find import Index as Index
@@ -13,6 +12,7 @@ from nearkin.rare.find import find as _find
 from nearkin.results import register_renderer
 from nearkin.review.apply import apply_review as _apply_review
 from nearkin.review.review import Review as Review
+from nearkin.rough.radius_study import compare_radii as _compare_radii
 from nearkin.rough.reduct import reduct as _reduct
 from nearkin.rough.region import positive_region as _positive_region
 from nearkin.selection.select import check_selection as _check_selection

@@ -20,10 +20,14 @@ precision : float, default 1.0
     It lies between 0.5 and 1.
 prune : bool, default True
     Whether a backward pass drops the columns that later ones made needless.
-tolerance : float, default 0.0
-    The share of the full dependency that may be given up: 0.01 stops at 99% of it.
+criterion : {"dependency", "fuzzy", "entropy"}, default "dependency"
+    What the columns maximise: the size of the positive region, the fuzzy-rough lower
+    approximation, or minus the neighbourhood conditional entropy.
+tolerance : float, optional
+    The share of what all columns reach that may be given up: 0.01 stops at 99% of it. The default
+    is 0 for "dependency", and 0.01 for the other criteria.
 stop : {"goal", "textbook"}, default "goal"
-    "goal" goes on until the dependency of all columns is reached. "textbook" stops at the first
+    "goal" goes on until the criterion of all columns is reached. "textbook" stops at the first
     step without gain.
 label : column, optional
     The column of classes, where `y` does not give them. A search is only scored by it.

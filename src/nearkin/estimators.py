@@ -5,7 +5,6 @@ from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
-from scipy.sparse import csr_array
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -13,23 +12,24 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.arrays import Floats, Mask
+from nearkin.dependent_rows import dependent_groups
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice
 from nearkin.io.names import find_name
 from nearkin.io.table import Table
-from nearkin.models.scaling import Scale
+from nearkin.models.scaling import Scale, Scaler
 from nearkin.neighbors import workers
 from nearkin.neighbors.conflicts.engine import RegionMethod
-from nearkin.neighbors.metric import MetricName
+from nearkin.neighbors.metric import MetricName, Norm
+from nearkin.prediction.radius_vote import RadiusVote
+from nearkin.prediction.targets import Classes, Numbers
+from nearkin.prediction.weighted_vote import WeightedVote
 from nearkin.rough.problem import Problem, Settings, Stop
 from nearkin.rough.reduct import Reduct, reduct
-from nearkin.rough.vote import RadiusVote
 from nearkin.schema.continuous_target import Task
 from nearkin.schema.raw_table import RawTable
 from nearkin.selection.select import Selection, select
 from nearkin.table_estimator import TableEstimator
-
-_TIE_BREAK = 1e-9
 
 
 @dataclass(eq=False, repr=False)
@@ -95,7 +95,7 @@ class ReductSelector(_Selector):
     ----------
     radius : float, optional
         The greatest distance between two neighbours. The default is that of `reduct`.
-    %(prune, metric, scale, method, tolerance, precision, stop)
+    %(prune, metric, scale, method, criterion, tolerance, precision, stop)
     %(keep, nominal, ignore, group, case, n_jobs, random_state)
 
     Attributes
@@ -105,7 +105,7 @@ class ReductSelector(_Selector):
     steps_ : list of ReductStep
         The forward selection.
     dependency_ : float
-        The share of the training rows that `columns_` make positive.
+        The criterion of `columns_`: by default, the share of training rows that they make positive.
     radius_ : float
         The radius that was given, or else the one chosen.
     support_ : ndarray of bool
@@ -129,7 +129,8 @@ class ReductSelector(_Selector):
     prune: bool = True
     metric: MetricName = "euclidean"
     method: RegionMethod = "auto"
-    tolerance: float = 0.0
+    criterion: str = "dependency"
+    tolerance: float | None = None
     precision: float = 1.0
     stop: Stop = "goal"
 
@@ -216,18 +217,34 @@ class NeighborhoodSelector(_Selector):
 class _Predictor(_Scaled):
     radius: float | None = None
     _: KW_ONLY
-    metric: MetricName = "euclidean"
+    metric: MetricName | None = None
 
-    def _fit_votes(self, X: Any, votes: csr_array) -> None:
+    def _fit_vote(self, X: Any, target: Classes | Numbers) -> None:
         options = {name: value for name, value in self.get_params().items() if name != "vote"}
-        settings = Settings(*map(options.pop, ("radius", "metric", "scale")))
-        job = self._start_job(X, votes.shape[0], options)
+        radius, metric, scale = map(options.pop, ("radius", "metric", "scale"))
+        settings = Settings(
+            radius, metric or ("manhattan" if radius is None else "euclidean"), scale
+        )
+        job = self._start_job(X, len(target.codes), options)
+        data, self._schema = job.data, job.data.schema
+        self._vote: RadiusVote | WeightedVote
         with job.workers():
-            problem = Problem.prepare(job, settings)
-            self._vote = RadiusVote(problem, votes)
-        self.radius_, self._schema = problem.radius, job.data.schema
+            if radius is not None:
+                self._vote = RadiusVote(Problem.prepare(job, settings), target)
+                self.radius_, self.n_neighbors_ = float(radius), None
+                self.weights_ = dict.fromkeys(data.names, 1.0)
+                return
+            scaler = Scaler.of(data.features, "blend" if scale == "auto" else scale)
+            rows = data.features.values, target, dependent_groups(data)
+            self._vote = vote = WeightedVote.fit(
+                scaler, *rows, Norm.named(settings.metric), job.seed
+            )
+        self.radius_, self.n_neighbors_ = vote.radius, vote.k
+        self.weights_ = dict(
+            zip(data.names, vote.embedding.by_column(len(data.names)), strict=True)
+        )
 
-    def _tallies(self, X: Any) -> tuple[Floats, Floats]:
+    def _tallies(self, X: Any) -> Floats:
         check_is_fitted(self)
         if not self._matches_by_name(X):
             X = self._by_position(X, list(self._schema.decisions))
@@ -239,24 +256,35 @@ class _Predictor(_Scaled):
 @with_shared_parameters
 @dataclass(eq=False, repr=False)
 class NeighborhoodClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
-    """A classifier that predicts by the vote of the training rows within a radius.
+    """A classifier that predicts by the vote of the nearest training rows.
 
-    The nearest training row settles a tie, and decides alone if the neighbourhood is empty.
+    It weighs the columns by their importance, and tunes the vote by leave-one-out on those rows.
+    With a `radius` it is the textbook's neighbourhood classifier, in which the nearest training row
+    settles a tie, and decides alone if the neighbourhood is empty.
 
     Parameters
     ----------
-    %(radius, metric, scale)
+    radius : float, optional
+        With a radius, all columns weigh the same, and so do all rows within that distance.
+    metric : {"euclidean", "manhattan", "chebyshev"}, optional
+        The default is "manhattan", or "euclidean" with a radius.
+    scale : {"auto", "minmax", "rank", None}, default "auto"
+        "auto" is the mean of min-max and rank or, with a radius, what it is in `positive_region`.
     vote : {"balanced", "plain"}, default "balanced"
-        With "balanced" every class has the same total weight, so that a small one can win. With
-        "plain" every row has the same weight.
+        "balanced" aims at balanced accuracy, so that a small class can win; with a radius, every
+        class has the same total weight. With "plain" every row has the same weight.
     %(keep, nominal, ignore, group, case, n_jobs, random_state)
 
     Attributes
     ----------
     classes_ : ndarray
         The sorted labels, which are the columns of `predict_proba`.
+    weights_ : dict
+        Each column's weight in the distance, from 0 to 1.
+    n_neighbors_ : int or None
+        How many distinct rows vote, unless a radius was given.
     radius_ : float
-        The radius that was given, or else the one chosen.
+        The radius that was given, or else the typical weighted distance at which votes fall to 0.
 
     See Also
     --------
@@ -276,7 +304,7 @@ class NeighborhoodClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     vote: Literal["balanced", "plain"] = "balanced"
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn the scaling and the radius, and store the training rows.
+        """Learn the scaling and the weights, and store the training rows.
 
         Parameters
         ----------
@@ -291,9 +319,8 @@ class NeighborhoodClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         """
         check_choice("vote", self.vote, ["balanced", "plain"])
         X = self._validate_table(X, reset=True)
-        self.classes_, codes, sizes = np.unique(self._validate_labels(X, y), False, True, True)
-        weights = (sizes.max() / sizes)[codes] if self.vote == "balanced" else np.ones(len(codes))
-        self._fit_votes(X, csr_array((weights, (np.arange(len(codes)), codes))))
+        self.classes_, codes = np.unique(self._validate_labels(X, y), return_inverse=True)
+        self._fit_vote(X, Classes(codes, is_balanced=self.vote == "balanced"))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -309,8 +336,7 @@ class NeighborhoodClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         ndarray of float
             Rows × classes, in the order of `classes_`.
         """
-        within, nearest = self._tallies(X)
-        tally = within + _TIE_BREAK * nearest / nearest.sum(axis=1, keepdims=True)
+        tally = self._tallies(X)
         shares: Floats = tally / tally.sum(axis=1, keepdims=True)
         return shares
 
@@ -335,19 +361,29 @@ class NeighborhoodClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
 @with_shared_parameters
 @dataclass(eq=False, repr=False)
 class NeighborhoodRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
-    """A regressor that predicts the mean target of the training rows within a radius.
+    """A regressor that predicts the weighted mean target of the nearest training rows.
 
-    If the neighbourhood is empty, the nearest training row decides.
+    It weighs the columns by their importance, and tunes the vote by leave-one-out on those rows.
+    With a `radius` it takes the plain mean within that, or else the nearest training row's target.
 
     Parameters
     ----------
-    %(radius, metric, scale)
+    radius : float, optional
+        With a radius, all columns weigh the same, and so do all rows within that distance.
+    metric : {"euclidean", "manhattan", "chebyshev"}, optional
+        The default is "manhattan", or "euclidean" with a radius.
+    scale : {"auto", "minmax", "rank", None}, default "auto"
+        "auto" is the mean of min-max and rank or, with a radius, what it is in `positive_region`.
     %(keep, nominal, ignore, group, case, n_jobs, random_state)
 
     Attributes
     ----------
+    weights_ : dict
+        Each column's weight in the distance, from 0 to 1.
+    n_neighbors_ : int or None
+        How many distinct rows vote, unless a radius was given.
     radius_ : float
-        The radius that was given, or else the one chosen.
+        The radius that was given, or else the typical weighted distance at which votes fall to 0.
 
     See Also
     --------
@@ -362,7 +398,7 @@ class NeighborhoodRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn the scaling and the radius, and store the training rows.
+        """Learn the scaling and the weights, and store the training rows.
 
         Parameters
         ----------
@@ -381,7 +417,7 @@ class NeighborhoodRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
             targets = labels.astype(np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"A regression needs numbers as y: {error}") from error
-        self._fit_votes(X, csr_array(np.column_stack([targets, np.ones(len(targets))])))
+        self._fit_vote(X, Numbers(targets))
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -397,7 +433,6 @@ class NeighborhoodRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
         ndarray of float
             One value for each row.
         """
-        within, nearest = self._tallies(X)
-        sums, counts = np.where(within[:, 1:] > 0, within, nearest).T
+        sums, counts = self._tallies(X).T
         means: Floats = sums / counts
         return means

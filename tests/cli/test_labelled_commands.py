@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 from nearkin.schema.inference import read_dataset
-from nearkin.selection.sample import draw_sample
+from nearkin.validation.sample import draw_sample
 
 WINE = load_wine()
 NAMES = WINE.feature_names
@@ -61,16 +61,17 @@ def test_reduct_reports_its_radius_and_takes_steering(nearkin, wine):
 
 
 def test_random_labels_are_called_chance(nearkin, noise):
-    assert "no better than chance" in nearkin("reduct", *noise, "--radius", 0.02).words
+    assert "no better than guessing" in nearkin("reduct", *noise, "--radius", 0.02).words
     assert "no better than guessing" in nearkin("select", *noise).words
 
 
-def test_a_real_but_slight_lead_over_chance_is_called_out(nearkin):
+def test_a_dependency_that_says_little_does_not_condemn_the_reduct(nearkin):
     x = np.random.default_rng(0).random((20_000, 2))
     pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": x[:, 0] > x[:, 1]}).write_parquet("t.parquet")
     words = nearkin("reduct", "t.parquet", "--label", "y", "--radius", "0.001").words
-    assert "nearly the same dependency" in words
-    assert "no better than chance" not in words
+    assert words.startswith("A reduct found this way predicts unseen rows with 99.")
+    assert "in a sample of 4,000 of the 20,000 rows" in words
+    assert "about the same dependency on shuffled labels" in words
 
 
 def test_an_empty_reduct_says_why(nearkin, wine, tmp_path):
@@ -108,7 +109,7 @@ def test_select_shows_stand_ins_and_the_check(nearkin, wine):
     assert len(result["columns"]) == 3
     assert "copy" in result["steps"][1]["stand_ins"]
     assert "copy" in shown
-    assert f"chosen (3) {result['check']['accuracy']:.1%}" in shown
+    assert f"chosen anew (3) {result['check']['accuracy']:.1%}" in shown
     assert f"all (14) {result['check']['full_accuracy']:.1%}" in shown
 
 
@@ -179,10 +180,12 @@ def test_several_radii_give_one_table_whose_advice_runs(nearkin, wine):
         "--output",
         "o.csv",
     )
-    assert "radius columns dependency chance accuracy" in run.words
+    assert "radius dependency: columns accuracy" in run.words
     assert pl.read_csv("o.csv")["radius"].to_list() == [0.05, 0.1, 0.2]
     again = nearkin(*shlex.split(run.out.splitlines()[-1])[1:], "--json").json
-    assert (again["stop"], f"{again['radius']} needs the fewest" in run.words) == ("textbook", True)
+    assert again["stop"] == "textbook"
+    assert run.words.startswith(f"A reduct at radius {again['radius']} predicts unseen rows with")
+    assert all(name in run.words for name in again["columns"])
     assert nearkin("reduct", *wine, "--radius", 0.1, 0.2, "--core").code == 2
 
 

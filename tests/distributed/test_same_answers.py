@@ -103,7 +103,7 @@ def test_core_and_chance():
 
 
 def test_select_draws_the_same_sample(table, monkeypatch):
-    monkeypatch.setattr("nearkin.selection.sample.MOST_ROWS", 500)
+    monkeypatch.setattr("nearkin.validation.sample.MOST_ROWS", 500)
     parts = spread(table, CUTS["uneven, some empty"])
     local = nearkin.select(table, "label")
     assert "500 of 2,398 rows" in local.notices[-1]

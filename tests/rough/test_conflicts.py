@@ -6,7 +6,7 @@ from random_tables import cases
 from sklearn.datasets import make_blobs
 
 from nearkin import positive_region, to_frame, to_html
-from nearkin.rough import constants, suspects
+from nearkin.rough import constants
 from nearkin.rough.constants import RANK_DECAY, VOTERS
 
 
@@ -70,7 +70,7 @@ def test_the_suspects_are_the_wrong_labels_even_without_a_neighbour(flips):
 
 
 def test_rows_outside_the_forests_sample_are_scored_alike_on_any_threads(monkeypatch):
-    monkeypatch.setattr(suspects, "_TRAINING_ROWS", 500)
+    monkeypatch.setattr("nearkin.models.class_forest._TRAINING_ROWS", 500)
     X, y = flipped_blobs(30_000, 300)
     X[-20:], y[-20:] = X[-20:] / 10 + 20, 3  # a class that a plain sample would miss
     one, two = (positive_region(X, y, n_jobs=n).conflicts.suspects for n in (1, 2))

@@ -111,10 +111,9 @@ def test_random_labels_do_not_beat_chance(radius):
     assert not nearkin.reduct(X, np.random.default_rng(0).permutation(y), radius).beats_chance
 
 
-def test_real_labels_beat_chance_unless_the_radius_parts_every_row():
-    X, y = load_breast_cancer(return_X_y=True)
-    assert nearkin.reduct(X, y).beats_chance
-    assert not nearkin.reduct(X, y, 0).beats_chance
+@pytest.mark.parametrize("radius", [0, 0.01, 0.1, None])
+def test_real_labels_beat_chance_even_where_the_radius_parts_every_row(radius):
+    assert nearkin.reduct(*load_breast_cancer(return_X_y=True), radius).beats_chance
 
 
 def test_a_tolerance_meant_as_the_share_to_keep_is_refused():

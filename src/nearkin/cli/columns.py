@@ -66,9 +66,14 @@ class ReductCommand(_RoughCommand):
     radius: Annotated[
         list[float] | None, option(f"{_RADIUS_HELP} Several are compared.", "R...")
     ] = None
+    criterion: Annotated[
+        Several,
+        option("dependency (the default), fuzzy or entropy. Several are compared.", "NAME..."),
+    ] = None
     tolerance: Annotated[
-        float, option("The share of the full dependency to give up: 0.01 stops at 99%.", "SHARE")
-    ] = 0.0
+        float | None,
+        option("The share of what all columns reach to give up: 0.01 stops at 99%.", "SHARE"),
+    ] = None
     core: Annotated[bool, option("List the columns that every reduct needs.", "", "--core")] = False
     prune: Annotated[bool, option("Drop columns that later ones made needless.", "")] = True
     stop: Annotated[
@@ -78,23 +83,26 @@ class ReductCommand(_RoughCommand):
 
     def run(self) -> None:
         keywords = self.keywords(*_REGION_OPTIONS, "tolerance", "prune", "stop")
-        if self.radius and len(self.radius) > 1:
-            return self._compare_radii(self.radius, keywords)
+        radii, criteria = self.radius or [], self.criterion or ["dependency"]
+        if len(radii) > 1 or len(criteria) > 1:
+            return self._compare(
+                keywords | {"criterion": criteria} | ({"radii": radii} if radii else {})
+            )
         from nearkin.report.views.reduct import VIEW
         from nearkin.rough.reduct import reduct
 
-        radius = self.radius[0] if self.radius else None
+        keywords |= {"radius": radii[0] if radii else None, "criterion": criteria[0]}
         with self.table() as table:
-            self.deliver(reduct(table, radius=radius, **keywords), VIEW)
+            self.deliver(reduct(table, **keywords), VIEW)
 
-    def _compare_radii(self, radii: list[float], keywords: dict[str, Any]) -> None:
-        from nearkin.radius_study import compare_radii
+    def _compare(self, keywords: dict[str, Any]) -> None:
         from nearkin.report.views.radius_study import VIEW
+        from nearkin.rough.radius_study import compare_radii
 
         if self.core:
-            raise InputError("--core needs one radius.")
+            raise InputError("--core needs one radius and one criterion.")
         with self.table() as table:
-            self.deliver(compare_radii(table, radii=radii, **keywords), VIEW)
+            self.deliver(compare_radii(table, **keywords), VIEW)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class DaskGreedyState:
     def reached(self, columns: Positions) -> int:
         return int(self._search(self._attainable, columns).finished().counts[0])
 
-    def falls_short(self, columns: Positions, goal: int) -> bool:
+    def falls_short(self, columns: Positions, goal: float) -> bool:
         search = self._search(self._attainable, columns)  # The shards alone often show it.
         return bool(search.counts[0] < goal or search.finished().counts[0] < goal)
 
@@ -89,10 +89,10 @@ class DaskGreedyState:
             self._undecided = search.shards.changed(partial(_undecided, index), search.positive)
             self._samples = None
 
-    def loss_test(self, columns: Positions) -> Callable[[int, Positions, int], bool]:
+    def loss_test(self, columns: Positions) -> Callable[[int, Positions, float], bool]:
         loses_locally = self._local.loss_test(columns) if self._local else None
 
-        def loses(step: int, fewer: Positions, max_conflicts: int) -> bool:
+        def loses(step: int, fewer: Positions, max_conflicts: float) -> bool:
             # The client's rows answer for its own steps, and often show a loss for earlier ones.
             if loses_locally and loses_locally(step - self._steps_on_cluster, fewer, max_conflicts):
                 return True

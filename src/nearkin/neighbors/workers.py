@@ -44,11 +44,11 @@ _CURRENT = ContextVar("threads", default=_ALONE)
 @contextmanager
 def started(n_jobs: int | None = -1, progress: bool = False, stage: str = "") -> Iterator[None]:
     """Start `n_jobs` threads for a block; -1 is one per core, -2 one fewer, and so on."""
-    count = thread_count(n_jobs)
+    size = thread_count(n_jobs)
     with (
         closing(Progress(progress, stage)) as shown,
-        ThreadPoolExecutor(max(1, count - 1)) as pool,
-        _using(_Threads(count, pool, shown)),
+        ThreadPoolExecutor(max(1, size - 1)) as pool,
+        _using(_Threads(size, pool, shown)),
     ):
         yield
 
@@ -65,6 +65,11 @@ def _using(threads: _Threads) -> Iterator[None]:
         yield
     finally:
         _CURRENT.reset(outer)
+
+
+def count() -> int:
+    """Return how many threads a `run` would have here."""
+    return _CURRENT.get().size
 
 
 def begin(stage: str) -> None:
@@ -92,8 +97,8 @@ def run(
     are cut. Other threads join in `at_once`, or when the first chunks show that to be worthwhile,
     but never in a `serial` run. A result for which `until` is true ends the run.
     """
-    count, pool, progress = _CURRENT.get()
-    job = _Job(task, total, count, first, until)
+    threads, pool, progress = _CURRENT.get()
+    job = _Job(task, total, threads, first, until)
     helpers = job.share(pool) if at_once and total > first else []
     try:
         with _using(_ALONE):

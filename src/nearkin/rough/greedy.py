@@ -1,4 +1,4 @@
-"""Forward selection and backward elimination by the size of the positive region."""
+"""Forward selection and backward elimination, for any criterion."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -13,78 +13,83 @@ from nearkin.neighbors.metric import Ball
 from nearkin.rough import constants as fitted
 from nearkin.sampling import rows_within, sample_rows
 
+TIE = 1e-7  # Totals that are closer than this differ only by rounding.
 _LATE_ROWS = 300
 
 
 class GreedyState(Protocol):
     """The progress of a reduct search, for rows in memory or on a cluster.
 
-    Adding a column never shortens a distance. So at a precision of 1 the positive region is
-    monotone (`is_monotone`): a positive row can never again be in conflict with another, and each
-    step looks at the *undecided* rows alone. Those of them that are positive on all columns are
-    *gainable*.
+    A *total* is the sum of the criterion over the rows, such as the number of positive rows. Adding
+    a column never shortens a distance. So a row without a conflict never has one again, and each
+    step looks at the *undecided* rows alone. Those that score higher on all columns are *gainable*.
     """
 
     ball: Ball
-    attainable: int  # the rows that all columns make positive
-    initial: int  # the rows that are positive without any column; 0 if the region is monotone
-    is_monotone: bool
+    is_monotone: bool  # whether a further column is sure not to lower the total
+
+    @property
+    def attainable(self) -> float:
+        """The total of all columns."""
+
+    @property
+    def initial(self) -> float:
+        """The total without any column."""
 
     @property
     def distances(self) -> int: ...
 
-    def reached(self, columns: Positions) -> int:
-        """How many rows some columns make positive."""
+    def reached(self, columns: Positions) -> float:
+        """The total of some columns."""
 
-    def falls_short(self, columns: Positions, goal: int) -> bool:
-        """Whether ``reached(columns) < goal``, which is often quicker to tell than the count."""
+    def falls_short(self, columns: Positions, goal: float) -> bool:
+        """Whether ``reached(columns) < goal``, which is often quicker to tell than the total."""
 
-    def gains(self, columns: Positions, candidates: Positions) -> Rows:
-        """How many more rows each candidate would make positive. Any but the best may read 0."""
+    def gains(self, columns: Positions, candidates: Positions) -> np.ndarray:
+        """What each candidate would add to the total. Any but the best may read 0."""
 
     def samples(self) -> tuple[Points, Points]:
         """Some gainable rows and some undecided ones, as `sample_ranks` picks them."""
 
     def accept(self, k: int) -> None:
-        """Record the rows gained by the k-th candidate of the last call to `gains`."""
+        """Add the k-th candidate of the last call to `gains`."""
 
-    def loss_test(self, columns: Positions) -> Callable[[int, Positions, int], bool]:
-        """A test of whether fewer columns lose over `spare` rows decided at or after a step."""
+    def loss_test(self, columns: Positions) -> Callable[[int, Positions, float], bool]:
+        """A test of whether fewer columns lose over `spare`, on rows decided at or after a step."""
 
 
 def forward_selection(
     state: GreedyState, candidates: Positions, keep: Positions, goal: float, needs_gain: bool
-) -> tuple[list[int], list[int]]:
-    """Add the most significant column again and again, until `goal` more rows are positive.
+) -> tuple[list[int], list[float]]:
+    """Add the most significant column again and again, until the total has risen by `goal`.
 
-    With `needs_gain`, stop at the first step without gain. Returns the columns, and how many rows
-    each of them gained.
+    With `needs_gain`, stop at the first step without gain. Returns the columns and their gains.
     """
     chosen: list[int] = []
-    gained: list[int] = []
+    gained: list[float] = []
     while len(chosen) < len(keep) or sum(gained) < goal:
         step = len(chosen)
         to_go = max(state.attainable - state.initial - sum(gained), 0)
-        workers.begin(f"Choosing column {step + 1}, with {to_go:,} rows to go")
+        workers.begin(f"Choosing column {step + 1}, with {to_go:,.0f} rows to go")
         remaining = [keep[step]] if step < len(keep) else [a for a in candidates if a not in chosen]
         if not remaining:
             break
         gains = state.gains(chosen, remaining)
-        k = int(gains.argmax())
-        if gains[k] <= 0 and needs_gain and step >= len(keep):
+        k = int(np.argmax(gains >= gains.max() - TIE))
+        if gains[k] <= TIE and needs_gain and step >= len(keep):
             break
-        if gains[k] <= 0 and len(remaining) > 1:
+        if gains[k] <= TIE and len(remaining) > 1:
             k = _look_ahead(state, chosen, remaining)
         state.accept(k)
         chosen.append(remaining[k])
-        gained.append(int(gains[k]))
+        gained.append(float(gains[k]))
     return chosen, gained
 
 
 def backward_elimination(
-    state: GreedyState, chosen: Positions, keep: Positions, spare: int
+    state: GreedyState, chosen: Positions, keep: Positions, spare: float
 ) -> list[int]:
-    """From the last column to the first, drop each whose loss costs at most `spare` rows."""
+    """From the last column to the first, drop each whose loss costs at most `spare`."""
     workers.begin("Dropping needless columns")
     kept = list(chosen)
     # The last column added is needed, or the forward pass would have stopped before it.
@@ -157,7 +162,7 @@ class LocalGreedyState:
     def reached(self, columns: Positions) -> int:
         return count(self._engine.positive(self._attainable, columns))
 
-    def falls_short(self, columns: Positions, goal: int) -> bool:
+    def falls_short(self, columns: Positions, goal: float) -> bool:
         loses = self._engine.loss_test(columns)
         return loses(self._engine.among, self._attainable, columns, self.attainable - goal)
 
@@ -180,14 +185,14 @@ class LocalGreedyState:
         self._gainable &= remaining
         self._gained_at += self._gainable.view(np.uint8)
 
-    def loss_test(self, columns: Positions) -> Callable[[int, Positions, int], bool]:
+    def loss_test(self, columns: Positions) -> Callable[[int, Positions, float], bool]:
         loses = self._engine.loss_test(columns)
         decided = self._attainable & ~self._gainable
         # The rows gained last are the likeliest to be in conflict again, so they are tried first.
         later = np.bincount(self._gained_at[decided])[::-1].cumsum()[::-1]
         late = count(later > _LATE_ROWS)
 
-        def loses_since(step: int, fewer: Positions, spare: int) -> bool:
+        def loses_since(step: int, fewer: Positions, spare: float) -> bool:
             asked = decided & (self._gained_at >= step)
             last = asked & (self._gained_at >= late)
             if step < late and loses(last, last, fewer, spare):

@@ -1,22 +1,28 @@
 """A neighbourhood decision system: a scaled table, its labels, a metric and a radius."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
 
+from nearkin.arrays import Codes
 from nearkin.errors import InputError, check_choice
 from nearkin.job import Job
 from nearkin.models.scaling import SAMPLE_ROWS, SCALES, Scale, Scaler
 from nearkin.neighbors import workers
-from nearkin.neighbors.conflicts.engine import RegionMethod
+from nearkin.neighbors.conflicts.engine import Positions, RegionMethod
 from nearkin.neighbors.conflicts.pair_counts import Points
 from nearkin.neighbors.metric import Ball, MetricName, Norm
 from nearkin.rough import constants as fitted
+from nearkin.rough.criteria import Criterion, criterion_named
+from nearkin.rough.criteria.dependency import at_precision
+from nearkin.rough.greedy import GreedyState
 from nearkin.rough.precision import VariablePrecisionSpace
+from nearkin.rough.scored_state import ScoredState
 from nearkin.rough.space import LocalSpace, Space, space_of
 from nearkin.sampling import sample_rows
+from nearkin.schema.dataset import Dataset
 
 Stop = Literal["goal", "textbook"]
 
@@ -31,8 +37,9 @@ class Settings:
     method: RegionMethod = "auto"
     precision: float = 1.0
     prune: bool = True
-    tolerance: float = 0.0
+    tolerance: float | None = None
     stop: Stop = "goal"
+    criterion: str = "dependency"
 
     def __post_init__(self) -> None:
         Ball.of(0 if self.radius is None else self.radius, self.metric)
@@ -44,11 +51,34 @@ class Settings:
                 "a row's neighbourhood that must have its label."
             )
         check_choice("stop", self.stop, get_args(Stop))
-        if not isinstance(self.tolerance, Real) or not 0 <= self.tolerance <= 0.5:
+        criterion_named(self.criterion)
+        if self.precision < 1 and self.criterion != "dependency":
+            raise InputError(f"A precision is for the dependency, not for {self.criterion!r}.")
+        if not isinstance(self.tolerance, Real | None) or not 0 <= (self.tolerance or 0) <= 0.5:
             raise InputError(
                 f"The tolerance must be from 0 to 0.5, not {self.tolerance!r}. It is the share of "
                 "the dependency that may be given up: 0.01 stops at 99%."
             )
+
+    def check_place(self, data: Dataset) -> None:
+        """Refuse what a cluster cannot do."""
+        if not (self.is_classical or data.in_memory):
+            what = (
+                "A precision under 1" if self.precision < 1 else f"The criterion {self.criterion!r}"
+            )
+            raise InputError(f"{what} needs a table in memory, not on a cluster.")
+
+    @property
+    def scoring(self) -> Criterion:
+        """The criterion, with the precision and the tolerance that were asked for."""
+        found = criterion_named(self.criterion)
+        found = at_precision(self.precision) if self.precision < 1 else found
+        return found if self.tolerance is None else found._replace(tolerance=self.tolerance)
+
+    @property
+    def is_classical(self) -> bool:
+        """Whether the criterion is the size of the positive region, with no row in conflict."""
+        return self.criterion == "dependency" and self.precision == 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,20 +91,18 @@ class Problem:
     space: Space
     varying: list[int]  # the columns that are not constant
     radius: float  # the one given, or else the default
-    notices: tuple[str, ...]
 
     @classmethod
     def prepare(cls, job: Job, settings: Settings, for_reduct: bool = False) -> "Problem":
         """Scale the table and settle the radius, both from the labelled rows alone."""
-        if settings.precision < 1 and not job.data.in_memory:
-            raise InputError("A precision under 1 needs a table in memory, not on a cluster.")
+        settings.check_place(job.data)
         workers.begin("Scaling")
         data, extremes, radius = job.data, job.data.labelled_extremes(), settings.radius
         sample = np.empty((0, len(data.columns)))
         if settings.scale in ("auto", "rank"):
             sample = data.take(sample_rows(data.labelled_rows, SAMPLE_ROWS), labelled=True).values
         scaler = Scaler.fit(data.columns, extremes, sample, settings.scale)
-        varying, notices = np.flatnonzero(extremes.varies).tolist(), data.notices + scaler.notices
+        varying = np.flatnonzero(extremes.varies).tolist()
         space: Space
         if settings.precision < 1:
             space = VariablePrecisionSpace(data, scaler, varying, settings.precision)
@@ -90,9 +118,17 @@ class Problem:
             else:
                 k = min(fitted.TYPICAL_NEIGHBOURS + 1, data.labelled_rows)  # A row finds itself.
                 radius = _region_radius(space.nearest(queries, k, norm, False)[:, -1])
-            radius = float(f"{radius:.2g}")  # so that the radius as reported repeats the result
-            notices += (f"No radius was given, so {radius:g} was chosen.",)
-        return cls(job, settings, scaler, space, varying, float(radius), notices)
+            radius = _rounded(radius)
+        return cls(job, settings, scaler, space, varying, float(radius))
+
+    def widened(self, factor: float) -> "Problem":
+        return replace(self, radius=_rounded(factor * self.radius))
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        chosen = (f"No radius was given, so {self.radius:g} was chosen.",)
+        notices = self.job.data.notices + self.scaler.notices
+        return notices + chosen if self.settings.radius is None else notices
 
     @property
     def ball(self) -> Ball:
@@ -101,8 +137,31 @@ class Problem:
     @property
     def matrix(self) -> np.ndarray:
         """Every row, scaled, of a table in memory."""
+        return self._local.matrix
+
+    def greedy_state(self, method: RegionMethod) -> GreedyState:
+        """The state of a reduct search in which no column has been chosen yet."""
+        if self.settings.is_classical:
+            return self.space.greedy_state(self.ball, method, self.job.seed)
+        return ScoredState(self._local, self.settings.scoring, self.ball, method, self.job.seed)
+
+    def mean_score(self, ball: Ball, columns: Positions, codes: Codes | None = None) -> float:
+        """The criterion on some columns, with `codes` as the labels if they are given."""
+        if self.settings.is_classical:
+            return self.space.count_positive(ball, columns, codes) / self.job.data.labelled_rows
+        codes = self._local.codes if codes is None else codes.astype(np.int32)
+        near = self._local.neighbourhoods(codes, columns, ball, "auto")
+        return float(self.settings.scoring.scores(near).mean())
+
+    @property
+    def _local(self) -> LocalSpace:
         assert isinstance(self.space, LocalSpace)
-        return self.space.matrix
+        return self.space
+
+
+def _rounded(radius: float) -> float:
+    """Two digits, so that the radius as reported repeats the result."""
+    return float(f"{radius:.2g}")
 
 
 def _reduct_radius(enemy_distances: np.ndarray, settings: Settings) -> float:

@@ -1,10 +1,7 @@
-"""A reduct: few columns that give the same positive region as all of them.
-
-The search is greedy forward selection (F2HARNRS) and then backward elimination. By default the
-forward pass goes on past steps without gain.
-"""
+"""A reduct: few columns that separate the classes as well as all of them do, by some criterion."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -14,18 +11,19 @@ import numpy as np
 
 from nearkin.dependent_rows import dependent_groups
 from nearkin.docstrings import with_shared_parameters
+from nearkin.errors import InputError
 from nearkin.job import Job, Options
 from nearkin.models.scaling import Scale
-from nearkin.neighbors import workers
 from nearkin.neighbors.conflicts.engine import RegionMethod
 from nearkin.neighbors.metric import MetricName
 from nearkin.results import TABLE, Result
-from nearkin.rough import constants as fitted
-from nearkin.rough.greedy import GreedyState, backward_elimination, forward_selection
 from nearkin.rough.problem import Problem, Settings, Stop
+from nearkin.rough.search import Outcome, check_reducts, goal_of, search, with_best_radius
 from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.target import UNLABELLED
+from nearkin.validation.holdout import Holdout
+from nearkin.validation.sample import draw_sample
 
 
 class ReductStep(NamedTuple):
@@ -36,9 +34,9 @@ class ReductStep(NamedTuple):
     column : str or int
         The column that was added.
     significance : float
-        The dependency that it added to that of the columns before it.
+        What it added to the criterion of the columns before it.
     dependency : float
-        The dependency after the step.
+        The criterion after the step.
 
     Examples
     --------
@@ -65,13 +63,14 @@ class Reduct(Result):
     dropped : list of str or int
         The columns that backward elimination found redundant.
     dependency : float
-        The share of the labelled rows that `columns` make positive.
+        The criterion of `columns`. By default it is the share of the labelled rows that they make
+        positive.
     full_dependency : float
-        The same share for all columns.
+        The same for all columns.
     radius : float
         The radius that was given, or else the one chosen.
-    metric, precision, tolerance, stop
-        The arguments that `reduct` was called with.
+    criterion, metric, precision, tolerance, stop
+        The arguments that `reduct` was called with, or their defaults.
     distances_computed : int
         How many pairs of rows were compared.
     notices : tuple of str
@@ -85,8 +84,8 @@ class Reduct(Result):
     >>> found = nearkin.reduct(X, y, radius=0.1)
     >>> found.columns, found.dependency
     ([12, 9, 6, 5, 0], 1.0)
-    >>> found.core, found.beats_chance
-    ([], True)
+    >>> found.core, found.beats_chance, found.check.accuracy > 0.9
+    ([], True, True)
     """
 
     columns: list[Name]
@@ -95,6 +94,7 @@ class Reduct(Result):
     dependency: float
     full_dependency: float
     radius: float
+    criterion: str
     metric: MetricName
     precision: float
     tolerance: float
@@ -114,36 +114,40 @@ class Reduct(Result):
         """The columns without which all the others miss the goal, computed on first use."""
         problem, names = self.problem, self.data.names
         with problem.job.workers("Finding the core"):
-            state = problem.space.greedy_state(problem.ball, "auto", problem.job.seed)
-            goal = _goal(state.attainable, self.tolerance)
+            state = problem.greedy_state("auto")
+            goal = goal_of(state, self.tolerance)
             return [
                 name
                 for name in self.columns
                 if state.falls_short([a for a in problem.varying if names[a] != name], goal)
             ]
 
-    @property
-    def chance(self) -> float:
-        """The mean dependency of `columns` on permuted labels, computed on first use."""
-        return self._permutation_baseline[0]
+    @cached_property
+    def check(self) -> Holdout | None:
+        """How well reducts found in this way predict held-out rows, computed on first use.
+
+        It is cross-validated as in `check_selection`, and None if no row can be held out.
+        """
+        job, settings = self.problem.job, replace(self.problem.settings, radius=self.radius)
+        with job.workers("Checking on unseen rows"), suppress(InputError):
+            sample = draw_sample(job.data, job.seed, settings.scale, is_strict=False)
+            return check_reducts(job, sample, [settings])[0]
+        return None
 
     @property
     def beats_chance(self) -> bool:
-        """Whether the dependency is more than four standard errors above `chance`."""
-        chance, rows = self._permutation_baseline
-        # Rows fall into the boundary in pairs, which doubles a binomial's variance.
-        error = math.sqrt(2 * max(chance * (1 - chance), 1 / rows) / rows)
-        return self.dependency - chance > fitted.STANDARD_ERRORS_OVER_CHANCE * error
+        """Whether, by `check`, such reducts predict held-out rows clearly better than guessing."""
+        return self.check is not None and self.check.beats_chance
 
     @cached_property
-    def _permutation_baseline(self) -> tuple[float, int]:
-        """The mean dependency on permuted labels, and how many labels were permuted.
+    def chance(self) -> float:
+        """The mean `dependency` of `columns` on permuted labels, computed on first use.
 
         Dependent rows that share a label are one block, which is given a single new label.
         """
         problem, target = self.problem, self.data.classes
         columns = list(map(self.data.names.index, self.columns))
-        generator, counts = np.random.default_rng(problem.job.seed), []
+        generator, scores = np.random.default_rng(problem.job.seed), []
         # One permutation of all rows has to be drawn in one place, so the codes are kept narrow.
         codes = np.array(target.codes.astype(np.min_scalar_type(-len(target.classes))))
         labelled = codes != UNLABELLED
@@ -153,8 +157,8 @@ class Reduct(Result):
             shuffles = min(20, math.ceil(20_000 / self.labelled_rows))  # Small tables vary more.
             for _ in range(shuffles):
                 codes[labelled] = generator.permutation(blocks % len(target.classes))[block_of]
-                counts.append(problem.space.count_positive(problem.ball, columns, codes))
-        return float(np.mean(counts)) / self.labelled_rows, len(blocks)
+                scores.append(problem.mean_score(problem.ball, columns, codes))
+        return float(np.mean(scores))
 
 
 @with_shared_parameters
@@ -167,14 +171,15 @@ def reduct(
     scale: Scale = "auto",
     method: RegionMethod = "auto",
     *,
-    tolerance: float = 0.0,
+    criterion: str = "dependency",
+    tolerance: float | None = None,
     precision: float = 1.0,
     stop: Stop = "goal",
     **options: Unpack[Options],
 ) -> Reduct:
-    """Find few columns whose positive region is that of all columns.
+    """Find few columns that separate the classes as well as all columns do.
 
-    Forward selection adds the column that raises the dependency most, the leftmost on a tie.
+    Forward selection adds the column that raises the criterion most, the leftmost on a tie.
     Backward elimination then drops the columns that have become redundant. Columns under `keep`
     come first, and are never dropped.
 
@@ -182,10 +187,9 @@ def reduct(
     ----------
     %(X, y)
     radius : float, optional
-        The greatest distance between two neighbours, in scaled units. By default it is
-        ``quantile(e, 0.1) / 3``, where ``e`` is each row's distance to the nearest row of another
-        class, and at most 0.5 on scaled columns.
-    %(prune, metric, scale, method, tolerance, precision, stop, options)
+        The greatest distance between two neighbours, in scaled units. By default up to four radii
+        are tried, and the smallest is taken whose reduct predicts about as well as all columns.
+    %(prune, metric, scale, method, criterion, tolerance, precision, stop, options)
 
     Returns
     -------
@@ -203,6 +207,13 @@ def reduct(
     Q. Hu, D. Yu, J. Liu and C. Wu, "Neighborhood rough set based heterogeneous feature subset
     selection", Information Sciences, 2008, pp. 3577–3594.
 
+    R. Jensen and Q. Shen, "New approaches to fuzzy-rough feature selection", IEEE Transactions on
+    Fuzzy Systems 17, 2009, pp. 824–838.
+
+    Q. Hu, L. Zhang, D. Zhang, W. Pan, S. An and W. Pedrycz, "Measuring relevance between discrete
+    and continuous features based on neighborhood mutual information", Expert Systems with
+    Applications 38, 2011, pp. 10737–10750.
+
     Examples
     --------
     >>> import nearkin
@@ -210,34 +221,35 @@ def reduct(
     >>> X, y = load_wine(return_X_y=True)
     >>> nearkin.reduct(X, y, radius=0.1).columns
     [12, 9, 6, 5, 0]
+    >>> nearkin.reduct(X, y, radius=0.1, criterion="entropy").columns
+    [6, 9, 12, 10]
     """
-    settings = Settings(radius, metric, scale, method, precision, prune, tolerance, stop)
+    settings = Settings(radius, metric, scale, method, precision, prune, tolerance, stop, criterion)
     job = Job.start(X, options, y, needs_label=True)
     with job.workers():
-        return reduct_of(Problem.prepare(job, settings, for_reduct=True))
+        problem = Problem.prepare(job, settings, for_reduct=True)
+        return reduct_of(with_best_radius(problem) if radius is None else search(problem))
 
 
-def reduct_of(problem: Problem) -> Reduct:
-    """Find the reduct of a table that is already scaled."""
-    settings, data = problem.settings, problem.job.data
-    workers.begin("Finding the positive region of all columns")
-    state = problem.space.greedy_state(problem.ball, settings.method, problem.job.seed)
-    chosen, gains, columns, positives = _search(problem, state)
-    names, rows = data.names, data.labelled_rows
-    totals = (state.initial + total for total in accumulate(gains))
-    steps = zip(chosen, gains, totals, strict=True)
+def reduct_of(found: Outcome) -> Reduct:
+    """Give a search's outcome in the table's own names, and as means over its rows."""
+    problem, settings = found.problem, found.problem.settings
+    names, rows = problem.job.data.names, problem.job.data.labelled_rows
+    totals = (found.initial + total for total in accumulate(found.gains))
+    steps = zip(found.added, found.gains, totals, strict=True)
     result = Reduct(
-        columns=[names[a] for a in columns],
+        columns=[names[a] for a in found.columns],
         steps=[ReductStep(names[a], gain / rows, total / rows) for a, gain, total in steps],
-        dropped=[names[a] for a in chosen if a not in columns],
-        dependency=positives / rows,
-        full_dependency=state.attainable / rows,
+        dropped=[names[a] for a in found.added if a not in found.columns],
+        dependency=found.total / rows,
+        full_dependency=found.attainable / rows,
         radius=problem.radius,
+        criterion=settings.criterion,
         metric=settings.metric,
         precision=settings.precision,
-        tolerance=settings.tolerance,
+        tolerance=settings.scoring.tolerance,
         stop=settings.stop,
-        distances_computed=state.distances,
+        distances_computed=found.distances,
         notices=problem.notices,
         labelled_rows=rows,
         problem=problem,
@@ -245,32 +257,13 @@ def reduct_of(problem: Problem) -> Reduct:
     return replace(result, notices=result.notices + why_empty(result))
 
 
-def _search(problem: Problem, state: GreedyState) -> tuple[list[int], list[int], list[int], int]:
-    """The columns added, the rows each gained, the columns kept, and their positive rows."""
-    settings, data = problem.settings, problem.job.data
-    one_class, is_textbook = len(data.classes.sizes) == 1, settings.stop == "textbook"
-    goal = 0 if one_class else _goal(state.attainable, settings.tolerance)
-    # Without monotonicity fewer columns can beat all, so the textbook search has no upper limit.
-    is_unlimited = is_textbook and not (state.is_monotone or settings.tolerance)
-    wanted = math.inf if is_unlimited else goal - state.initial
-    chosen, gains = forward_selection(state, problem.varying, data.kept, wanted, is_textbook)
-    positives = state.attainable if one_class else state.initial + sum(gains)
-    spare = int(max(sum(gains) - wanted, 0))
-    columns = backward_elimination(state, chosen, data.kept, spare) if settings.prune else chosen
-    if columns != chosen and (positives > goal or not state.is_monotone):
-        positives = state.reached(columns)
-    return chosen, gains, columns, positives
-
-
-def _goal(attainable: int, tolerance: float) -> int:
-    """How many rows a reduct must make positive."""
-    return attainable - math.floor(round(attainable * tolerance, 6))
-
-
 def why_empty(result: Reduct) -> tuple[str, ...]:
     """Why no column is needed, or none was found. Kept columns may stand in the reduct even so."""
     if len(result.data.classes.sizes) == 1:
         return ("All rows have the same label, so no column is needed to tell classes apart.",)
+    if result.criterion != "dependency":
+        what = f"At radius {result.radius:g} no column tells the classes any further apart"
+        return () if result.columns else (f"{what}, so none is needed. Try a smaller radius.",)
     if not result.full_dependency:
         advice = (
             "Try a smaller radius." if result.radius else "Identical rows have different labels."

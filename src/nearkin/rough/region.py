@@ -145,8 +145,7 @@ class Region(Result):
         """
         problem, ball = self.problem, Ball.of(radius, self.metric)
         with problem.job.workers("Trying another radius"):
-            positives = problem.space.count_positive(ball, problem.varying)
-        return positives / self.data.labelled_rows
+            return problem.mean_score(ball, problem.varying)
 
 
 @with_shared_parameters

@@ -1,6 +1,6 @@
 """The queries that rough sets make of a scaled table, and their in-memory implementation."""
 
-from functools import singledispatch
+from functools import cached_property, singledispatch
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +13,7 @@ from nearkin.neighbors.conflicts.pair_counts import Points
 from nearkin.neighbors.conflicts.tree_engine import start_engine
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import Ball
+from nearkin.neighbors.neighbourhoods import Neighbourhoods
 from nearkin.rough.greedy import GreedyState, LocalGreedyState
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.partitions import Partitions
@@ -78,6 +79,24 @@ class LocalSpace:
     def greedy_state(self, ball: Ball, method: RegionMethod, seed: int) -> GreedyState:
         engine = start_engine(self.matrix, self.codes, self.labelled, ball, method)
         return LocalGreedyState(engine, engine.positive(self.labelled, self.varying), seed)
+
+    @cached_property
+    def labelled_points(self) -> Points:
+        rows = slice(None) if self.labelled.all() else self.labelled
+        return Points(self.matrix[rows], self.codes[rows])
+
+    def neighbourhoods(
+        self, codes: Codes, columns: Positions, ball: Ball, method: RegionMethod
+    ) -> Neighbourhoods:
+        """The labelled rows' neighbourhoods. The quicker search for conflicts goes first."""
+        points, undecided, distances = self.labelled_points, self.labelled, 0
+        if columns:
+            positive, distances = self.positive_on(codes, columns, ball, method)
+            undecided = ~positive
+        points = points._replace(codes=codes[self.labelled])
+        near = Neighbourhoods.on(points, ball, columns, undecided[self.labelled])
+        near.pairs.append(distances)
+        return near
 
     def positive_on(
         self, codes: Codes, columns: Positions, ball: Ball, method: RegionMethod

@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows
-from nearkin.models.forest import Forest, rows_at_once
+from nearkin.models.class_forest import class_forest
+from nearkin.models.forest import rows_at_once
 from nearkin.neighbors import workers
 from nearkin.rough import constants as fitted
-from nearkin.sampling import rows_of_ranks, stratified_ranks
-
-_TRAINING_ROWS = 10_000  # unless the classes are so many that each would get too few
 
 
 class OutOfBagVotes(NamedTuple):
@@ -41,7 +39,7 @@ class OutOfBagVotes(NamedTuple):
         codes, width = np.unique(codes, return_inverse=True)[1].astype(np.int32), matrix.shape[1]
         if not codes.any() or not width:
             return cls(np.zeros(len(rows)), np.ones(len(rows)), *np.zeros((2, len(rows)), bool))
-        forest = _forest(matrix, rows, codes, seed)
+        forest = class_forest(matrix, rows, codes, seed)
 
         def predict(part: slice) -> Floats:
             return forest.votes(matrix, rows[part], codes[part])
@@ -77,25 +75,3 @@ def _beats_guessing(against: Floats, codes: Codes) -> bool:
     recalls = np.bincount(classes, against < 0.5) / sizes
     error = math.sqrt(np.sum(recalls * (1 - recalls) / sizes))
     return bool(recalls.sum() - 1 > fitted.ERRORS_OVER_GUESSING * error)
-
-
-def _forest(matrix: Floats, rows: Rows, codes: Codes, seed: int) -> Forest:
-    """Each tree's bag is drawn without replacement (subagging), which spares weights."""
-    train, width, rng = _training_sample(codes, seed), matrix.shape[1], np.random.default_rng(seed)
-    bags = (
-        rng.integers(256, size=(fitted.TREES, len(train)), dtype=np.uint8) < 256 * fitted.BAG_SHARE
-    )
-    bags[~bags.any(axis=1)] = True
-    most_tried = max(fitted.MAX_SPLIT_COLUMNS, math.isqrt(width))
-    tried = min(math.ceil(fitted.SPLIT_COLUMN_SHARE * width), most_tried)
-    fewest = min(fitted.MIN_SPLIT_ROWS, 2 + len(train) // max(10, 4 * int(codes.max())))
-    return Forest.grown(matrix, rows[train], codes[train], bags, rng, tried, fewest)
-
-
-def _training_sample(codes: Codes, seed: int) -> Rows:
-    """A stratified sample in proportion to the classes' sizes, with a floor for small classes."""
-    sizes = np.bincount(codes)
-    floor = np.clip(_TRAINING_ROWS // len(sizes), *fitted.MIN_CLASS_ROWS)
-    quotas = np.ceil(sizes * _TRAINING_ROWS / len(codes)).astype(np.int64).clip(floor, sizes)
-    ranks = stratified_ranks(sizes, dict(enumerate(quotas.tolist())), seed)
-    return rows_of_ranks(ranks, codes, np.zeros_like(sizes))

@@ -112,9 +112,9 @@ def winsorised(targets: Floats) -> Floats:
     return targets.clip(others.min(), others.max())
 
 
-def quintile_classes(targets: Floats) -> Codes:
-    """Classes from 0 up, of about a fifth of the rows each as far as ties allow."""
-    edges = np.quantile(targets, np.arange(1, _QUINTILES) / _QUINTILES, method="lower")
+def quantile_classes(targets: Floats, count: int = _QUINTILES) -> Codes:
+    """Classes from 0 up, of about the same size as far as ties allow."""
+    edges = np.quantile(targets, np.arange(1, count) / count, method="lower")
     if edges[0] == targets.max():  # Most rows have the highest value.
         edges = targets[targets < edges[0]].max(initial=-np.inf, keepdims=True)
     return np.unique(edges.searchsorted(targets), return_inverse=True)[1].astype(np.int32)

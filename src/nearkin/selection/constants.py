@@ -27,7 +27,3 @@ COPY_CORRELATION = 0.9995  # what rounding a rescaled column still leaves
 
 # Target leakage: a column's score alone, and the loss without it, as shares of 1 − baseline
 LEAKAGE_SCORE, LEAKAGE_LOSS = 0.75, 0.2
-
-# The check's k-nearest-neighbour votes: k, and the power of its class's size that divides a vote
-VOTES = ((5, 0.5), (15, 1.0), (45, 1.0), (135, 1.0))
-ERRORS_TO_WIDEN = 2  # standard errors, by which a larger k must beat the first

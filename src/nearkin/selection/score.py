@@ -14,7 +14,7 @@ from nearkin.schema.features import Features
 from nearkin.selection import constants as fitted
 from nearkin.selection.correlation import ColumnCorrelation
 from nearkin.selection.leave_one_out import QUANTUM, Move, Voters, tally
-from nearkin.selection.sample import Sample, Targets, groups_by_class
+from nearkin.validation.sample import Sample, groups_by_class, systematic_sample
 
 TIE = 1e-6  # Scores closer than this differ only by rounding.
 _PREDICTED_ROWS, _SCREENING_ROWS = 1500, 300  # All rows vote, but only so many are predicted.
@@ -62,9 +62,9 @@ class Scorer:
         pseudocount = self.tuning.pseudocount * weights.mean()
         self._voters = Voters.of(matrix, targets, groups, weights, 1 / self.span, pseudocount)
         self._cache: dict[frozenset[int], dict[float, float]] = {}
-        self._all = _systematic_sample(targets, weights, _PREDICTED_ROWS)
+        self._all = systematic_sample(targets, weights, _PREDICTED_ROWS)
         few = len(targets) <= 2 * _SCREENING_ROWS
-        self._screen = self._all if few else _systematic_sample(targets, weights, _SCREENING_ROWS)
+        self._screen = self._all if few else systematic_sample(targets, weights, _SCREENING_ROWS)
 
     def path(self, base: Sequence[int], added: Sequence[int], near: float | None = None) -> Path:
         """The scores as the `added` columns join `base`, each at the radius that suits it best.
@@ -182,16 +182,3 @@ def _to_unit_range(matrix: Floats, features: Features) -> float:
     span = float(spans.max()) or 1.0
     np.copyto(matrix, (matrix - lows) / span, where=numbers)
     return span
-
-
-def _systematic_sample(targets: Targets, weights: Floats, most: int) -> tuple[Rows, Floats]:
-    """At most `most` rows, and the share of the score that each stands for.
-
-    They are drawn at even steps of cumulative weight, with the rows in order of their targets.
-    """
-    if len(targets) <= most:
-        return np.arange(len(targets)), weights / weights.sum()
-    order = np.argsort(targets, kind="stable")
-    marks = (np.arange(most) + 0.5) / most * weights.sum()
-    rows, counts = np.unique(order[weights[order].cumsum().searchsorted(marks)], return_counts=True)
-    return rows, counts / most

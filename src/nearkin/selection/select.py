@@ -21,10 +21,11 @@ from nearkin.schema.dataset import Dataset
 from nearkin.schema.roles.column_references import ColumnRefs, columns_meant
 from nearkin.schema.target import Target
 from nearkin.selection import constants as fitted
-from nearkin.selection.check import Holdout, check_list, check_search
-from nearkin.selection.sample import Sample, draw_sample
+from nearkin.selection.check import check_list, check_search
 from nearkin.selection.score import Path, Scorer, columns_of
 from nearkin.selection.search import Search
+from nearkin.validation.holdout import Holdout
+from nearkin.validation.sample import Sample, draw_sample
 
 
 class SelectionStep(NamedTuple):

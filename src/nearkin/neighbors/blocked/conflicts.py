@@ -33,7 +33,7 @@ class BlockedSearch(NamedTuple):
     positive: Mask
 
 
-def clear_conflicts(search: BlockedSearch, among: Rows, max_conflicts: int) -> int:
+def clear_conflicts(search: BlockedSearch, among: Rows, max_conflicts: float) -> int:
     """Clear the flags of rows with a conflict, giving up once over `max_conflicts` are cleared.
 
     The rows are sorted by class. In a first pass, each is compared with the later classes until
@@ -45,7 +45,7 @@ def clear_conflicts(search: BlockedSearch, among: Rows, max_conflicts: int) -> i
     # With the largest class first, its rows need not be packed into panels.
     ranks = np.argsort(np.argsort(-np.bincount(codes[among]), kind="stable"))
     ordered = among[np.argsort(ranks[codes[among]], kind="stable")]
-    goal, compared = count(positive) - max_conflicts, 0
+    goal, compared = count(positive) - int(max_conflicts), 0
     for direction in (1, -1):
         queries = ordered[positive[ordered]][::direction]
         refs = ordered if direction == 1 else ordered[~positive[ordered]][::-1]

@@ -12,7 +12,7 @@ from nearkin.neighbors.metric import Ball
 
 RegionMethod = Literal["auto", "brute", "buckets", "marked"]
 Positions = Sequence[int]
-LossTest = Callable[[Mask, Mask, Positions, int], bool]
+LossTest = Callable[[Mask, Mask, Positions, float], bool]
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Engine:
         `undecided` are known to have no conflict.
         """
 
-        def loses(undecided: Mask, queried: Mask, fewer: Positions, max_conflicts: int) -> bool:
+        def loses(undecided: Mask, queried: Mask, fewer: Positions, max_conflicts: float) -> bool:
             return (
                 bool(queried.any())
                 and count(queried & ~self._scan(undecided, queried, fewer)) > max_conflicts

@@ -11,7 +11,7 @@ from nearkin.neighbors import workers
 from nearkin.neighbors.cost_model import build_steps
 from nearkin.neighbors.kdtree.conflicts import SearchCounts, search_rows
 from nearkin.neighbors.kdtree.traversal import new_packet
-from nearkin.neighbors.kdtree.tree import build_tree
+from nearkin.neighbors.kdtree.tree import build_tree, split_weights
 from nearkin.neighbors.metric import Ball
 
 _DOMINANT, _COUNTED_ROWS, _SAMPLED_ROWS, _LEAST_STRIDE = 0.8, 512, 256, 100
@@ -35,8 +35,7 @@ def majority_prefilter(
     rows, others = np.flatnonzero(among & is_dominant), np.flatnonzero(among & ~is_dominant)
     if not len(others):
         return among.copy(), 0
-    weights = np.bincount(columns, minlength=matrix.shape[1]).astype(np.float64)
-    tree = build_tree(matrix, others, codes, weights)
+    tree = build_tree(matrix, others, codes, split_weights(matrix.shape[1], columns.tolist()))
     is_open = np.ones(len(tree.classes), np.bool_)
 
     def search(some: Rows, max_steps: float = np.inf) -> SearchCounts:

@@ -27,7 +27,7 @@ class Query(NamedTuple):
     undecided: Mask  # the rows that may have a conflict, and so may be another row's
     queried: Mask  # those of them that an answer is wanted for
     columns: Rows
-    max_conflicts: int  # the search gives up once it has found more conflicts
+    max_conflicts: float  # the search gives up once it has found more conflicts
 
 
 @dataclass(eq=False)

@@ -14,10 +14,9 @@ from nearkin.neighbors.conflicts.search import ConflictSearch, Query
 from nearkin.neighbors.cost_model import build_steps
 from nearkin.neighbors.kdtree.conflicts import positive_rows, search_candidates
 from nearkin.neighbors.kdtree.traversal import new_packet
-from nearkin.neighbors.kdtree.tree import Tree, build_tree
+from nearkin.neighbors.kdtree.tree import Tree, build_tree, split_weights
 from nearkin.neighbors.metric import Ball
 
-_CANDIDATE_WEIGHT = 0.003  # in the split rule, where a chosen column weighs 1
 _STILL_FITS = 0.75  # how far rows may shrink, or columns differ, before a tree is rebuilt
 _STILL_SERVES = 0.5  # the same for a small tree, while searching it costs less than a new one
 _OWN_TREE_BELOW = 0.03  # a smaller share of the rows is searched faster in a tree of its own
@@ -74,7 +73,7 @@ class TreeEngine(Engine):
     def loss_test(self, columns: Positions) -> LossTest:
         self._latest = None
 
-        def loses(undecided: Mask, queried: Mask, fewer: Positions, max_conflicts: int) -> bool:
+        def loses(undecided: Mask, queried: Mask, fewer: Positions, max_conflicts: float) -> bool:
             query = Query(undecided, queried, np.array(fewer, np.int64), max_conflicts)
             return count(queried) - count(self._run(query, columns)) > max_conflicts
 
@@ -145,8 +144,7 @@ class TreeEngine(Engine):
         return self._latest.tree
 
     def _build(self, among: Mask, columns: Positions, candidates: Positions = ()) -> _BuiltTree:
-        weights = np.zeros(self.matrix.shape[1])
-        weights[list(candidates)], weights[list(columns)] = _CANDIDATE_WEIGHT, 1
+        weights = split_weights(self.matrix.shape[1], columns, candidates)
         tree = build_tree(self.matrix, np.flatnonzero(among), self.codes, weights)
         return _BuiltTree(tree, len(columns))
 

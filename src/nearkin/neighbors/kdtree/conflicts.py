@@ -15,15 +15,17 @@ from nearkin.neighbors.kdtree.traversal import (
     Packet,
     add_box_distance,
     conflicts_in_leaf,
+    flagged_lanes,
     leaf_column,
     load_column,
+    load_leaf,
     load_rows,
     push_children,
     push_root,
     remaining_conflicts,
 )
 from nearkin.neighbors.kdtree.tree import Tree, leaf_count
-from nearkin.neighbors.simd import WIDTH, Lanes, count_lanes, load, lowest_lane, store
+from nearkin.neighbors.simd import WIDTH, Lanes, count_lanes, load, lowest_lane
 
 LaneBits = NDArray[np.uint16]
 
@@ -55,11 +57,11 @@ def search_leaves(
     """
     counts = SearchCounts(0, 0, 0, 0)
     for leaf in leaves:
-        active = _load_leaf(tree, packet, leaf, queried)
+        active = load_leaf(tree, packet, leaf, queried)
         positive[leaf], counts = _traverse(tree, packet, active, is_open, counts, max_steps)
         if counts.steps > max_steps:
             break
-        if positive[leaf] == active and active == _flagged_lanes(tree, leaf, undecided):
+        if positive[leaf] == active and active == flagged_lanes(tree, leaf, undecided):
             _close(tree, leaf, is_open)
     return counts.queried, counts.conflicts, counts.distances, counts.steps
 
@@ -135,7 +137,7 @@ def search_candidates(
     """
     distances = n_queried = steps = 0
     for leaf in leaves:
-        active = _load_leaf(tree, packet, leaf, queried)
+        active = load_leaf(tree, packet, leaf, queried)
         bits, n_alive = positive[leaf], len(candidates)
         for k in range(n_alive):
             alive[k], bits[candidates[k]] = candidates[k], active
@@ -212,24 +214,6 @@ def _flag_rows(tree: Tree, positive: LaneBits, flags: Mask) -> None:
         while lanes:
             flags[tree.rows[tree.starts[leaf] + lowest_lane(lanes)]] = True
             lanes &= lanes - 1
-
-
-@inline
-def _load_leaf(tree: Tree, packet: Packet, leaf: int, queried: Mask) -> int:
-    """Put a leaf's rows in the packet, and return the lanes that are queried."""
-    lanes = _flagged_lanes(tree, leaf, queried)
-    store(packet.labels, 0, load(tree.labels, tree.starts[leaf]))
-    for k in range(len(packet.columns) if lanes else 0):
-        load_column(tree, packet, packet.columns[k], leaf_column(tree, leaf, packet.columns[k]))
-    return lanes
-
-
-@inline
-def _flagged_lanes(tree: Tree, leaf: int, flags: Mask) -> int:
-    start, lanes = tree.starts[leaf], 0
-    for lane in range(tree.starts[leaf + 1] - start):
-        lanes |= int(flags[np.uint64(tree.rows[np.uint64(start + lane)])]) << lane
-    return lanes
 
 
 @inline

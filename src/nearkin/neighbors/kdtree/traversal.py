@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats, Mask, Rows
 from nearkin.neighbors.compiler import inline
 from nearkin.neighbors.kdtree.tree import UNDERFLOW, VISIT_STEPS, Tree, leaf_count
 from nearkin.neighbors.metric import CODE_SPACING, ROUNDING, Ball, Norm
@@ -66,12 +66,17 @@ def push_root(tree: Tree, packet: Packet, lanes: int) -> int:
     return _push(packet, 0, len(tree.classes) - 1, lanes, spread(np.float32(0)))
 
 
+def box_margin(tree: Tree) -> float:
+    """Return the factor by which a reduced distance to a box may be too large in float32."""
+    return math.exp((2 * tree.width + 16) * ROUNDING)
+
+
 def new_packet(tree: Tree, columns: Rows, ball: Ball) -> Packet:
     cells, depth = tree.width * WIDTH, tree.height + 3
     return Packet(
         columns,
         ball,
-        ball.limit * math.exp((2 * tree.width + 16) * ROUNDING) + UNDERFLOW,
+        ball.limit * box_margin(tree) + UNDERFLOW,
         np.zeros(cells),
         np.zeros(cells, np.float32),
         np.zeros(WIDTH),
@@ -98,6 +103,24 @@ def load_rows(tree: Tree, packet: Packet, matrix: Floats, rows: Rows) -> int:
     for column in range(tree.width):
         load_column(tree, packet, column, load(packet.values, column * WIDTH))
     return first_lanes(len(rows))
+
+
+@inline
+def load_leaf(tree: Tree, packet: Packet, leaf: int, queried: Mask) -> int:
+    """Put a leaf's rows in the packet, and return the lanes that are queried."""
+    lanes = flagged_lanes(tree, leaf, queried)
+    store(packet.labels, 0, load(tree.labels, tree.starts[leaf]))
+    for k in range(len(packet.columns) if lanes else 0):
+        load_column(tree, packet, packet.columns[k], leaf_column(tree, leaf, packet.columns[k]))
+    return lanes
+
+
+@inline
+def flagged_lanes(tree: Tree, leaf: int, flags: Mask) -> int:
+    start, lanes = tree.starts[leaf], 0
+    for lane in range(tree.starts[leaf + 1] - start):
+        lanes |= int(flags[np.uint64(tree.rows[np.uint64(start + lane)])]) << lane
+    return lanes
 
 
 @inline

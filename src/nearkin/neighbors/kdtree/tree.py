@@ -1,5 +1,6 @@
 """A KD-tree in flat arrays, whose leaves fit one SIMD vector and whose nodes know their class."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from nearkin.neighbors.simd import (
 MIXED, NO_CLASS = -1, -2
 UNDERFLOW = 1e-37  # more than float32 can lose near 0
 _CELLS_WORTH_A_THREAD = 2**19
+_CANDIDATE_WEIGHT = 0.003  # in the split rule, where a chosen column weighs 1
 VISIT_STEPS = 6  # what visiting a node costs, in the steps of `cost_model`
 
 
@@ -111,6 +113,14 @@ def build_tree(
     _build_inner_nodes(tree, depths, columns, np.empty((tree.height + 2, 2), np.int64))
     _round_boxes_outwards(tree.boxes, tree.origin, tree.boxes32)
     return tree
+
+
+def split_weights(width: int, columns: Sequence[int], candidates: Sequence[int] = ()) -> Floats:
+    """Return the weights for a search on `columns`, to which each of the `candidates` is added."""
+    weights = np.zeros(width)
+    weights[list(candidates)] = _CANDIDATE_WEIGHT if len(candidates) > 1 else 1
+    weights[list(columns)] = 1
+    return weights
 
 
 @inline

@@ -1,9 +1,11 @@
 """Plots of scores: step by step, by radius, by rank, and for each pair of classes."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+import polars as pl
 from rich.cells import cell_len
 
 from nearkin.arrays import Floats
@@ -45,7 +47,7 @@ def by_step(
     if goal is not None:
         axes.axvline(goal, color=INK, linestyle="--", linewidth=1)
         axes.text(goal, 0.3, "all columns", ha="right", va="bottom", size=9)
-        axes.set_xlim(left=0)
+        axes.set_xlim(left=0 if min(scores) >= 0 else None)
     return figure
 
 
@@ -60,21 +62,19 @@ def by_radius(dependencies: Mapping[float, float], radius: float, metric: str) -
     return figure
 
 
-def reducts_by_radius(table: Mapping[str, Sequence[float]], full_accuracy: float) -> Figure:
-    """Return the dependency and accuracy of the reduct at each radius, above its size."""
-    figure, radius = style.new_figure(4.6), table["radius"]
-    shares, counts = figure.subplots(2, sharex=True, height_ratios=[3, 1.2])
-    accuracy, error = table["accuracy"], table["standard_error"]
-    handles = [
-        *shares.plot(radius, table["dependency"], "o-", color=BLUE, ms=4),
-        *shares.plot(radius, table["chance"], "o:", color=GREY, ms=4),
-        shares.errorbar(radius, accuracy, error, fmt="s-", color=RED, ms=4),
-        shares.axhline(full_accuracy, color=INK, linestyle="--", linewidth=1),
-    ]
-    labels = ["dependency", "on shuffled labels", "accuracy", "with all columns"]
-    figure.legend(handles, labels, loc="outside upper center", ncols=2, frameon=False)
-    shares.set(ylabel="share", ylim=(-0.03, 1.03))
-    counts.plot(radius, table["n_columns"], "o-", color=INK, ms=4, clip_on=False)
+def reducts_by_radius(table: pl.DataFrame, full_accuracy: float) -> Figure:
+    """Return the accuracy of each criterion's reduct at each radius, above its size."""
+    figure = style.new_figure(4.6)
+    shares, counts = figure.subplots(2, sharex=True, height_ratios=[3, 1.6])
+    by_criterion = table.partition_by("criterion")
+    for lines, colour, marker in zip(by_criterion, cycle([BLUE, RED, GREY, INK]), cycle("os^D")):
+        look: dict[str, Any] = {"color": colour, "marker": marker, "ms": 4}
+        errors, label = lines["standard_error"], lines["criterion"][0]
+        shares.errorbar(lines["radius"], lines["accuracy"], errors, label=label, **look)
+        counts.plot(lines["radius"], lines["n_columns"], clip_on=False, **look)
+    shares.axhline(full_accuracy, color=INK, linestyle="--", linewidth=1, label="all columns")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    shares.set(ylabel="balanced accuracy")
     counts.set(xlabel="radius", ylabel="columns", ylim=(0, 1.15 * max(*table["n_columns"], 1)))
     counts.locator_params(axis="y", integer=True, nbins=4)
     shares.grid()

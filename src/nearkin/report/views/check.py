@@ -10,14 +10,13 @@ from nearkin.report.rows import chosen_columns
 from nearkin.report.summary import Block, Grid, GridColumn, Number, Paragraph, Summary
 from nearkin.report.view import RunContext, View
 from nearkin.report.wording import PAGE_ROWS, column_list, decimals, percentages
-from nearkin.selection.check import Holdout
+from nearkin.validation.holdout import Holdout
 
-STANDARD_ERRORS = 2  # A difference counts as clear if it exceeds so many standard errors.
 _STABLE_FREQUENCY = 0.6  # A choice is stable if this share of the resamples repeat it.
 
 
 def _summary(check: Holdout, context: RunContext) -> Summary:
-    subject = "Columns chosen by select predict"
+    subject = "Columns chosen this way predict"
     if check.columns:
         verb = "predicts" if len(check.columns) == 1 else "predict"
         subject = f"{column_list(check.columns, 5)} {verb}"
@@ -35,33 +34,43 @@ def _summary(check: Holdout, context: RunContext) -> Summary:
 
 def check_blocks(check: Holdout) -> list[Block]:
     """Return the score of the chosen columns, beside those of all columns and of none."""
-    sizes = [len(columns) for columns in check.fold_columns]
+    sizes, error = [len(columns) for columns in check.fold_columns], check.standard_error
     size = f"{min(sizes)} to {max(sizes)}" if max(sizes) > min(sizes) else sizes[0]
-    tested, error = counted(check.rows_tested, "row"), check.standard_error
     shown_error = f"{error:.3f}" if check.measure == "R²" else f"{100 * error:.1f} points"
-    ending = f"predicted by its nearest rows. The standard error is {shown_error}."
-    which, warning = "chosen", None
-    note = f"Columns were chosen anew without the {tested} tested, each of which was then {ending}"
+    note, warning = f"{method_note(check)} The standard error is {shown_error}.", None
     if check.columns:
-        which = "given"
-        note = f"Each of the {tested} tested was held out, and {ending}"
         note += " If these rows had a say in the list, the figure flatters it."
-    elif not beats_guessing(check):
+    elif not check.beats_chance:
         text = "This is no better than guessing, so these columns may have been chosen by luck."
         warning = Paragraph(text, "warning")
-    names = [f"{which} ({size})", f"all ({len(check.data.columns):,})", "none (guessing)"]
+    which = f"given ({size})" if check.columns else f"chosen anew ({size})"
+    names = [which, f"all ({len(check.data.columns):,})", "none (guessing)"]
     columns: list[GridColumn] = [("columns", names), (check.measure, _scores(check))]
     return [Grid(f"On {check.held_out}", columns, note), warning]
 
 
-def beats_guessing(check: Holdout) -> bool:
-    """Return whether the score is clearly above chance."""
-    return check.accuracy - check.chance > STANDARD_ERRORS * check.standard_error
+def method_note(check: Holdout) -> str:
+    """Return sentences on how rows were held out and predicted."""
+    folds, rows = len(check.fold_columns), counted(check.rows_sampled, "row")
+    source = f"a sample of {rows}" if sample_clause(check) else f"the {rows}"
+    held = f"{check.rows_tested:,} of {source} were held out"
+    if folds > 1:
+        held = f"In cross-validation, {folds} parts of {source} were held out in turn"
+    text = f"{held}, and predicted by the nearest of the others."
+    if check.columns:
+        return text
+    return f"{text} Columns were chosen anew from those alone, so even their number may differ."
+
+
+def sample_clause(check: Holdout) -> str:
+    """Return words that can end a sentence on a score, if that comes from a sample of the rows."""
+    sampled, rows = check.rows_sampled, check.data.labelled_rows
+    return f", in a sample of {sampled:,} of the {rows:,} rows" if sampled < rows else ""
 
 
 def how_well(check: Holdout) -> str:
     """Return words that can follow "predict", such as `with an R² of 0.500`."""
-    if not beats_guessing(check):
+    if not check.beats_chance:
         return "no better than guessing"
     score = _scores(check)[0].text
     return f"with an R² of {score}" if check.measure == "R²" else f"with {score} balanced accuracy"
@@ -69,8 +78,8 @@ def how_well(check: Holdout) -> str:
 
 def performance(check: Holdout) -> str:
     """Return which rows are predicted and `how_well`, beside the score of all columns."""
-    against = f", against {_scores(check)[1].text} for all" if beats_guessing(check) else ""
-    return f"{check.held_out} {how_well(check)}{against}"
+    against = f", against {_scores(check)[1].text} for all columns" if check.beats_chance else ""
+    return f"{check.held_out} {how_well(check)}{against}{sample_clause(check)}"
 
 
 def instability(check: Holdout, frequency: float) -> str:

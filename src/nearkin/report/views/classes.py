@@ -1,6 +1,5 @@
 """Plots of the classes on the chosen columns, for the views of reducts and selections."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import cycle
 
@@ -12,28 +11,24 @@ from nearkin.report.plots.distributions import HISTOGRAM_NOTE, histograms, scatt
 from nearkin.report.plots.groups import CLASS_STYLES, REST, PlotGroup
 from nearkin.report.summary import Plot, PointStyle
 from nearkin.schema.columns import Column, Name
-from nearkin.schema.continuous_target import quintile_classes
+from nearkin.schema.continuous_target import quantile_classes
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.features import Features
 from nearkin.schema.target import Target
 
 _MOST_COLUMNS = 12
-_CLEAR_GAIN = 0.02
 _BAND_COLOURS = "#d9c514", "#5ec962", "#21918c", "#3f6cb0", "#7a3fa0"
 
 
-def class_plots(data: Dataset, gains: Mapping[Name, float]) -> list[Plot]:
-    """Return the classes on the best two columns, and on each column.
-
-    `gains` has the gain of each chosen column, in the order in which they were chosen.
-    """
+def class_plots(data: Dataset, columns: list[Name], best_two: list[Name]) -> list[Plot]:
+    """Return the classes on the `best_two` of the chosen `columns`, and on each of them."""
     batch = data.sample_with()
     features = Features(batch.values, data.columns)
     target = replace(data.classes, codes=batch.codes)
     groups = _target_bands(data, batch.rows) if target.is_continuous else _class_groups(target)
-    positions = features.positions(list(gains)[:_MOST_COLUMNS])
+    positions = features.positions(columns[:_MOST_COLUMNS])
     note = HISTOGRAM_NOTE
-    if len(gains) > len(positions):
+    if len(columns) > len(positions):
         note += f" The first {len(positions)} columns are shown."
     note += grouping.classes_note(target)
     if len(target.rows) < data.labelled_rows:
@@ -44,16 +39,7 @@ def class_plots(data: Dataset, gains: Mapping[Name, float]) -> list[Plot]:
     )
     if len(positions) < 2:
         return [each] if positions else []
-    best = _best_two(gains, [data.names[position] for position in data.kept])
-    return [_on_two_columns(features, target, features.positions(best), groups), each]
-
-
-def _best_two(gains: Mapping[Name, float], kept: list[Name]) -> list[Name]:
-    """Return the search's first two columns, unless one that was `kept` clearly gained more."""
-    scores = {name: gain - _CLEAR_GAIN for name, gain in gains.items() if name in kept}
-    scores |= {name: max(gains[name], 0) for name in [n for n in gains if n not in kept][:2]}
-    best = sorted(scores, key=lambda name: -scores[name])[:2]
-    return [name for name in gains if name in best]
+    return [_on_two_columns(features, target, features.positions(best_two), groups), each]
 
 
 def _class_groups(target: Target, most: int = grouping.MOST_CLASSES) -> list[PlotGroup]:
@@ -70,7 +56,7 @@ def _target_bands(data: Dataset, rows: Rows) -> list[PlotGroup]:
     """Return the quintiles of a continuous target, coloured from light to dark."""
     targets = data.targets_at(rows)
     present = np.flatnonzero(~np.isnan(targets))
-    codes = quintile_classes(targets[present])
+    codes = quantile_classes(targets[present])
     members = [present[codes == code] for code in range(codes.max() + 1)]
     ends = [end for inside in members for end in (targets[inside].min(), targets[inside].max())]
     texts = list(map(_abbreviated, ends))

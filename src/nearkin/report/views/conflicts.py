@@ -15,7 +15,6 @@ from nearkin.report.plots.style import Figure
 from nearkin.report.rows import annotated_rows, class_names, flagged_rows, id_column, ids_field
 from nearkin.report.summary import Advice, Block, Facts, Grid, GridColumn, Paragraph, Plot, Summary
 from nearkin.report.view import RunContext, View, fields_of
-from nearkin.report.views.reduct import dependency_note
 from nearkin.report.wording import (
     LONGEST_NAME,
     PAGE_ROWS,
@@ -78,7 +77,7 @@ def _evidence(region: Region, shown: int) -> list[Block]:
         )
         blocks = [Paragraph(text, "warning"), *blocks, _identical_rows(region, min(shown, 5))]
     if len(region.target.classes) > 1:
-        note = dependency_note(region.precision)
+        note = region.problem.settings.scoring.meaning
         blocks.append(Plot("Dependency against radius", lambda: [_dependency_curve(region)], note))
     return blocks
 

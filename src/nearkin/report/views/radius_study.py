@@ -1,50 +1,66 @@
-"""The view of reducts at several radii."""
-
-from typing import Any
+"""The view of reducts by several criteria and radii."""
 
 import polars as pl
 
 from nearkin.io.names import counted
-from nearkin.radius_study import RadiusLine, RadiusStudy
 from nearkin.report.plots.scores import reducts_by_radius
-from nearkin.report.summary import Advice, Block, Grid, GridColumn, Plot, Summary
+from nearkin.report.summary import Advice, Block, Grid, GridColumn, Paragraph, Plot, Summary
 from nearkin.report.view import RunContext, View
-from nearkin.report.views.check import STANDARD_ERRORS
-from nearkin.report.views.reduct import dependency_note
+from nearkin.report.views.check import method_note, sample_clause
 from nearkin.report.wording import decimals, integers, percent, percentages, word_list
+from nearkin.rough.radius_study import RadiusLine, RadiusStudy
+from nearkin.validation.holdout import STANDARD_ERRORS
 
 
 def summarise_study(study: RadiusStudy, context: RunContext) -> Summary:
-    """Say which radius gives the fewest columns that predict about as well as any."""
-    table = _by_field(study)
-    columns: list[GridColumn] = [
-        ("radius", decimals(table["radius"], "g")),
-        ("columns", integers(table["n_columns"])),
-        ("dependency", decimals(table["dependency"], ".4f")),
-        ("chance", decimals(table["chance"], ".4f")),
-        ("accuracy", percentages(table["accuracy"])),
-        ("reduct", [word_list(names, 4) or "none" for names in table["columns"]]),
-    ]
-    note = (
-        f"{dependency_note(study.reducts[0].precision)} Chance is that on shuffled labels. For the "
-        f"balanced accuracy, each reduct was found anew without the {study.rows_tested:,} rows "
-        f"tested. All columns reach {percent(study.full_accuracy)}, and guessing "
-        f"{percent(study.guessing)}; standard errors are up to "
-        f"{100 * max(table['standard_error']):.1f} points."
-    )
-    plot = Plot("Against the radius", lambda: [reducts_by_radius(table, study.full_accuracy)])
-    headline, advice = f"No reduct predicts {study.held_out} better than guessing.", []
+    """Say which reduct has the fewest columns, of those that predict about as well as any."""
+    table, blocks, advice = _rows(study), list[Block](), []
+    headline = f"No reduct predicts {study.held_out} better than guessing."
     if line := _smallest_good_reduct(study):
+        how = f" ({line.criterion})" if table["criterion"].n_unique() > 1 else ""
         headline = (
-            f"Of these radii, {line.radius:g} needs the fewest columns to predict about as well as "
-            f"any: {counted(len(line.columns), 'column')}, with {percent(line.accuracy)} balanced "
-            f"accuracy on {study.held_out}, against {percent(study.full_accuracy)} for all."
+            f"A reduct at radius {line.radius:g}{how} predicts {study.held_out} with "
+            f"{percent(line.accuracy)} balanced accuracy, against {percent(study.full_accuracy)} "
+            f"for all columns{sample_clause(study.checks[0])}. Of the reducts that do about as "
+            f"well as any, it is the smallest: {counted(len(line.columns), 'column')}."
         )
-        command = context.command("reduct", *context.job_options, radius=line.radius)
+        blocks.append(Paragraph(word_list(line.columns, len(line.columns)), title="That reduct"))
+        named = {"criterion": line.criterion} if "criterion" in context.job_options else {}
+        command = context.command("reduct", *context.job_options, radius=line.radius, **named)
         call = f"study.reducts[{study.lines.index(line)}]"
         advice = [Advice("See that reduct step by step:", command, call)]
-    blocks: list[Block] = [Grid("By radius", columns, note, optional_columns=1), plot]
+    blocks += [
+        _side_by_side(study, table),
+        Plot("Against the radius", lambda: [reducts_by_radius(table, study.full_accuracy)]),
+        _each_reduct(study, table),
+    ]
     return Summary(context.title("Reducts"), headline, blocks, advice, study.notices)
+
+
+def _side_by_side(study: RadiusStudy, table: pl.DataFrame) -> Grid:
+    """Return the radii down and the criteria across, as papers do."""
+    columns: list[GridColumn] = [("radius", decimals(table["radius"].unique().sort(), "g"))]
+    for lines in table.partition_by("criterion"):
+        columns.append((f"{lines['criterion'][0]}: columns", integers(lines["n_columns"])))
+        columns.append(("accuracy", percentages(lines["accuracy"])))
+    note = (
+        f"{method_note(study.checks[0])} Accuracies are balanced. All {len(study.data.columns):,} "
+        f"columns reach {percent(study.full_accuracy)}, and guessing {percent(study.guessing)}. "
+        f"Standard errors are up to {100 * max(table['standard_error']):.1f} points."
+    )
+    return Grid("Size and accuracy", columns, note)
+
+
+def _each_reduct(study: RadiusStudy, table: pl.DataFrame) -> Grid:
+    columns: list[GridColumn] = [
+        ("criterion", table["criterion"].to_list()),
+        ("radius", decimals(table["radius"], "g")),
+        ("value", decimals(table["dependency"], ".4f")),
+        ("chance", decimals(table["chance"], ".4f")),
+        ("reduct", [names or "none" for names in table["columns"]]),
+    ]
+    meanings = dict.fromkeys(each.problem.settings.scoring.meaning for each in study.reducts)
+    return Grid("Each reduct", columns, f"{' '.join(meanings)} Chance is that on shuffled labels.")
 
 
 def _smallest_good_reduct(study: RadiusStudy) -> RadiusLine | None:
@@ -59,14 +75,11 @@ def _smallest_good_reduct(study: RadiusStudy) -> RadiusLine | None:
     return min(near, key=lambda line: (not line.columns, len(line.columns), -line.accuracy))
 
 
-def _by_field(study: RadiusStudy) -> dict[str, list[Any]]:
+def _rows(study: RadiusStudy, as_text: bool = False) -> pl.DataFrame:
     table = {name: [getattr(line, name) for line in study.lines] for name in RadiusLine._fields}
-    return table | {"n_columns": [len(columns) for columns in table["columns"]]}
-
-
-def _rows(study: RadiusStudy, as_text: bool) -> pl.DataFrame:
-    table = _by_field(study)
-    return pl.DataFrame(table | {"columns": [", ".join(map(str, c)) for c in table["columns"]]})
+    criteria, lists = table.pop("criterion"), table["columns"]
+    table["columns"] = [", ".join(map(str, names)) for names in lists]
+    return pl.DataFrame(table | {"n_columns": list(map(len, lists)), "criterion": criteria})
 
 
 VIEW = View(RadiusStudy, summarise_study, _rows)

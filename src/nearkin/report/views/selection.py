@@ -13,10 +13,11 @@ from nearkin.report.views import check as checks
 from nearkin.report.views.classes import class_plots
 from nearkin.report.wording import PAGE_ROWS, column_list, decimals, integers, word_list
 from nearkin.schema.columns import Name
-from nearkin.selection.check import Holdout
 from nearkin.selection.select import Selection
+from nearkin.validation.holdout import Holdout
 
 _STRONG_SHARE, _LEAST_LEAD, _OFTEN = 0.7, 0.02, 0.4  # These are for `_passed_over`.
+_CLEAR_GAIN = 0.02
 _SCORE_NOTES = {
     "classification": (
         "The score is the share of a typical row's neighbours' vote that goes to its own class."
@@ -43,9 +44,18 @@ def summarise_selection(result: Selection, context: RunContext) -> Summary:
     if (without := result.without_giveaways) and without.steps:
         title = f"Without {column_list(result.giveaways, 3)}"
         blocks.append(_steps(title, without, check and without.check))
-    blocks += class_plots(result.data, {step.column: step.gain for step in result.steps})
+    blocks += class_plots(result.data, result.columns, _best_two(result))
     headline, advice = _headline(result, check), _advice(result, context, check)
     return Summary(context.title("Selection"), headline, blocks, advice, result.notices)
+
+
+def _best_two(result: Selection) -> list[Name]:
+    """Return the search's first two columns, unless one that was kept clearly gained more."""
+    gains = {step.column: step.gain for step in result.steps}
+    scores = {name: gains[name] - _CLEAR_GAIN for name in result.kept}
+    scores |= {name: max(gains[name], 0) for name in result.columns[len(result.kept) :][:2]}
+    best = sorted(scores, key=lambda name: -scores[name])[:2]
+    return [name for name in gains if name in best]
 
 
 def _headline(result: Selection, check: Holdout | None) -> str:
@@ -132,11 +142,11 @@ def _advice(result: Selection, context: RunContext, check: Holdout | None) -> li
     if check is None:
         text = "The search has flattered its own score. Test the choice on unseen rows:"
         return [Advice(text, call="nearkin.check_selection(X, y)")]
-    if check.full_accuracy - check.accuracy > checks.STANDARD_ERRORS * check.standard_error:
+    if check.is_clearly_behind:
         more = min(2 * len(result.columns), len(result.data.columns))
         command = context.command("select", *context.job_options, n_columns=more)
         return [Advice("All columns together did clearly better. Try more of them:", command)]
-    if not checks.beats_guessing(check):
+    if not check.beats_chance:
         return []
     command = context.command("select", *context.job_options, output="selected.csv")
     return [Advice("Write the table with only these columns:", command)]

@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.arrays import Codes, Floats, Rows, count, mid_ranks
 from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.columns import Name
-from nearkin.schema.continuous_target import quintile_classes
+from nearkin.schema.continuous_target import quantile_classes
 from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.roles.role import BY_KIND, DISTINCT_TEXT, LONG_IDS, TRANSIENT_IDS
 from nearkin.schema.roles.subjects import MOST_MISSING, are_pure
@@ -31,7 +31,7 @@ def subjects_by_values(data: Dataset) -> Name | None:
     sample = data.take(sample_rows(data.labelled_rows, size), labelled=True)
     codes = sample.codes
     if data.target.is_continuous:
-        codes = quintile_classes(data.targets_at(sample.rows))
+        codes = quantile_classes(data.targets_at(sample.rows))
     numbers = sample.values[:, [not column.is_categorical for column in data.columns]]
     found = {
         name: len(np.unique(cells))

@@ -1,28 +1,27 @@
-"""Reducts at several radii, side by side, each with its accuracy on unseen rows."""
+"""Reducts by several criteria and radii, side by side, each with its accuracy on unseen rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Unpack
-
-import numpy as np
 
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError
 from nearkin.job import Job, Options
-from nearkin.models.scaling import Scale, Scaler
+from nearkin.models.scaling import Scale
 from nearkin.neighbors.conflicts.engine import RegionMethod
 from nearkin.neighbors.metric import MetricName
 from nearkin.results import TABLE, Result
-from nearkin.rough.problem import Problem, Settings, Stop
+from nearkin.rough.problem import Settings, Stop
 from nearkin.rough.reduct import Reduct, reduct_of
+from nearkin.rough.search import check_reducts, search_each
 from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset
-from nearkin.selection.cross_validation import cross_validate
-from nearkin.selection.sample import Sample, draw_sample
+from nearkin.validation.holdout import Holdout
+from nearkin.validation.sample import draw_sample
 
 
 class RadiusLine(NamedTuple):
-    """One radius of a `RadiusStudy`.
+    """One criterion at one radius, in a `RadiusStudy`.
 
     Attributes
     ----------
@@ -31,13 +30,15 @@ class RadiusLine(NamedTuple):
     columns : list of str or int
         The reduct of the whole table at that radius.
     dependency : float
-        The share of the labelled rows that `columns` make positive.
+        The criterion of `columns`, which by default is the share of rows that they make positive.
     chance : float
-        The same share on permuted labels.
+        The same on permuted labels.
     accuracy : float
         The balanced accuracy on held-out rows, of reducts that were found without those rows.
     standard_error : float
         The standard error of `accuracy`.
+    criterion : str
+        The criterion.
 
     Examples
     --------
@@ -55,6 +56,7 @@ class RadiusLine(NamedTuple):
     chance: float
     accuracy: float
     standard_error: float
+    criterion: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +68,7 @@ class RadiusStudy(Result):
     Attributes
     ----------
     lines : list of RadiusLine
-        One for each radius, from the smallest up.
+        For each criterion in turn, one for each radius from the smallest up.
     full_accuracy : float
         The accuracy with all columns.
     guessing : float
@@ -79,6 +81,8 @@ class RadiusStudy(Result):
         What was left out, rescaled or sampled.
     reducts : list of Reduct
         The full result behind each of `lines`.
+    checks : list of Holdout
+        The cross-validation behind each of `lines`.
 
     Examples
     --------
@@ -97,6 +101,7 @@ class RadiusStudy(Result):
     held_out: str
     notices: tuple[str, ...]
     reducts: list[Reduct] = field(repr=False)
+    checks: list[Holdout] = field(repr=False)
     data: Dataset = field(repr=False, metadata=TABLE)
 
 
@@ -106,11 +111,12 @@ def compare_radii(
     y: Any = None,
     radii: Iterable[float] = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4),
     *,
+    criterion: str | Iterable[str] = "dependency",
     prune: bool = True,
     metric: MetricName = "euclidean",
     scale: Scale = "auto",
     method: RegionMethod = "auto",
-    tolerance: float = 0.0,
+    tolerance: float | None = None,
     precision: float = 1.0,
     stop: Stop = "goal",
     **options: Unpack[Options],
@@ -124,12 +130,14 @@ def compare_radii(
     %(X, y)
     radii : iterable of float, default (0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
         The radii to compare, in scaled units.
+    criterion : str or iterable of str, default "dependency"
+        "dependency", "fuzzy" or "entropy", as in `reduct`. Several are each tried at every radius.
     %(prune, metric, scale, method, tolerance, precision, stop, options)
 
     Returns
     -------
     RadiusStudy
-        For each radius, the reduct, its dependency and its accuracy.
+        For each criterion and radius, the reduct, its dependency and its accuracy.
 
     See Also
     --------
@@ -146,38 +154,37 @@ def compare_radii(
     given = list(radii) if isinstance(radii, Iterable) else [radii]
     if not given or None in given:
         raise InputError("Give the radii to compare, as numbers.")
+    if not (criteria := [criterion] if isinstance(criterion, str) else list(criterion)):
+        raise InputError("Give at least one criterion.")
     shared = metric, scale, method, precision, prune, tolerance, stop
-    [settings, *_] = [Settings(radius, *shared) for radius in given]  # This checks every radius.
+    settings = [Settings(radius, *shared, name) for name in criteria for radius in given]
+    settings = sorted(set(settings), key=lambda s: (criteria.index(s.criterion), s.radius))
     job = Job.start(X, options, y, needs_label=True)
-    sample, data, rising = draw_sample(job.data, job.seed, scale), job.data, sorted(set(given))
-
-    def reducts_of(job: Job) -> list[Reduct]:
-        problem = Problem.prepare(job, settings)
-        return [reduct_of(replace(problem, radius=float(radius))) for radius in rising]
-
-    def choose(training: Sample, _: Scaler) -> list[list[int]]:
-        nominal = np.array([column.is_categorical for column in data.columns])
-        roles = {"nominal": nominal, "keep": data.kept, "random_state": job.seed, "n_jobs": 1}
-        fold = Job.start(training.features.values, roles, training.targets, task="classification")
-        chosen: list[Any] = [found.columns for found in reducts_of(fold)]
-        return [*chosen, list(range(len(data.columns)))]
-
+    for each in settings:
+        each.check_place(job.data)
+    sample = draw_sample(job.data, job.seed, scale)
     with job.workers():
-        reducts = reducts_of(job)
-        outcome = cross_validate(job, sample, choose)
-    scored = zip(reducts, outcome.scores.tolist(), outcome.errors.tolist(), strict=False)
-    notices = reducts[0].problem.notices
-    if len(sample.rows) < data.labelled_rows:
-        notices += (f"Accuracies come from a sample of {len(sample.rows):,} rows, drawn by class.",)
+        reducts = list(map(reduct_of, search_each(job, settings)))
+        checks = check_reducts(job, sample, settings)
     return RadiusStudy(
         lines=[
-            RadiusLine(r.radius, r.columns, r.dependency, r.chance, *rest) for r, *rest in scored
+            RadiusLine(
+                r.radius,
+                r.columns,
+                r.dependency,
+                r.chance,
+                c.accuracy,
+                c.standard_error,
+                r.criterion,
+            )
+            for r, c in zip(reducts, checks, strict=True)
         ],
-        full_accuracy=float(outcome.scores[-1]),
-        guessing=outcome.chance,
-        rows_tested=outcome.rows_tested,
-        held_out=outcome.held_out,
-        notices=notices,
+        full_accuracy=checks[0].full_accuracy,
+        guessing=checks[0].chance,
+        rows_tested=checks[0].rows_tested,
+        held_out=checks[0].held_out,
+        notices=tuple(dict.fromkeys(reducts[0].problem.notices + checks[0].notices)),
         reducts=reducts,
-        data=data,
+        checks=checks,
+        data=job.data,
     )

@@ -5,41 +5,35 @@ Scaling and choice are repeated on each fold's training rows, so the test rows h
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Mask, Rows, count
+from nearkin.arrays import Mask, Rows, count
 from nearkin.errors import InputError
 from nearkin.job import Job
 from nearkin.models.scaling import Scaler
 from nearkin.schema.continuous_target import are_continuous, standardised, winsorised
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.encoders import moments_in
-from nearkin.selection.evaluation import FOLDS, evaluator_of, predict, stratified_group_folds
-from nearkin.selection.sample import Sample, Targets
+from nearkin.validation.evaluation import FOLDS, evaluator_of, predict, stratified_group_folds
+from nearkin.validation.holdout import Holdout
+from nearkin.validation.sample import Sample, Targets
 
 _ENOUGH_GROUPS, _SMALL_ERROR = 750, 0.015
 ColumnSets = Sequence[Sequence[int]]
 
 
-class CrossValidation(NamedTuple):
-    """There is a score and a standard error for each of the sets of columns that were chosen."""
-
-    scores: Floats
-    errors: Floats
-    chance: float
-    measure: str
-    rows_tested: int
-    held_out: str
-    choices: list[ColumnSets]  # by fold
-    notices: tuple[str, ...]
-
-
 def cross_validate(
-    job: Job, sample: Sample, choose: Callable[[Sample, Scaler], ColumnSets]
-) -> CrossValidation:
-    """Test fold after fold, until the score of the first set of columns is precise enough."""
+    job: Job,
+    sample: Sample,
+    choose: Callable[[Sample, Scaler], ColumnSets],
+    excluded: Sequence[int] = (),
+) -> list[Holdout]:
+    """Test each set of columns that is chosen, beside all columns but the `excluded`.
+
+    Fold follows fold until the score of the first set is precise enough.
+    """
+    data, every = job.data, np.delete(np.arange(len(job.data.columns)), excluded).tolist()
     # Unshuffled, ties among equally near rows would go to whichever class the table lists first.
     order = np.random.default_rng(job.seed).permutation(len(sample.rows))
     is_late = _latest(job.data, sample.rows)[order] if job.data.clocks else None
@@ -51,7 +45,7 @@ def cross_validate(
         scaler = training.fit_scaler()
         choices.append(choose(training, scaler))
         matrix = scaler.transform(sample.features.values)
-        parts = (matrix[:, list(columns)] for columns in choices[-1])
+        parts = (matrix[:, list(columns)] for columns in (*choices[-1], every))
         predicted.append([predict(m[train], targets[train], groups[train], m[test]) for m in parts])
         tested = np.append(tested, np.flatnonzero(test))
         scores, errors = evaluator.scores(np.hstack(predicted), targets[tested], groups[tested])
@@ -62,11 +56,25 @@ def cross_validate(
             "Nothing can be held out: the earlier rows need two labels, and the latest must be "
             "later than those and no copies of them. Check the time column, or leave it out."
         )
-    chance, held_out = evaluator.chance(targets[tested]), _held_out(job.data)
-    notices = sample.notices + notices
-    return CrossValidation(
-        scores, errors, chance, evaluator.measure, len(tested), held_out, choices, notices
-    )
+    return [
+        Holdout(
+            accuracy=float(score),
+            full_accuracy=float(scores[-1]),
+            chance=evaluator.chance(targets[tested]),
+            standard_error=float(error),
+            measure=evaluator.measure,
+            rows_tested=len(tested),
+            rows_sampled=len(sample.rows),
+            held_out=_held_out(data),
+            columns=[],
+            fold_columns=[[data.names[column] for column in columns] for columns in by_fold],
+            frequencies={},
+            resamples=0,
+            notices=sample.notices + notices,
+            data=data,
+        )
+        for by_fold, score, error in zip(zip(*choices, strict=True), scores, errors, strict=False)
+    ]
 
 
 def _held_out(data: Dataset) -> str:

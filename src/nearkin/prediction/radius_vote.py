@@ -3,40 +3,42 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from nearkin.arrays import Floats, Rows
 from nearkin.models.vote import tally_votes
-from nearkin.neighbors.duplicates import Duplicates
-from nearkin.neighbors.lookup import Lookup
+from nearkin.prediction.targets import Classes, Numbers
+from nearkin.prediction.voters import Voters
 from nearkin.rough.problem import Problem
 
-_VOTES_AT_ONCE = 2_000_000
+_VOTES_AT_ONCE, _TIE_BREAK = 2_000_000, 1e-9
 
 
 class RadiusVote:
-    """`votes` is training rows × choices. Identical rows become one voter, with their sum."""
+    """The textbook's neighbourhood classifier. Every voter within the radius counts in full."""
 
-    def __init__(self, problem: Problem, votes: csr_array) -> None:
-        self._scaler, self._ball = problem.scaler, problem.ball
+    def __init__(self, problem: Problem, target: Classes | Numbers) -> None:
+        self._scaler, self._ball, self._factors = problem.scaler, problem.ball, target.factors
         # A constant column would only push a new row away from every voter alike.
         self._columns = np.array(problem.varying or [0])
-        matrix = problem.matrix.take(self._columns, axis=1)
-        duplicates, rows = Duplicates(matrix), np.arange(len(matrix))
-        self._voters = Lookup(matrix[duplicates.distinct])
-        self._votes = csr_array((np.ones(len(rows)), (duplicates.inverse, rows))) @ votes
+        voters = Voters(problem.matrix.take(self._columns, axis=1), target.votes)
+        self._voters, self._votes = voters.lookup, voters.votes
+        self._breaks_ties = isinstance(target, Classes)
 
-    def tallies(self, values: Floats) -> tuple[Floats, Floats]:
-        """For each new row, the sum of the votes within the radius, and the nearest voter's."""
+    def tallies(self, values: Floats) -> Floats:
+        """For each new row, the sum of the votes within the radius, or else the nearest voter's."""
         points = self._scaler.transform(values).take(self._columns, axis=1)
-        nearest = self._voters.nearest(points, 1, self._ball.norm)[0][:, 0]
         counts = self._voters.count_within(points, self._ball)
         most_votes = counts * np.diff(self._votes.indptr).max()
         starts = np.flatnonzero(np.diff(most_votes.cumsum() // _VOTES_AT_ONCE, prepend=-1))
         tally = np.zeros((len(points), self._votes.shape[1]))
         for start, stop in pairwise([*starts, len(points)]):
             tally[start:stop] = self._tally(points[start:stop], counts[start:stop])
-        return tally, self._votes[nearest].toarray()
+        nearest = self._voters.nearest(points, 1, self._ball.norm)[0][:, 0]
+        votes = self._votes[nearest].toarray() * self._factors
+        tally *= self._factors
+        if self._breaks_ties:
+            tally += _TIE_BREAK * votes / votes.sum(axis=1, keepdims=True)
+        return np.where(counts[:, None] > 0, tally, votes)
 
     def _tally(self, points: Floats, counts: Rows) -> Floats:
         votes = self._votes[self._voters.within(points, self._ball, counts)]

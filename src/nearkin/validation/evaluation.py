@@ -7,21 +7,23 @@ from nearkin.models.vote import tally_votes
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import Norm
 from nearkin.schema.continuous_target import are_continuous, classes_of
-from nearkin.selection import constants as fitted
-from nearkin.selection.sample import Targets, groups_by_class
+from nearkin.validation.sample import Targets, groups_by_class
 
 FOLDS = 5
+# Fitted on public tables. A vote has its k, and the power of its class's size that divides it.
+_VOTES = ((5, 0.5), (15, 1.0), (45, 1.0), (135, 1.0))
+_ERRORS_TO_WIDEN = 2  # standard errors, by which a larger k must beat the first
 
 
 class _Classification:
-    """`predictions` has a line for each k of `VOTES`, and `scores` scores each line it is given."""
+    """`predictions` has a line for each k of `_VOTES`, and `scores` scores each such line."""
 
-    measure, errors_to_widen = "balanced accuracy", fitted.ERRORS_TO_WIDEN
+    measure, errors_to_widen = "balanced accuracy", _ERRORS_TO_WIDEN
 
     def predictions(self, targets: Codes, neighbours: Rows) -> Targets:
         """The nearest row's class wins a tie."""
         sizes, points, winners = np.bincount(targets), np.arange(len(neighbours))[:, None], []
-        for k, power in fitted.VOTES:
+        for k, power in _VOTES:
             classes = targets[neighbours[:, :k]]
             tally = tally_votes(points, classes, np.ones(classes.shape), (len(points), len(sizes)))
             votes = tally[points, classes] / sizes[classes] ** power
@@ -47,7 +49,7 @@ class _Regression:
     measure, errors_to_widen = "R²", 0
 
     def predictions(self, targets: Floats, neighbours: Rows) -> Targets:
-        return np.array([targets[neighbours[:, :k]].mean(axis=1) for k, _ in fitted.VOTES])
+        return np.array([targets[neighbours[:, :k]].mean(axis=1) for k, _ in _VOTES])
 
     def scores(self, predicted: Targets, targets: Floats, groups: Rows) -> tuple[Floats, Floats]:
         """R², and the standard error of a ratio of sums over groups, but at least 1 / groups."""
@@ -88,7 +90,7 @@ def predict(train: Floats, targets: Targets, groups: Rows, test: Floats) -> Targ
         return np.full(len(test), targets.mean() if are_continuous(targets) else targets[0])
 
     def predictions(known: Floats, known_targets: Targets, points: Floats) -> Targets:
-        k = min(fitted.VOTES[-1][0], len(known))
+        k = min(_VOTES[-1][0], len(known))
         neighbours, _ = Lookup(known).nearest(points, k, Norm.EUCLIDEAN)
         return evaluator.predictions(known_targets, neighbours)
 

@@ -1,4 +1,4 @@
-"""The rows that a selection looks at: a stratified sample that favours small classes."""
+"""The rows that a selection or a check looks at: a stratified sample that favours small classes."""
 
 import math
 from functools import partial
@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Codes, Mask, Rows
+from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.dependent_rows import dependent_groups
 from nearkin.errors import InputError, check_choice
 from nearkin.models.scaling import SCALES, Scale, Scaler
 from nearkin.sampling import rows_of_ranks, stratified_ranks
-from nearkin.schema.continuous_target import classes_of, quintile_classes
+from nearkin.schema.continuous_target import classes_of, quantile_classes
 from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.features import Features
 from nearkin.schema.partitions import joined
@@ -43,8 +43,11 @@ class Sample(NamedTuple):
         return Scaler.of(self.features, "blend" if self.scale == "auto" else self.scale)
 
 
-def draw_sample(data: Dataset, seed: int, scale: Scale) -> Sample:
-    """The rows are in table order, and do not depend on how the table is partitioned."""
+def draw_sample(data: Dataset, seed: int, scale: Scale, is_strict: bool = True) -> Sample:
+    """The rows are in table order, and do not depend on how the table is partitioned.
+
+    A column that may name subjects is refused or, unless `is_strict`, left to a notice.
+    """
     check_choice("scale", scale, SCALES)
     target, runner = data.classes, data.partitions.runner
     sizes, parts = target.sizes, np.flatnonzero(data.labelled_sizes)
@@ -59,19 +62,20 @@ def draw_sample(data: Dataset, seed: int, scale: Scale) -> Sample:
     targets: Targets = data.targets_at(drawn.rows) if target.is_continuous else drawn.codes
     if target.is_continuous and not np.ptp(targets):
         raise InputError("The label has only one value, so there is nothing to predict.")
+    notices = data.notices + _notices(sizes, quotas)
     if data.group is None and not data.partitions.head.is_array:
-        refuse_possible_subjects(
-            data.schema,
-            drawn.values,
-            quintile_classes(targets) if target.is_continuous else drawn.codes,
-        )
+        classes = quantile_classes(targets) if target.is_continuous else drawn.codes
+        try:
+            refuse_possible_subjects(data.schema, drawn.values, classes)
+        except InputError as doubt:
+            if is_strict:
+                raise
+            notices += (f"The accuracy may be too high. {doubt}",)
     if not can_be_learned(targets, groups):
         what = "copies of one row" if data.group is None else f"of one {data.group!r}"
         whose = "rows" if target.is_continuous else "rows of each class"
         raise InputError(f"The {whose} are all {what}, so nothing predicts new ones.")
-    return Sample(
-        drawn.rows, features, targets, groups, scale, data.notices + _notices(sizes, quotas)
-    )
+    return Sample(drawn.rows, features, targets, groups, scale, notices)
 
 
 def can_be_learned(targets: Targets, groups: Rows) -> bool:
@@ -82,6 +86,19 @@ def can_be_learned(targets: Targets, groups: Rows) -> bool:
 def groups_by_class(codes: Codes | Rows, groups: Rows) -> Rows:
     """For each class, the number of groups that have a row of it."""
     return np.bincount(np.unique(groups * (codes.max() + 1) + codes) % (codes.max() + 1))
+
+
+def systematic_sample(targets: Targets, weights: Floats, most: int) -> tuple[Rows, Floats]:
+    """At most `most` rows, and the share of the score that each stands for.
+
+    They are drawn at even steps of cumulative weight, with the rows in order of their targets.
+    """
+    if len(targets) <= most:
+        return np.arange(len(targets)), weights / weights.sum()
+    order = np.argsort(targets, kind="stable")
+    marks = (np.arange(most) + 0.5) / most * weights.sum()
+    rows, counts = np.unique(order[weights[order].cumsum().searchsorted(marks)], return_counts=True)
+    return rows, counts / most
 
 
 def _count(classes: int, codes: Codes) -> Rows:
@@ -114,7 +131,7 @@ def _notices(counts: Rows, quotas: dict[int, int]) -> tuple[str, ...]:
     taken, notices = sum(quotas.values()), []
     if taken < counts.sum():
         how = "by class" if len(counts) > 1 else "at random"
-        notices.append(f"Columns were scored on {taken:,} of {counts.sum():,} rows, drawn {how}.")
+        notices.append(f"Predictions rest on {taken:,} of {counts.sum():,} rows, drawn {how}.")
     if len(quotas) < len(counts):
         notices.append(f"Only the {len(quotas):,} largest of {len(counts):,} classes were scored.")
     return tuple(notices)

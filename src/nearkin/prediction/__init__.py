@@ -1,0 +1,1 @@
+"""Nearest-neighbour prediction, which the estimators wrap."""

@@ -1,0 +1,38 @@
+"""What a reduct maximises. Each module here defines a `CRITERION`, which goes by its name."""
+
+import pkgutil
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.errors import check_choice
+from nearkin.neighbors.neighbourhoods import Neighbourhoods
+
+
+class Criterion(NamedTuple):
+    """The mean over the rows of a score, which is the higher the better columns part the classes.
+
+    Attributes
+    ----------
+    title : str
+        What reports call the mean.
+    meaning : str
+        A sentence that defines it.
+    scores : callable
+        Returns each row's score, in the shape of the measures of its `Neighbourhoods`.
+    tolerance : float
+        The default share of what all columns reach that a reduct may give up.
+    """
+
+    title: str
+    meaning: str
+    scores: Callable[[Neighbourhoods], np.ndarray]
+    tolerance: float = 0.0
+
+
+def criterion_named(name: str) -> Criterion:
+    check_choice("criterion", name, [module.name for module in pkgutil.iter_modules(__path__)])
+    criterion: Criterion = import_module(f"{__name__}.{name}").CRITERION
+    return criterion
