@@ -1,8 +1,8 @@
 """Flip 5% of a table's labels at random, and see how many of those rows are pointed out.
 
-`top` is the share of flipped rows among the first N of the boundary, N being the number flipped.
+`top` is the share of flipped rows among the first N of `ranking`, N being the number flipped.
 `suspects` is the F1 of the short list. Both are means of three draws, with default settings. The
-peer is cleanlab, which ranks all rows, on out-of-fold probabilities of boosted trees.
+peer is cleanlab, on out-of-fold probabilities of boosted trees.
 """
 
 import numpy as np
@@ -37,7 +37,7 @@ def main() -> None:
             noisy = flip(codes, seed)
             flipped, ours = noisy != codes, nearkin.positive_region(features, noisy).conflicts
             chances = cross_val_predict(model, x, noisy, method="predict_proba")
-            rankings = ours.rows, np.argsort(get_label_quality_scores(noisy, chances))
+            rankings = ours.ranking, np.argsort(get_label_quality_scores(noisy, chances))
             lists = ours.suspects, np.flatnonzero(find_label_issues(noisy, chances, n_jobs=1))
             tops = [flipped[rows[: flipped.sum()]].sum() / flipped.sum() for rows in rankings]
             runs.append(tops + [f1(rows, flipped) for rows in lists])

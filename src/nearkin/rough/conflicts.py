@@ -98,6 +98,8 @@ class Conflicts(Pairs):
     suspects : ndarray of int
         The rows whose labels are worth checking, worst first. The length of the list follows the
         estimated number of wrong labels, and its rows need not be on the boundary.
+    ranking : ndarray of int
+        Every labelled row, the likeliest wrong label first. It starts with the `suspects`.
     can_tell : bool
         Whether the columns predict the labels better than guessing. If not, `suspects` is empty,
         which does not mean that the labels are right.
@@ -117,9 +119,12 @@ class Conflicts(Pairs):
     >>> conflicts = nearkin.positive_region(X, y, radius=1, scale=None).conflicts
     >>> conflicts.suspects.tolist(), sorted(conflicts.rows.tolist())
     ([50], [49, 50, 51])
+    >>> int(conflicts.ranking[0]), len(conflicts.ranking)
+    (50, 200)
     """
 
     suspects: Rows
+    ranking: Rows = field(repr=False)
     can_tell: bool
     listed: Pairs = field(repr=False)
 
@@ -137,23 +142,25 @@ def find_conflicts(problem: Problem, target: Target, boundary: Mask) -> Conflict
         scored = np.flatnonzero(boundary[labelled] | (forest.against > 0.5))
         workers.begin("Pairing conflicts")
         copies = _labelled_copies(problem.matrix, target.codes)
-        firsts = copies.firsts[labelled[scored]]
-        enemies, distances, neighbour_vote = _query(problem, target.codes, copies, firsts)
+        firsts = copies.firsts[labelled]
+        enemies, distances, neighbour_vote = _query(problem, target.codes, copies, firsts[scored])
     # Copies share the mean of their out-of-bag votes, so that they get the same score.
-    forest_vote = (
-        np.bincount(copies.firsts[labelled], forest.against)[firsts] / copies.counts[firsts]
-    )
+    evidence = np.bincount(firsts, forest.against)[firsts] / copies.counts[firsts]
     weight = fitted.NEIGHBOUR_WEIGHT
-    scores = np.round(weight * neighbour_vote + (1 - weight) * forest_vote, 12)
+    scores = np.round(weight * neighbour_vote + (1 - weight) * evidence[scored], 12)
     order = np.lexsort((distances, -scores))
     pairs = Pairs(labelled[scored], enemies, distances, scores, distances == 0).at(order)
     is_suspect = (pairs.scores >= fitted.MIN_SUSPECT_SCORE) & (neighbour_vote[order] > 0.5)
     wrong_labels = forest.wrong_labels(codes)
     is_suspect &= _makes_the_list(forest, scored[order], wrong_labels)
     rest = np.flatnonzero(boundary[pairs.rows] & ~is_suspect)
+    # Rows that were not scored are seldom wrong, so the forest's vote alone ranks them.
+    evidence[scored] = scores
+    suspects, ranking = pairs.rows[is_suspect], labelled[np.argsort(-evidence, kind="stable")]
     return Conflicts(
         **vars(pairs.at(boundary[pairs.rows])),
-        suspects=pairs.rows[is_suspect],
+        suspects=suspects,
+        ranking=np.append(suspects, ranking[~np.isin(ranking, suspects)]),
         can_tell=wrong_labels is not None,
         listed=pairs.at(np.append(np.flatnonzero(is_suspect), rest)),
     )
@@ -164,7 +171,7 @@ def _makes_the_list(forest: OutOfBagVotes, ranking: Rows, wrong_labels: float | 
     if wrong_labels is None:
         return np.zeros(len(ranking), bool)
     is_testable = forest.is_testable[ranking]
-    is_leading = is_testable.cumsum() <= round(fitted.LISTED_SHARE * wrong_labels)
+    is_leading = is_testable.cumsum() <= round(wrong_labels)
     return is_testable & (is_leading | forest.is_ruled_out[ranking])
 
 

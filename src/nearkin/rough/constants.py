@@ -15,10 +15,9 @@ NEIGHBOUR_WEIGHT = 0.2  # the neighbours' share of the score; the forest has the
 
 # The number of wrong labels
 CONFIDENT_SHARE, CONFIDENT_VOTE = 0.3, 0.95  # the rows on which the noise rate is estimated
-MOST_CONFIDENT_SHARE, CAP_ERRORS = 0.1, 0.5  # their rate, plus these standard errors, caps it
+MOST_CONFIDENT_SHARE, CAP_ERRORS = 0.2, 0.5  # their rate, plus these standard errors, caps it
 ERRORS_OVER_GUESSING = 3  # standard errors; a forest that does worse names no suspect
-LISTED_SHARE = 0.9  # of the wrong labels; the others cannot be told where classes overlap
-MIN_SUSPECT_SCORE, RULED_OUT_VOTE = 0.7, 0.95
+MIN_SUSPECT_SCORE, RULED_OUT_VOTE = 0.75, 0.95
 
 # The look-ahead at a reduct's step without gain
 LOOKAHEAD_QUERIES, LOOKAHEAD_CELLS, SHORTLIST = 64, 2**16, 16

@@ -25,5 +25,9 @@ SECOND_START_MARGIN = 0.05  # A second start that wins by less has more likely o
 STAND_IN_RECOVERY, STAND_IN_CORRELATION = 0.8, 0.3
 COPY_CORRELATION = 0.9995  # what rounding a rescaled column still leaves
 
-# Target leakage: a column's score alone, and the loss without it, as shares of 1 − baseline
+# Target leakage: a column's score alone and the loss without it, as shares of the most possible
 LEAKAGE_SCORE, LEAKAGE_LOSS = 0.75, 0.2
+# A column filled for one class: its share of that class, other classes' rows for each of those,
+# and the probability of so many in one class by chance
+LEAKAGE_SHARE, LEAKAGE_STRAYS, LEAKAGE_CHANCE = 0.1, 0.02, 1e-8
+SPARSE_TABLE = 0.1  # the share of filled cells under which no column counts as such

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import zip_longest
 from typing import Any, NamedTuple, Unpack, get_args
 
@@ -20,8 +20,8 @@ from nearkin.schema.continuous_target import Task
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.roles.column_references import ColumnRefs, columns_meant
 from nearkin.schema.target import Target
-from nearkin.selection import constants as fitted
 from nearkin.selection.check import check_list, check_search
+from nearkin.selection.leakage import find_giveaways
 from nearkin.selection.score import Path, Scorer, columns_of
 from nearkin.selection.search import Search
 from nearkin.validation.holdout import Holdout
@@ -82,8 +82,8 @@ class Selection(Result):
     kept : list of str or int
         The columns that `keep` asked for.
     giveaways : list of str or int
-        Columns that suggest target leakage: each predicts very well by itself, and all the others
-        together do far worse. They may have been recorded after the outcome.
+        Columns that suggest target leakage: each predicts very well by itself or is filled for
+        one class only, and the others do worse. They may have been recorded after the outcome.
     without_giveaways : Selection or None
         If there are `giveaways`, the selection from the other columns.
     notices : tuple of str
@@ -176,33 +176,26 @@ def select(
     job = _start(X, y, n_columns, task, options)
     sample = draw_sample(job.data, job.seed, scale)
     with job.workers("Choosing columns"):
-        scorer, kept = Scorer(sample, sample.fit_scaler()), job.data.kept
-        search = Search(scorer, kept)
-        selection = _selection(job, sample, search, n_columns)
+        scorer = Scorer(sample, sample.fit_scaler())
+        search = Search(scorer, job.data.kept)
+
+        @cache
+        def without(excluded: tuple[int, ...]) -> Selection:
+            rest = Search(scorer, job.data.kept, excluded) if excluded else search
+            return _selection(job, sample, rest, n_columns)
+
+        selection = without(())
         alone = scorer.univariate(sample.features.positions(selection.columns))
-        selection = replace(selection, alone=_ranking(job.data.names, alone))
-        # Target leakage is suspected of columns that predict very well by themselves.
-        is_strong = alone >= scorer.baseline + fitted.LEAKAGE_SCORE * (1 - scorer.baseline)
-        strong = search.with_copies(
-            [a for a in np.flatnonzero(is_strong).tolist() if a not in kept]
-        )
-        if not 0 < len(strong) < len(scorer.varying):
-            return selection
-        without = _selection(job, sample, Search(scorer, kept, strong), n_columns)
-    return _with_leakage(selection, without, strong)
+        leaking = find_giveaways(sample, search, alone, lambda columns: without(columns).score)
+    ranking = _ranking(job.data.names, alone)
+    giveaways = [job.data.names[column] for column in leaking]
+    others = {name: score for name, score in ranking.items() if name not in giveaways}
+    rest = replace(without(leaking), alone=others) if leaking else None
+    return replace(selection, alone=ranking, giveaways=giveaways, without_giveaways=rest)
 
 
 def _ranking(names: list[Name], scores: Floats) -> dict[Name, float]:
     return {names[a]: float(scores[a]) for a in np.argsort(-scores, kind="stable")}
-
-
-def _with_leakage(selection: Selection, without: Selection, strong: list[int]) -> Selection:
-    """Name the `strong` columns as giveaways if the selection `without` them is far worse."""
-    if selection.score - without.score < fitted.LEAKAGE_LOSS * (1 - selection.baseline):
-        return selection
-    giveaways = [selection.data.names[column] for column in strong]
-    alone = {name: score for name, score in selection.alone.items() if name not in giveaways}
-    return replace(selection, giveaways=giveaways, without_giveaways=replace(without, alone=alone))
 
 
 def _selection(job: Job, sample: Sample, search: Search, n_columns: int | None) -> Selection:

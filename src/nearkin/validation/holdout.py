@@ -7,6 +7,7 @@ from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset
 
 STANDARD_ERRORS = 2  # A difference counts as clear if it exceeds so many standard errors.
+_ERRORS_OVER_CHANCE = 2.5  # which guessing exceeds less than once in 100 times
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,8 +72,8 @@ class Holdout(Result):
 
     @property
     def beats_chance(self) -> bool:
-        """Whether `accuracy` is more than two standard errors above `chance`."""
-        return self.accuracy - self.chance > STANDARD_ERRORS * self.standard_error
+        """Whether `accuracy` is more than 2.5 standard errors above `chance`."""
+        return self.accuracy - self.chance > _ERRORS_OVER_CHANCE * self.standard_error
 
     @property
     def is_clearly_behind(self) -> bool:
