@@ -59,6 +59,15 @@ def positive_at(precision, apart, y, radius, metric):
     return shares(apart, y[:, None] == y, radius, metric) >= precision - 1e-9
 
 
+def fuzzy(apart, y, radius, metric):
+    nearest = np.where(y[:, None] == y, np.inf, distances(apart, metric)).min(axis=1)
+    return np.mean(np.minimum(1, nearest / radius) if radius else nearest > 0)
+
+
+def entropy(apart, y, radius, metric):
+    return np.log(shares(apart, y[:, None] == y, radius, metric)).mean()
+
+
 def textbook_search(dependency, width):
     """Add the best column, the leftmost on a tie, for as long as that gains."""
     chosen, reached = [], dependency([])

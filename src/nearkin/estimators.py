@@ -220,11 +220,10 @@ class _Predictor(_Scaled):
     metric: MetricName | None = None
 
     def _fit_vote(self, X: Any, target: Classes | Numbers) -> None:
-        options = {name: value for name, value in self.get_params().items() if name != "vote"}
-        radius, metric, scale = map(options.pop, ("radius", "metric", "scale"))
-        settings = Settings(
-            radius, metric or ("manhattan" if radius is None else "euclidean"), scale
-        )
+        own, radius, scale = ("radius", "metric", "scale", "vote"), self.radius, self.scale
+        options = {name: value for name, value in self.get_params().items() if name not in own}
+        metric: MetricName = self.metric or ("manhattan" if radius is None else "euclidean")
+        settings = Settings(radius, metric, scale)
         job = self._start_job(X, len(target.codes), options)
         data, self._schema = job.data, job.data.schema
         self._vote: RadiusVote | WeightedVote
@@ -236,13 +235,10 @@ class _Predictor(_Scaled):
                 return
             scaler = Scaler.of(data.features, "blend" if scale == "auto" else scale)
             rows = data.features.values, target, dependent_groups(data)
-            self._vote = vote = WeightedVote.fit(
-                scaler, *rows, Norm.named(settings.metric), job.seed
-            )
+            self._vote = vote = WeightedVote.fit(scaler, *rows, Norm.named(metric), job.seed)
         self.radius_, self.n_neighbors_ = vote.radius, vote.k
-        self.weights_ = dict(
-            zip(data.names, vote.embedding.by_column(len(data.names)), strict=True)
-        )
+        weights = vote.embedding.by_column(len(data.names))
+        self.weights_ = dict(zip(data.names, weights, strict=True))
 
     def _tallies(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -1,5 +1,6 @@
 import re
 import shlex
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -196,3 +197,20 @@ def test_precision_is_passed_on_and_said(nearkin, wine, job):
     )
     assert lenient["dependency"] > strict["dependency"]
     assert "Precision 0.8" in nearkin(job, *wine, "--precision", 0.8, "--report", "r.html").words
+
+
+def test_one_command_gives_criteria_by_radii(nearkin, wine):
+    words = ["--criterion", "dependency", "fuzzy", "entropy", "--radius", 0.1, 0.2]
+    run = nearkin("reduct", *wine, *words, "--output", "o.csv", "--report", "r.html")
+    table = pl.read_csv("o.csv")
+    assert table["criterion", "radius"].n_unique() == len(table) == 6
+    assert table["accuracy"].min() > 0.85
+    for line in table.iter_rows(named=True):
+        words = ["--criterion", line["criterion"], "--radius", line["radius"], "--json"]
+        alone = nearkin("reduct", *wine, *words).json
+        assert (", ".join(alone["columns"]), len(alone["columns"])) == (
+            line["columns"],
+            line["n_columns"],
+        )
+        assert f"{line['accuracy']:.1%}" in run.words
+    assert "fuzzy: columns" in Path("r.html").read_text(encoding="utf-8")

@@ -177,3 +177,8 @@ def test_a_study_on_a_cluster(client):
     assert spread.lines == local.lines
     with pytest.raises(library.InputError, match="needs a table in memory"):
         library.reduct(tables[1], "y", precision=0.9)
+    with pytest.raises(library.InputError, match="criterion 'fuzzy' needs a table in memory"):
+        library.compare_radii(tables[1], "y", [0.1], criterion=["dependency", "fuzzy"])
+    local, spread = (library.reduct(table, "y") for table in tables)
+    assert (spread.radius, spread.columns) == (local.radius, local.columns)
+    assert spread.check.accuracy == local.check.accuracy

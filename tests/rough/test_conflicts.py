@@ -150,3 +150,13 @@ def test_an_empty_list_is_no_all_clear_where_the_columns_say_nothing():
     assert (clean.conflicts.can_tell, noise.conflicts.can_tell) == (True, False)
     assert "No label stands out" in to_html(clean)
     assert "too little about the labels" in to_html(noise)
+
+
+def test_the_ranking_has_every_labelled_row_and_reaches_past_the_boundary():
+    X, y = flipped_blobs(2000, 60)
+    labels = np.where(np.arange(2000) < 1900, y, np.nan)
+    conflicts = positive_region(X, labels, radius=0.001).conflicts
+    assert sorted(conflicts.ranking) == list(range(1900))
+    assert conflicts.ranking[: len(conflicts.suspects)].tolist() == conflicts.suspects.tolist()
+    assert np.count_nonzero(conflicts.rows < 60) < 10
+    assert np.count_nonzero(conflicts.ranking[:60] < 60) >= 52

@@ -119,3 +119,43 @@ def test_real_labels_beat_chance_even_where_the_radius_parts_every_row(radius):
 def test_a_tolerance_meant_as_the_share_to_keep_is_refused():
     with pytest.raises(InputError, match=r"0\.01 stops at 99%"):
         nearkin.reduct(np.eye(3), [0, 1, 0], 0.1, tolerance=0.99)
+
+
+def needing_a_wider_radius():
+    """Every column helps a little, so a small radius parts the rows with too few of them."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=900)
+    return rng.normal(size=(900, 14)) + 0.7 * y[:, None], y
+
+
+@pytest.mark.parametrize("criterion", ["dependency", "fuzzy", "entropy"])
+def test_the_default_radius_is_reported_and_repeats_the_result(criterion):
+    X, y = needing_a_wider_radius()
+    found = nearkin.reduct(X, y, criterion=criterion)
+    again = nearkin.reduct(X, y, float(f"{found.radius:g}"), criterion=criterion)
+    assert (found.columns, found.steps) == (again.columns, again.steps)
+    assert f"No radius was given, so {found.radius:g} was chosen." in found.notices
+
+
+def test_the_radius_is_widened_only_where_that_predicts_better(monkeypatch):
+    tables = (
+        needing_a_wider_radius(),
+        (X := np.random.default_rng(0).random((600, 8)), X[:, 2] > 0.5),
+    )
+    wide, narrow = (nearkin.reduct(*table) for table in tables)
+    monkeypatch.setattr("nearkin.rough.constants.RADIUS_FACTORS", ())
+    first = [nearkin.reduct(*table) for table in tables]
+    assert wide.radius > first[0].radius
+    assert wide.check.accuracy > first[0].check.accuracy + 0.02
+    assert narrow.radius == first[1].radius
+
+
+def test_shuffled_labels_seldom_beat_chance():
+    X, y = load_wine(return_X_y=True)
+    shuffles = (np.random.default_rng(seed).permutation(y) for seed in range(40))
+    assert sum(nearkin.reduct(X, labels).beats_chance for labels in shuffles) <= 1
+
+
+def test_a_table_too_small_to_test_makes_no_claim():
+    found = nearkin.reduct([[0], [1]], ["a", "b"])
+    assert (found.columns, found.check, found.beats_chance) == ([0], None, False)
