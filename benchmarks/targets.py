@@ -1,12 +1,15 @@
 """Score the first five columns that `select` picks for a continuous target, beside two peers.
 
-A score is the R² of 10-NN and extra trees on unseen rows, as a mean of three splits.
+A score is the R² of 10-NN and extra trees on unseen rows, as a mean of three splits. `regressor` is
+that of NeighborhoodRegressor on all columns, beside a k-NN that is tuned by leave-one-out.
 """
 
 import numpy as np
 import polars as pl
+from defaults import tuned
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.feature_selection import mutual_info_regression
+from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsRegressor
 from suite import Scoreboard, Suite, unit_matrix
 
@@ -41,7 +44,11 @@ def measure(features: pl.DataFrame, y: np.ndarray, split: int) -> dict[str, floa
         return float(np.mean([m.fit(x[seen], y[seen]).score(x[unseen], y[unseen]) for m in models]))
 
     parts = [unit_matrix(features[[name]])[seen] for name in features.columns]
-    return {name: r2(columns) for name, columns in choices(features[seen], y[seen], parts).items()}
+    scores = {name: r2(chosen) for name, chosen in choices(features[seen], y[seen], parts).items()}
+    x, ours = unit_matrix(features), nearkin.NeighborhoodRegressor().fit(features[seen], y[seen])
+    peer = tuned(KNeighborsRegressor, r2_score, x[seen], y[seen])
+    scores["regressor"] = ours.score(features[unseen], y[unseen])
+    return scores | {"regressor:knn": peer.score(x[unseen], y[unseen])}
 
 
 def main() -> None:

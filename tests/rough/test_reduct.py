@@ -138,10 +138,8 @@ def test_the_default_radius_is_reported_and_repeats_the_result(criterion):
 
 
 def test_the_radius_is_widened_only_where_that_predicts_better(monkeypatch):
-    tables = (
-        needing_a_wider_radius(),
-        (X := np.random.default_rng(0).random((600, 8)), X[:, 2] > 0.5),
-    )
+    X = np.random.default_rng(0).random((600, 8))
+    tables = needing_a_wider_radius(), (X, X[:, 2] > 0.5)
     wide, narrow = (nearkin.reduct(*table) for table in tables)
     monkeypatch.setattr("nearkin.rough.constants.RADIUS_FACTORS", ())
     first = [nearkin.reduct(*table) for table in tables]

@@ -124,7 +124,7 @@ class Conflicts(Pairs):
     """
 
     suspects: Rows
-    ranking: Rows = field(repr=False)
+    ranking: Rows
     can_tell: bool
     listed: Pairs = field(repr=False)
 

@@ -55,7 +55,8 @@ def method_note(check: Holdout) -> str:
     source = f"a sample of {rows}" if sample_clause(check) else f"the {rows}"
     held = f"{check.rows_tested:,} of {source} were held out"
     if folds > 1:
-        held = f"In cross-validation, {folds} parts of {source} were held out in turn"
+        some = "all" if check.rows_tested == check.rows_sampled else f"{check.rows_tested:,}"
+        held = f"In cross-validation, {some} of {source} were held out in {folds} turns"
     text = f"{held}, and predicted by the nearest of the others."
     if check.columns:
         return text
