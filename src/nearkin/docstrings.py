@@ -42,6 +42,9 @@ time : columns, optional
     When a row was recorded. It is not compared, and a check holds out the latest rows.
 group : column, optional
     The subject that rows repeat. It is not compared, and a check holds subjects out whole.
+per : columns, optional
+    Entities, such as accounts or addresses. A search also describes each row beside the other rows
+    of its entity. Only searches, reviews and `describe` take it, and only in memory.
 keep : columns, optional
     Columns to use whatever their role. `reduct` and `select` also take them first.
 ignore : columns, optional
@@ -63,7 +66,7 @@ from typing import TypeVar
 Documented = TypeVar("Documented")
 _ENTRIES = {entry[1]: entry[0] for entry in re.finditer(r"(?m)^(\w+) : .*(\n .*)+", __doc__ or "")}
 _OPTIONS = (
-    "label, id, nominal, text, time, group, keep, ignore, case, n_jobs, progress, random_state"
+    "label, id, nominal, text, time, group, per, keep, ignore, case, n_jobs, progress, random_state"
 )
 
 

@@ -109,7 +109,9 @@ class Command(TableOptions):
         if view.rule and self._sql is not None:
             terminal.notify([summary.headline])
             rule = view.rule(result)
-            terminal.print_code(rule.to_sql(self._sql) if self._sql else rule.sql)
+            # Where there is no clause, any dialect's refusal gives the cause.
+            sql = "" if self._sql else rule.sql
+            terminal.print_code(sql or rule.to_sql(self._sql or DIALECTS[0]))
         elif self.as_json:
             print(json_line(view.fields(result, self.context())), flush=True)
         else:

@@ -8,7 +8,7 @@ import typer
 
 from nearkin.io.options import Case, DateOrder, DecimalMark, Format, ReadOptions
 
-ROLES = ("label", "id", "ignore", "nominal", "keep", "text", "time", "group")
+ROLES = ("label", "id", "ignore", "nominal", "keep", "text", "time", "group", "per")
 OUTPUTS = ("as_json", "output", "report", "show", "sql")
 
 
@@ -61,8 +61,14 @@ class TableOptions:
     group: Annotated[
         str | None, _column("Repeated subjects. A check holds them out whole.", "COLUMN")
     ] = None
+    per: Annotated[
+        Several, _column("Entities, such as accounts: a search compares a row with its own.")
+    ] = None
     case: Annotated[Case | None, _reading("Whether Yes and yes are one level or two.")] = None
     format: Annotated[Format | None, _reading(", ".join(get_args(Format)) + ".", "NAME")] = None
+    pattern: Annotated[
+        str | None, _reading("Fields of a log: access, syslog, or named groups.", "REGEX")
+    ] = None
     encoding: Annotated[str | None, _reading("If not UTF-8: cp1252, utf-16, ...", "NAME")] = None
     delimiter: Annotated[str | None, _reading("A character, tab or space.", "MARK")] = None
     header: Annotated[

@@ -53,6 +53,7 @@ class ReadOptions:
     text: Sequence[str] = ()
     case: Case | None = None
     as_stored: bool = False
+    pattern: str | None = None
 
     def __post_init__(self) -> None:
         choices = {"format": Format, "decimal": DecimalMark, "dates": DateOrder, "case": Case}
@@ -65,6 +66,8 @@ class ReadOptions:
         for name in ("missing", "not_missing", "text"):
             if isinstance(getattr(self, name), str):
                 raise InputError(f"{name} takes a list, as in {name}=[{getattr(self, name)!r}].")
+        if not isinstance(self.pattern, str | None):
+            raise InputError("pattern takes a regular expression as text, or a preset's name.")
         mark = self.separator
         if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n\0'):
             raise InputError(

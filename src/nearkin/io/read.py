@@ -16,7 +16,13 @@ from nearkin.io.formats.parquet import parts_in, read_parquet_folder
 from nearkin.io.names import counted, listed, quoted
 from nearkin.io.options import Format, ReadOptions
 from nearkin.io.parsing.text_table import trimmed
-from nearkin.io.registry import COMMON_OPTIONS, FORMATS, HDF5_SIGNATURE, detect_format
+from nearkin.io.registry import (
+    COMMON_OPTIONS,
+    FIELD_OPTIONS,
+    FORMATS,
+    HDF5_SIGNATURE,
+    detect_format,
+)
 from nearkin.io.single_cell.files import matrices_in
 from nearkin.io.table import Table, is_anndata
 
@@ -64,6 +70,9 @@ def read_table(path: Any, **options: Any) -> Table:
         Whether categories such as Yes and yes are one or two.
     as_stored : bool, default False
         Whether to leave gene counts unnormalised and FCS events uncompensated.
+    pattern : str, optional
+        Reads the file as a log, and makes a column of each named group of this regular expression.
+        "access" is for a web server's access log, and "syslog" for the system log.
 
     Returns
     -------
@@ -105,7 +114,9 @@ def read_with(path: Path, options: ReadOptions, strict: bool = True) -> Table:
     try:
         kind, read = _find_reader(path, options)
         if strict:
-            options.check_honoured(COMMON_OPTIONS + FORMATS[kind].options, f"{kind} files")
+            for_fields = FIELD_OPTIONS if options.pattern and kind == "log" else ()
+            honoured = COMMON_OPTIONS + FORMATS[kind].options + for_fields
+            options.check_honoured(honoured, f"{kind} files")
         table = _run_reader(kind, read)
     except InputError as error:
         raise InputError(f"Cannot read {name}. {error}") from error

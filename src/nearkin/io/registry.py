@@ -49,7 +49,8 @@ class FileFormat(NamedTuple):
 
 COMMON_OPTIONS = ("format", "missing", "text", "case")
 _NUMBERS = ("not_missing", "decimal")
-_TEXT = (*_NUMBERS, "dates", "encoding")
+FIELD_OPTIONS = (*_NUMBERS, "dates")  # for the fields that a pattern takes out of a log
+_TEXT = (*FIELD_OPTIONS, "encoding")
 _LAYOUT = ("header", "skip", "skip_below", "skip_footer")
 _ARFF = ("not_missing", "dates", "encoding")
 
@@ -75,7 +76,7 @@ TEXT_FORMATS: dict[Format, FileFormat] = {
     "libsvm": FileFormat(arrays.read_libsvm, ("encoding",), arrays.LIBSVM_SIGNATURE),
     "orange": FileFormat(orange.read_orange, (*_TEXT, "skip_footer"), own_parser=True),
     "w3c": FileFormat(logs.read_w3c, _TEXT, is_log=True, own_parser=True),
-    "log": FileFormat(logs.read_log, ("encoding", "skip"), is_log=True),
+    "log": FileFormat(logs.read_log, ("encoding", "skip", "pattern"), is_log=True),
     "csv": FileFormat(read_delimited, (*_TEXT, *_LAYOUT, "delimiter"), own_parser=True),
 }
 FORMATS = BINARY_FORMATS | TEXT_FORMATS
@@ -95,7 +96,7 @@ def detect_format(data: bytes, path: Path, options: ReadOptions) -> tuple[Format
     if re.match(rb"(?s).{257}ustar(\x0000|  \x00)", data):
         raise InputError("It is a tar archive. Unpack it, and name the table or its folder.")
     suffixes = [suffix.lower() for suffix in path.suffixes]
-    name = options.format or _binary_format(data, suffixes)
+    name = options.format or _binary_format(data, suffixes) or ("log" if options.pattern else None)
     if name and name in BINARY_FORMATS:
         return name, data
     if data.startswith(bytes(8)):  # A log that was rotated while in use opens with zero bytes.

@@ -18,10 +18,11 @@ from nearkin.rare import constants as fitted
 from nearkin.rare.markers import Marker, markers_of
 from nearkin.results import TABLE, Result
 from nearkin.schema.columns import Name, text_places
-from nearkin.schema.dataset import Dataset, Prepared, RowBatch
+from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.features import Features
-from nearkin.schema.raw_table import RawTable
+from nearkin.schema.inference import partitions_of
 from nearkin.schema.row_references import rows_meant
+from nearkin.schema.schema import Schema, completed
 
 _ROUNDS = 3
 _MATCHES_PER_ROUND = 20_000
@@ -44,7 +45,8 @@ class Explanation(Result):
     is_tentative : bool
         Whether the members are so few, copies aside, that a good fit shows nothing.
     sql : str
-        What follows WHERE, to select the same rows in DuckDB or SQLite. See also `to_sql`.
+        What follows WHERE, to select the same rows in DuckDB or SQLite. See also `to_sql`. It is
+        empty if the rule has a column that `per` derived.
     markers : list of Marker
         The columns that each set the members apart by more than chance, best first.
 
@@ -65,6 +67,7 @@ class Explanation(Result):
     sql: str
     markers: list[Marker]
     conditions: Rule = field(repr=False)
+    steps: Schema = field(repr=False)  # without columns: it derives those of other tables
     flags: Any = field(repr=False)
     members: Rows = field(repr=False)
     notices: tuple[str, ...] = field(repr=False)
@@ -93,9 +96,7 @@ class Explanation(Result):
         """
         if X is None:
             return self.flags
-        if isinstance(X, Prepared):
-            return self.conditions.mask(X.data.partitions.head)
-        return self.conditions.mask(RawTable.of(X))
+        return self.conditions.mask(completed(partitions_of(X).head, self.steps))
 
     def to_sql(self, dialect: Dialect) -> str:
         """Write the rule as a WHERE clause for a database that has loaded the table's own file.
@@ -184,6 +185,7 @@ def explain_rows(data: Dataset, members: Rows, nearby: Rows) -> Explanation:
         sql=where_clause(rule, data.partitions),
         markers=markers_of(data, members),
         conditions=rule,
+        steps=Schema((), entities=data.schema.entities, pattern=data.schema.pattern),
         flags=data.partitions.runner.array(masks, data.sizes, np.bool_),
         members=members,
         notices=data.notices,

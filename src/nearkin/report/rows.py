@@ -128,7 +128,7 @@ def _read_cells(
     columns = cells.as_they_came(names)
     if numeric is not None and cells.table and cells.table.stored_as_text:
         for position, typed in enumerate(columns):
-            parsed = cells.table.frame[typed.name]
+            parsed = cells.table.frame.get_column(typed.name, default=typed)
             if typed.dtype == pl.String != parsed.dtype:
                 present = typed.filter(parsed.is_not_null())
                 is_lossless = typed.name in numeric and present.str.contains(_LOSSLESS).all()

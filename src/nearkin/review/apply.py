@@ -27,7 +27,7 @@ from nearkin.review.learner import TrainingSet
 from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset, Prepared
 from nearkin.schema.features import Features
-from nearkin.schema.inference import partitions_of
+from nearkin.schema.inference import completed_partitions, partitions_of
 from nearkin.schema.raw_table import RawTable
 from nearkin.schema.schema import Schema
 
@@ -138,7 +138,8 @@ def apply_review(saved: Any, X: Any, **options: Unpack[Options]) -> Applied:
     ...     nearkin.apply_review(path, {"x": [0.15, 9.05]}).members
     array([1])
     """
-    model, table = model_of(saved), partitions_of(X)
+    model = model_of(saved)
+    table = completed_partitions(partitions_of(X), model.schema)
     schema = model.schema_for(table.head)
     job = Job.start(
         X if isinstance(X, Prepared) else table, options, for_search=True, schema=schema

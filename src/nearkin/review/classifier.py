@@ -24,6 +24,7 @@ from nearkin.review.records import Records
 from nearkin.schema.columns import Name
 from nearkin.schema.raw_table import RawTable
 from nearkin.schema.roles.column_references import ColumnRefs
+from nearkin.schema.schema import completed
 from nearkin.table_estimator import TableEstimator
 
 UNLABELLED = -1
@@ -39,7 +40,7 @@ class RareClassClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc
 
     Parameters
     ----------
-    %(text, time, keep, nominal, ignore, group, case, n_jobs, random_state)
+    %(text, time, per, keep, nominal, ignore, group, case, n_jobs, random_state)
 
     Attributes
     ----------
@@ -69,6 +70,7 @@ class RareClassClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc
     _: KW_ONLY
     text: ColumnRefs = None
     time: ColumnRefs = None
+    per: ColumnRefs = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -103,7 +105,7 @@ class RareClassClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc
             header, records = Header.of(job.data, [], job.seed, ""), Records.of(job.data, rows)
             training = TrainingSet(header, rows, records, is_yes, prior.sample if prior else None)
             self.model_ = final_model(training, training.scorer(), None)
-        self.rule_, self._names = self.model_.rule.text, list(job.data.decisions)
+        self.rule_, self._names = self.model_.rule.text, job.data.partitions.head.own_names
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -123,7 +125,7 @@ class RareClassClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc
         has_names = isinstance(X, Mapping) or hasattr(X, "columns") or self._matches_by_name(X)
         if self._names and not (has_names and hasattr(self, "feature_names_in_")):
             X = self._by_position(X, self._names)
-        cells = RawTable.of(X).including(self.model_.schema.names)
+        cells = completed(RawTable.of(X), self.model_.schema)
         with workers.started(self.n_jobs):
             scores = self.model_.score(cells, self.model_.schema_for(cells).transform(cells)).scores
         return np.column_stack([1 - scores, scores])

@@ -19,7 +19,7 @@ from nearkin.schema.dataset import Dataset
 from nearkin.schema.features import Features
 from nearkin.schema.schema import Schema, schema_fields, schema_from_fields
 
-VERSION, LATEST_VERSION = 2, 3  # Only a review of cells, or of a grown table, needs the latest.
+VERSION, LATEST_VERSION = 2, 3  # Only fitted steps, or a table that grew, need the latest.
 READING = 2  # rises when the same file comes to be read into other values
 
 Answer = Literal["yes", "no", "skip"]
@@ -82,14 +82,15 @@ class Header:
     @classmethod
     def of(cls, data: Dataset, seeds: list[int], random_state: int, digest: str) -> Self:
         columns = tuple(c._replace(categories=()) if c.kind == "text" else c for c in data.columns)
+        schema = replace(data.schema, columns=columns, decisions={}, is_selection=False)
         return cls(
             height=data.height,
             digest=digest,
-            schema=Schema(columns, components=data.schema.components),
+            schema=schema,
             random_state=random_state,
             seeds=tuple(Entry(row, "yes", Records.of(data, [row])) for row in seeds),
             sample=Records.of(data, background_rows(data, random_state)),
-            version=LATEST_VERSION if data.schema.components else VERSION,
+            version=VERSION if schema == Schema(columns) else LATEST_VERSION,
         )
 
     @property

@@ -12,7 +12,6 @@ from nearkin.review.file_format import LATEST_VERSION, READING, Header, History,
 from nearkin.review.journal import Journal
 from nearkin.review.records import Records
 from nearkin.schema.columns import Column, Name
-from nearkin.schema.components import Components
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.inference import read_dataset
 from nearkin.schema.roles.role import CLOCK, NOT_LEARNED, PORTS, TRANSIENT_IDS, RoleDecision
@@ -39,8 +38,8 @@ def _as_saved(data: Dataset, journal: Journal) -> tuple[Dataset, tuple[str, ...]
     compared clocks. One of reading 1 had other values for escapes, lists and signs.
     """
     saved, table = journal.history.header, data.partitions.head.table
-    if data.schema.is_selection or saved.schema.components:  # These are fitted, and stay as saved.
-        return _under(saved.schema.columns, data, saved.schema.components), ()
+    if data.schema.is_selection or saved.schema.components or saved.schema.entities:
+        return _under(saved.schema.columns, data, saved.schema), ()  # What was fitted stays.
     names = saved.schema.locate(data.partitions.head.names)
     texts = [c for c in data.columns if c.kind == "text"] if saved.version == 1 else []
     _check_none_dropped(names, data, journal)
@@ -141,9 +140,9 @@ def changed(journal: Journal, difference: str) -> InputError:
     )
 
 
-def _under(known: Sequence[Column], data: Dataset, components: Components | None = None) -> Dataset:
+def _under(known: Sequence[Column], data: Dataset, fitted: Schema | None = None) -> Dataset:
     """Return the table as read with the `known` columns, with its other columns' roles kept."""
-    schema = Schema(tuple(known), components=components)
+    schema = replace(fitted or Schema((), pattern=data.schema.pattern), columns=tuple(known))
     learned = read_dataset(data, {}, for_search=True, schema=schema)
     names = learned.schema.locate(learned.partitions.head.names)
     return _with_decisions(learned, {**data.decisions, **{n: learned.decisions[n] for n in names}})

@@ -11,6 +11,7 @@ import numpy as np
 from nearkin.arrays import Floats, Rows
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice, check_count
+from nearkin.io.table import Table
 from nearkin.job import Job, Options
 from nearkin.models.rare_class.scorer import MEMBER_SCORE, Scorer
 from nearkin.rare.explain import Explanation, explain_rows
@@ -26,7 +27,9 @@ from nearkin.review.learner import TrainingSet
 from nearkin.review.query_strategies import questions
 from nearkin.review.records import Records
 from nearkin.review.resuming import changed, resumed
+from nearkin.schema.raw_table import RawTable
 from nearkin.schema.row_references import rows_meant, seeds_meant
+from nearkin.schema.schema import with_fields_of
 
 if TYPE_CHECKING:
     from nearkin.review.classifier import RareClassClassifier
@@ -97,6 +100,8 @@ class Review(NotebookView):
         self._cache: dict[str, tuple[int, Any]] = {}
         self._prior: ColdStartPrior | None = None
         saved = self._journal.header() if self._journal else None
+        if saved and saved.schema.pattern and isinstance(X, Table):
+            X = with_fields_of(RawTable.of(X), saved.schema)
         job = Job.start(X, options, for_search=True, strict=not saved, takes_distances=not saved)
         self.data, self.notices = job.data, job.data.notices
         if self._journal and saved:
@@ -542,7 +547,7 @@ class Review(NotebookView):
         with self._job.workers():
             model = final_model(*self._learned, self.explanation.conditions)
         parameters = {"n_jobs": self._job.n_jobs, "random_state": self._job.seed}
-        return fitted_classifier(model, list(self.data.decisions), **parameters)
+        return fitted_classifier(model, self.data.partitions.head.own_names, **parameters)
 
     def save_rule(self) -> None:
         """Write the rule of `explanation` to the saved file, so that `apply_review` runs it.

@@ -12,6 +12,7 @@ from nearkin.arrays import Floats, count
 Name = Hashable
 Kind = Literal["number", "date", "nominal", "text"]
 Unit = Literal["time", "duration"]
+Derivation = Literal["multiple", "quotient", "difference", "share", "size", "pace"]
 _DIGITS_SHOWN, _DIGITS_TYPED = 6, 12
 _ROUNDING = 1e-13  # a few hundred units in the last place
 _ROUNDING_32 = 5e-7  # a few, for float32
@@ -47,6 +48,11 @@ class Column(NamedTuple):
         Where the numbers in a text count as words.
     phrase : str
         The words that a "phrase" column looks for in its text. It is 1 where they are.
+    derived : {"multiple", "quotient", "difference", "share", "size", "pace", None}
+        For a column that `per` derives, what it holds. The first three compare an amount, or one
+        over another, with its entity's usual value.
+    scatter : float
+        For those three, the typical size of such a difference, or of the log of such a ratio.
 
     Examples
     --------
@@ -68,6 +74,8 @@ class Column(NamedTuple):
     unit: Unit | None = None
     slots: tuple[str, ...] = ()
     phrase: str = ""
+    derived: Derivation | None = None
+    scatter: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
         """The column for JSON. Fields that have their default are left out, but for two."""

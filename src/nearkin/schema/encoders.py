@@ -1,6 +1,7 @@
 """How each kind of fitted `Column` turns a table's cells into floats."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache, partial
 from hashlib import blake2b
@@ -10,7 +11,7 @@ import numpy as np
 
 from nearkin.arrays import Floats, Rows
 from nearkin.errors import InputError
-from nearkin.io.names import listed, quoted
+from nearkin.io.names import find_name, listed, quoted
 from nearkin.schema.case_variants import folded
 from nearkin.schema.columns import Column, Name, spell
 from nearkin.schema.conversion import (
@@ -42,6 +43,15 @@ def encode_columns(
             yield column, phrase_flags(strings(name), column.phrase)
         else:
             yield column, _numbers(table, name, column)
+
+
+def locate(wanted: Sequence[Name], names: Sequence[Name]) -> list[Name | None]:
+    """For each of `wanted`, the one of `names` that it is but for case or type, or else None."""
+    found = {name: name for name in names}
+    for name in set(wanted).difference(found):
+        with suppress(InputError):
+            found[name] = find_name(name, names, False)
+    return [found.get(name) for name in wanted]
 
 
 def with_templates(known: Column, strings: Strings) -> tuple[Column, Floats]:
@@ -82,11 +92,19 @@ def moments_in(names: Sequence[Name], cells: RawTable) -> Floats:
     """Rows × clocks, as numbers that rise with time."""
     vectors = []
     for name in names:
-        if not (found := numbers_of(cells, name) or _from_text(cells, name, Column(name, "date"))):
+        found = numbers_of(cells, name) or _from_text(cells, name, Column(name, "date"))
+        if not (found := found or _syslog_times(cells, name)):
             doubt = cells.table.doubts.get(str(name)) if cells.table else None
             raise InputError(doubt or f"The time {quoted(name)} must hold dates or numbers.")
         vectors.append(found[1])
     return side_by_side(vectors, cells.height)
+
+
+def _syslog_times(cells: RawTable, name: Name) -> Any:
+    from nearkin.io.parsing.dates import parse_syslog_times
+
+    times = parse_syslog_times(cells.texts(name).to_series())
+    return None if times is None else vector_numbers(times.to_numpy(), name)
 
 
 def infinity_message(row: int, name: Name) -> str:

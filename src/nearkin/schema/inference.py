@@ -20,6 +20,8 @@ from nearkin.schema.continuous_target import NumericLabel, Task, is_continuous
 from nearkin.schema.conversion import unit_of
 from nearkin.schema.dataset import Dataset, Prepared
 from nearkin.schema.encoders import infinity_message
+from nearkin.schema.entities.fitting import with_entities
+from nearkin.schema.entities.suggestion import suggestion_of_per
 from nearkin.schema.features import Extremes
 from nearkin.schema.partitions import Future, Partitions
 from nearkin.schema.raw_table import RawTable
@@ -27,7 +29,7 @@ from nearkin.schema.roles.decide import decide
 from nearkin.schema.roles.declared import DeclaredRoles
 from nearkin.schema.roles.role import SUBJECTS_BY_VALUES, RoleDecision, inferred_role_notices
 from nearkin.schema.roles.subjects_by_values import subjects_by_values
-from nearkin.schema.schema import Schema
+from nearkin.schema.schema import Schema, completed
 from nearkin.schema.statistics import LABEL, ColumnStatistics, LabelSource, check_levels
 from nearkin.schema.target import Labels, Target, check_classes, doubts_about_na
 
@@ -77,22 +79,40 @@ def read_dataset(X: Any, choices: Mapping[str, Any], y: Any = None, **needs: Any
     if isinstance(ready := X.data if isinstance(X, Prepared) else X, Dataset):
         if _serves(ready, choices, y, job):
             return ready
-        choices = {**ready.choices, **choices}
+        choices = {k: v for k, v in ready.choices.items() if job.for_search or k != "per"} | choices
     table = partitions_of(X)
     if np.isscalar(y) or (isinstance(y, tuple) and y in table.head.names):
         choices, y = {**choices, "label": y}, None
-    fitted_names = job.schema.names if job.schema else []
-    table = table.including([*choices.values(), job.mentioned, fitted_names])
+    table = table.including([*choices.values(), job.mentioned])
+    table = completed_partitions(table, job.schema) if job.schema else table
     declared = DeclaredRoles.of(
         table.head, choices, y is not None, job.needs_label, job.for_search, job.schema
     )
+    if declared.per:
+        _check_in_memory(table)
     labels = _label_source(table, declared, y, job.task)
     data = _read(table, choices, declared, labels, job)
     # A search is only scored by its labels, which must have no say in its columns.
     if (job.needs_label or job.describes) and (name := subjects_by_values(data)) is not None:
         declared = replace(declared, settled=declared.settled | {name: SUBJECTS_BY_VALUES})
-        return _read(table, choices, declared, labels, job)
-    return data
+        data = _read(table, choices, declared, labels, job)
+    if job.schema or not job.for_search:
+        return data
+    if declared.per:
+        return with_entities(data, declared.per)
+    return replace(data, notices=data.notices + suggestion_of_per(data))
+
+
+def completed_partitions(table: Partitions, schema: Schema) -> Partitions:
+    """Return a table with all the columns that a fitted schema takes from it."""
+    if schema.entities:
+        _check_in_memory(table)
+    return Partitions(completed(table.head, schema)) if table.in_memory else table
+
+
+def _check_in_memory(table: Partitions) -> None:
+    if not table.in_memory:
+        raise InputError("per, and a model that was learned with it, need a table in memory.")
 
 
 def read_beside(X: Any, known: Dataset) -> Dataset:
@@ -119,10 +139,11 @@ def _categories_in(schema: Schema, partition: RawTable) -> list[tuple[str, ...]]
 
 
 def partitions_of(X: Any) -> Partitions:
-    """Return the cells of any table that a job takes."""
+    """Return the cells of any table that a job takes, without columns that were derived."""
     ready = X.data if isinstance(X, Prepared) else X
     if isinstance(ready, Dataset):
-        return ready.partitions
+        head = ready.partitions.head
+        return Partitions(head.with_derived({})) if head.derived else ready.partitions
     return X if isinstance(X, Partitions) else Partitions(RawTable.of(X))
 
 
@@ -217,7 +238,8 @@ def _new_schema(
     if job.for_search and job.takes_distances:
         no_numbers = {name for name, decision in decisions.items() if decision.role != "number"}
         components = Components.of(head, no_numbers)
-    return Schema(columns, is_selection=head.is_selection, components=components)
+    pattern = head.table.options.pattern if head.table else None
+    return Schema(columns, {}, head.is_selection, components, pattern=pattern)
 
 
 def _infer_columns(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nearkin.arrays import Rows
+from nearkin.arrays import Floats, Rows
 from nearkin.errors import InputError
 from nearkin.io.forks import check_polars_runs
 from nearkin.io.names import distinct_names, stored_index
@@ -31,13 +31,17 @@ Vector = Any  # a 1-D NumPy array or a Narwhals series
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
-    """`native` is a 2-D array, a Narwhals frame or a dict of vectors."""
+    """`native` is a 2-D array, a Narwhals frame or a dict of vectors.
+
+    `derived` has the further columns that a schema has computed from those.
+    """
 
     native: Any
-    names: list[Name]
+    own_names: list[Name]
     height: int
     table: Table | None = None
     index_columns: tuple[str, ...] = ()
+    derived: Mapping[Name, Floats] = field(default_factory=dict)
     _texts: dict[Name, pl.DataFrame] = field(default_factory=dict)
 
     @classmethod
@@ -69,6 +73,15 @@ class RawTable:
             )
         return cls(array, list(range(array.shape[1])), len(array))
 
+    @cached_property
+    def names(self) -> list[Name]:
+        """The table's own names, and then those of the `derived` columns."""
+        return list(dict.fromkeys([*self.own_names, *self.derived]))
+
+    def with_derived(self, derived: Mapping[Name, Floats]) -> RawTable:
+        """The table with these derived columns in place of any others."""
+        return replace(self, derived=derived, _texts={}) if derived or self.derived else self
+
     @property
     def is_selection(self) -> bool:
         """Whether the table has further columns, such as genes, that stay sparse until named."""
@@ -97,7 +110,7 @@ class RawTable:
     @property
     def is_numbers(self) -> bool:
         """Whether it is an array of plain numbers."""
-        return self.is_array and self.native.dtype.kind in "fiub"
+        return self.is_array and self.native.dtype.kind in "fiub" and not self.derived
 
     @property
     def index(self) -> Any:
@@ -105,14 +118,16 @@ class RawTable:
         return index_of(self.native.to_native()) if hasattr(self.native, "to_native") else None
 
     def column(self, name: Name) -> Vector:
+        if name in self.derived:
+            return self.derived[name]
         if isinstance(self.native, dict):
             return self.native[name]
         return self.native[:, name] if self.is_array else _untyped(self.native.get_column(name))
 
     def plain_numbers(self, name: Name) -> np.ndarray | None:
         """A Polars column of integers or floats. Narwhals would cost more than its few rows."""
-        if self._polars is None:
-            return None
+        if self._polars is None or name in self.derived:
+            return self.derived.get(name)
         column = self._polars.get_column(name)
         is_plain = type(column.dtype).__name__ in _PLAIN_NUMBERS
         return column.to_numpy() if is_plain else None
@@ -126,7 +141,7 @@ class RawTable:
 
     def typed(self, name: Name, with_missing: bool = False) -> Vector | None:
         """A file's own text for a column, if its values may not spell it."""
-        if self.table is None or not isinstance(name, str):
+        if self.table is None or not isinstance(name, str) or name in self.derived:
             return None
         column = self.table.frame[name]
         may_differ = column.dtype.is_float() or (with_missing and column.has_nulls())
@@ -139,7 +154,11 @@ class RawTable:
         """Columns for writing, under names that are text."""
         check_polars_runs()
         if self.table is not None:
-            return self.table.as_typed([str(name) for name in names])
+            own = iter(self.table.as_typed([str(n) for n in names if n not in self.derived]))
+            return [
+                _to_polars(self.derived[n]).alias(str(n)) if n in self.derived else next(own)
+                for n in names
+            ]
         titles = distinct_names([str(name) for name in names])
         return [_to_polars(self.column(n)).alias(t) for n, t in zip(names, titles, strict=True)]
 

@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, get_args
 
 import numpy as np
 
 from nearkin.errors import InputError
-from nearkin.io.names import find_name
 from nearkin.schema.columns import Column, Kind, Name
 from nearkin.schema.components import Components
-from nearkin.schema.encoders import encode_columns, infinity_message
+from nearkin.schema.encoders import encode_columns, infinity_message, locate
+from nearkin.schema.entities.entity import Entity
 from nearkin.schema.features import Features, side_by_side
 from nearkin.schema.raw_table import RawTable
 from nearkin.schema.roles.role import Role, RoleDecision
@@ -37,6 +36,11 @@ class Schema:
     components : Components or None
         For cells, the principal components of the variable genes, on which a search compares them.
         Their ``transform`` takes new cells.
+    entities : tuple of Entity
+        For each column that `per` named, its entities' usual values. The last of `columns` are
+        derived from them.
+    pattern : str or None
+        The pattern by which a log's lines gave their fields.
 
     See Also
     --------
@@ -57,6 +61,8 @@ class Schema:
     decisions: Mapping[Name, RoleDecision] = field(default_factory=dict)
     is_selection: bool = False
     components: Components | None = None
+    entities: tuple[Entity, ...] = ()
+    pattern: str | None = None
 
     @property
     def names(self) -> list[Name]:
@@ -88,7 +94,7 @@ class Schema:
             category its index, and a missing value NaN. A category that the schema has not seen
             gets a new index, and is listed in the result's own ``columns``.
         """
-        table = RawTable.of(X).including(self.names)
+        table = completed(RawTable.of(X), self)
         sources = self.locate(table.names)
         if None in sources:
             raise InputError(f"The new rows lack the column {self.names[sources.index(None)]!r}.")
@@ -112,11 +118,7 @@ class Schema:
         list
             For each of `columns`, one of `names`, or None if the table lacks it.
         """
-        found = {name: name for name in names}
-        for name in set(self.names).difference(found):
-            with suppress(InputError):
-                found[name] = find_name(name, names, False)
-        return [found.get(name) for name in self.names]
+        return locate(self.names, names)
 
     def to_json(self) -> str:
         """Write the schema as JSON, which holds the table's categories and log templates.
@@ -146,8 +148,8 @@ class Schema:
         try:
             fields = json.loads(text)
             decisions = {_name(role.pop("name")): RoleDecision(**role) for role in fields["roles"]}
-            stored = schema_from_fields(fields)
-            return cls(stored.columns, decisions, fields["is_selection"], stored.components)
+            roles = {"decisions": decisions, "is_selection": fields["is_selection"]}
+            return cls(**vars(schema_from_fields(fields)) | roles)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"This is not the JSON of a schema: {error!r}.") from error
 
@@ -158,17 +160,46 @@ class Schema:
         )
 
 
+def completed(cells: RawTable, schema: Schema) -> RawTable:
+    """Return a table with what `schema` takes from it: fields, genes and derived columns."""
+    cells = with_fields_of(cells, schema).including(schema.names)
+    if cells.derived or not schema.entities:
+        return cells
+    derived = (each for entity in schema.entities for each in entity.derive_from(cells))
+    return cells.with_derived({column.name: values for column, values in derived})
+
+
+def with_fields_of(cells: RawTable, schema: Schema) -> RawTable:
+    """Apply the schema's pattern to a log that was read without one."""
+    log = cells.table
+    if not (schema.pattern and log and log.format == "log") or log.options.pattern:
+        return cells
+    from nearkin.io.formats.patterns import with_fields
+
+    return RawTable.of(with_fields(log, schema.pattern))
+
+
 def schema_fields(schema: Schema) -> dict[str, Any]:
-    """The columns and any components, as every file stores them."""
-    components = {"components": schema.components._asdict()} if schema.components else {}
-    return {"columns": [column.to_dict() for column in schema.columns], **components}
+    """The columns and any fitted steps, as every file stores them."""
+    steps = {
+        "components": schema.components and schema.components._asdict(),
+        "entities": [entity.to_dict() for entity in schema.entities],
+        "pattern": schema.pattern,
+    }
+    columns = [column.to_dict() for column in schema.columns]
+    return {"columns": columns} | {name: step for name, step in steps.items() if step}
 
 
 def schema_from_fields(fields: Any) -> Schema:
     columns = tuple(map(Column.from_dict, fields["columns"]))
     if any(column.kind not in get_args(Kind) for column in columns):
         raise ValueError("a column is of an unknown kind")
-    return Schema(columns, components=Components.from_dict(fields.get("components")))
+    return Schema(
+        columns,
+        components=Components.from_dict(fields.get("components")),
+        entities=tuple(map(Entity.from_dict, fields.get("entities", ()))),
+        pattern=str(fields["pattern"]) if "pattern" in fields else None,
+    )
 
 
 def _name(value: Any) -> Name:

@@ -10,6 +10,7 @@ from nearkin.errors import InputError
 from nearkin.io.decoding import BLOCK, count_of, with_line_feeds
 from nearkin.io.delimited.layout import Layout
 from nearkin.io.delimited.reader import read_body
+from nearkin.io.formats.patterns import with_fields
 from nearkin.io.limits import check_shape
 from nearkin.io.names import distinct_names, find_name, tidy
 from nearkin.io.options import ReadOptions
@@ -25,12 +26,13 @@ ZEEK_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|\\)")  # a byte, or a backsla
 
 
 def read_log(data: bytes, options: ReadOptions) -> Table:
-    """Read a plain log as the one column `line`."""
+    """Read a plain log as the column `line`, and the fields of any pattern."""
     raw = numbered_lines(data).filter(pl.col("number") > (options.skip or 0)).select("line")
     notices = ["a log, with a row for each line"]
     if stray := ESCAPED_BYTE.search(data):
         notices.append(f"{stray[0].decode()} stands for a byte, which --encoding may make a letter")
-    return Table(trim_columns(raw, [""]), typed=raw.to_dict(), notices=tuple(notices))
+    log = Table(trim_columns(raw, [""]), typed=raw.to_dict(), notices=(*notices,), options=options)
+    return with_fields(log, options.pattern) if options.pattern and len(raw) else log
 
 
 def numbered_lines(data: bytes) -> pl.DataFrame:

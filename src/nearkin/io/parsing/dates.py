@@ -53,6 +53,24 @@ def parse_dates(text: pl.Series, order: DateOrder) -> pl.Series:
     return _as_dates_if_midnight(times)
 
 
+def parse_access_times(text: pl.Series) -> pl.Series:
+    """Return UTC times if all cells are like 17/May/2015:10:05:03 +0000, and else the `text`."""
+    if not text.str.contains(r"^\d\d/\w{3}/\d{4}:").all(ignore_nulls=True) or not text.count():
+        return text
+    times = text.str.to_datetime("%d/%b/%Y:%H:%M:%S %z", time_unit="us", strict=False)
+    return times.dt.replace_time_zone(None)
+
+
+def parse_syslog_times(text: pl.Series) -> pl.Series | None:
+    """Return times if all cells are like Dec 9 06:55:46. They begin in an arbitrary leap year."""
+    dated = "2000 " + text.str.replace_all(" +", " ")
+    times = dated.str.to_datetime("%Y %b %d %H:%M:%S%.f", time_unit="us", strict=False)
+    if times.count() < text.count():
+        return None
+    years = (times.dt.month().forward_fill().diff() / -12).round().fill_null(0).cum_sum()
+    return times + (years * 366 * 86_400e6).cast(pl.Duration("us"))
+
+
 def parse_by_java_pattern(text: pl.Series, pattern: str) -> pl.Series:
     """Return `text` as `parse_dates` does, by a pattern of Java's SimpleDateFormat."""
     directives = JAVA_TOKEN.sub(_directive, pattern)

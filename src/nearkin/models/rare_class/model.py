@@ -79,8 +79,8 @@ class RareClassModel:
         return alone or (together if sum(weights) > _IMPORTANT else [])
 
     def schema_for(self, cells: RawTable) -> Schema:
-        """Return the schema without the columns that a table lacks, if the answer allows that."""
-        found = self.schema.locate(cells.including(self.schema.names).names)
+        """Return the schema without the columns that a completed table lacks, if that may be."""
+        found = self.schema.locate(cells.names)
         absent = [place for place, name in enumerate(found) if name is None]
         if needed := [self.schema.names[place] for place in self.resting_on(absent)]:
             raise InputError(

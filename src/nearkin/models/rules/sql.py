@@ -27,10 +27,15 @@ def where_clause(rule: Rule, table: Partitions, dialect: Dialect | None = None) 
     """What follows WHERE, to select from `table` the rows for which `rule` holds.
 
     Without a `dialect` it is for DuckDB and SQLite alike, with numbers and dates loaded as such.
+    It is then empty if there can be none, since no database has a derived column.
     """
     check_choice("dialect", dialect, get_args(Dialect) if dialect is not None else [None])
     if not rule.clauses:
         return "TRUE"
+    if derived := [column.name for column in rule.columns if column.derived]:
+        if dialect:
+            raise refusal(dialect, str(derived[0]), "is derived by per. Run the model with apply")
+        return ""
     task = partial(_stored, rule.columns, bool(dialect))
     parts = table.runner.gather(table.read(task, rule.names_in(table)))
     is_csv = bool(table.head.table and table.head.table.format == "csv")

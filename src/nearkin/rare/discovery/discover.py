@@ -82,7 +82,8 @@ def discover(
 
 def _in_one_table(X: Any, job: Job, n_groups: int) -> Discovery:
     table, data, seed = prepared_for(X, job)[0], job.data.searched, job.seed
-    space = Space.of(table.profile)
+    # All rows of an entity have its size, so any large entity would be a tight group.
+    space = Space.of(table.profile, [p for p, c in enumerate(data.columns) if c.derived == "size"])
     sample = data.take(profiled_rows(data, seed)).values
     workers.begin("Looking for odd rows")
     seen, tails = Strata(data, space, sample, seed).rows(), tails_of(data, space)

@@ -11,6 +11,7 @@ from nearkin.arrays import Rows
 from nearkin.neighbors import workers
 from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.discovery.evidence import Judge
+from nearkin.rare.discovery.residuals import residual_stretches
 from nearkin.rare.discovery.searches import Candidate, Searches, most_members, own_part
 from nearkin.rare.discovery.space import Space, components_of
 from nearkin.rare.discovery.starting_points import StartingPoints
@@ -42,7 +43,9 @@ class Groups:
     def rounds(self) -> Iterator[list[Candidate]]:
         """Yield some groups at a time. No round depends on how many more will be asked for."""
         table, taken = self.judge.table, np.empty(0, np.int64)
-        stretches = stretches_in(self.tails, most_members(self.data.height))
+        most = most_members(self.data.height)
+        stretches = stretches_in(self.tails, most) + residual_stretches(self.data, most)
+        stretches.sort(key=lambda each: -each.evidence)
         for number, size in enumerate(count(fitted.STARTS_IN_ROUND, fitted.STARTS_IN_ROUND)):
             starts = StartingPoints.of(self.seen, table, self.space.profile, size, self.seed)
             starts.close(taken, 0)

@@ -32,8 +32,10 @@ class Space:
 
     @classmethod
     def of(cls, profile: Profile, ignored: Sequence[int] = ()) -> "Space":
-        """The space whose profile gives categories that same weight in searches."""
-        return cls(replace(profile, nominal_weight=NOMINAL_WEIGHT), ignored)
+        """The space whose profile gives the columns those same weights in searches."""
+        factors = np.where(profile.asinh.is_numeric, 1.0, NOMINAL_WEIGHT)
+        factors[list(ignored)] = 0
+        return cls(replace(profile, factors=factors), ignored)
 
     def points(self, values: Floats) -> Floats:
         points = self.profile.asinh.transform(values)

@@ -9,6 +9,7 @@ or the lognormal. Its spacings, each times its rank, are independent and alike (
   the sum-robust-sum test of Wheatley and Sornette (2015).
 
 A zero or a count has no gap by this measure, since the scale is never less than a lattice's step.
+A column of residuals has a further test, in `residuals`.
 """
 
 from collections.abc import Iterator
@@ -156,10 +157,9 @@ def tails_of(data: Dataset, space: Space) -> list[Tail]:
 
 
 def stretches_in(tails: list[Tail], most_rows: float) -> list[Stretch]:
-    """Return the groups in all tails, the clearest first, with Bonferroni's correction."""
+    """Return the groups in all tails, with Bonferroni's correction."""
     log_odds = np.log(max(len(tails), 1) / fitted.FALSE_ALARMS)
-    found = [each for tail in tails for each in tail.stretches(most_rows, log_odds)]
-    return sorted(found, key=lambda each: -each.evidence)
+    return [each for tail in tails for each in tail.stretches(most_rows, log_odds)]
 
 
 def _ends_of(places: list[int], kept: int, batch: RowBatch) -> list[Counted]:

@@ -48,7 +48,7 @@ class Profile:
     mean_squares: Floats  # per column, the mean squared difference between two background rows
     texts: Texts
     idf_weights: Mapping[int, Floats]
-    nominal_weight: float = 1.0  # multiplies the weights of nominal columns
+    factors: Floats | float = 1.0  # multiply the weights of the columns that are not text
 
     @classmethod
     def of(cls, data: Dataset, seed: int) -> "Profile":
@@ -108,7 +108,7 @@ class Profile:
 
     def metric(self, weights: Floats, text_weight: float) -> WeightedMetric:
         """Return the metric with these weights, those of text multiplied by `text_weight`."""
-        factors = np.where(self.asinh.is_numeric, 1.0, self.nominal_weight)
+        factors = np.ones(len(weights)) * self.factors
         factors[list(self.texts)] = text_weight
         weights = weights * factors
         mean_square = (weights * (self.mean_squares - fitted.MEAN_SQUARE_FLOOR)).sum()

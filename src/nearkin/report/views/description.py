@@ -9,7 +9,7 @@ from nearkin.report.view import RunContext, View
 
 _NOTE = (
     "Rows are compared on numbers, dates and nominal columns, and in a search on text. Each of "
-    "label, id, nominal, text, time, group, keep and ignore is both a flag and a keyword."
+    "label, id, nominal, text, time, group, per, keep and ignore is both a flag and a keyword."
 )
 
 

@@ -10,6 +10,7 @@ from nearkin.errors import InputError, check_choice
 from nearkin.io.names import listed, quoted
 from nearkin.io.options import Case
 from nearkin.schema.columns import Kind, Name
+from nearkin.schema.encoders import locate
 from nearkin.schema.raw_table import RawTable
 from nearkin.schema.roles.column_references import ColumnRefs, columns_meant
 from nearkin.schema.roles.role import (
@@ -23,6 +24,7 @@ from nearkin.schema.roles.role import (
 from nearkin.schema.schema import Schema
 
 _INDEX_NAME = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_MOST_ENTITY_COLUMNS = 8
 # Where several of these keywords name one column, the last counts.
 _ROLE_OF_KEYWORD: dict[str, Role] = {"id": "key", "text": "text", "time": "clock", "group": "group"}
 
@@ -35,7 +37,7 @@ class Choices(TypedDict, total=False):
 
     Attributes
     ----------
-    %(label, id, nominal, text, time, group, keep, ignore, case)
+    %(label, id, nominal, text, time, group, per, keep, ignore, case)
 
     Examples
     --------
@@ -51,6 +53,7 @@ class Choices(TypedDict, total=False):
     text: ColumnRefs
     time: ColumnRefs
     group: Name | None
+    per: ColumnRefs
     keep: ColumnRefs
     ignore: ColumnRefs
     case: Case | None
@@ -82,6 +85,7 @@ class DeclaredRoles:
     id: Name | None
     group: Name | None
     clocks: list[Name]
+    per: list[Name]
     case: Case | None
     is_hidden: bool
     for_search: bool
@@ -101,6 +105,7 @@ class DeclaredRoles:
         named, table = _named(head, choices), head.table
         label = _label(head, named, has_y, needs_label)
         _check_clashes(named, label)
+        _check_per(named["per"], for_search, fitted)
         settled = _settled(head, named, for_search)
         is_hidden = label in named["ignore"]
         if is_hidden and not needs_label:
@@ -111,17 +116,19 @@ class DeclaredRoles:
         if fitted:
             settled |= _as_fitted(fitted, head, named["ignore"])
         nominal: dict[Name, str] = dict.fromkeys(table.nominal if table else (), "the file says so")
+        nominal |= dict.fromkeys(named["per"], "named by per")
         case = choices.get("case") or (table.options.case if table else None)
         check_choice("case", case, [*get_args(Case), None])
         return cls(
             settled=settled,
             nominal=nominal | dict.fromkeys(named["nominal"], "named by nominal"),
-            named_nominal=named["nominal"],
+            named_nominal=named["nominal"] + named["per"],
             kept=named["keep"],
             label=label,
             id=next(iter(named["id"]), None),
             group=next(iter(named["group"]), None),
             clocks=named["time"],
+            per=list(dict.fromkeys(named["per"])),
             case=case,
             is_hidden=is_hidden,
             for_search=for_search,
@@ -133,7 +140,7 @@ def _named(head: RawTable, choices: Mapping[str, Any]) -> _Named:
     if unknown := choices.keys() - set(Choices.__annotations__):
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     keywords = [keyword for keyword in Choices.__annotations__ if keyword != "case"]
-    named = {keyword: columns_meant(choices.get(keyword), head.names) for keyword in keywords}
+    named = {keyword: columns_meant(choices.get(keyword), head.own_names) for keyword in keywords}
     for keyword in "label", "id", "group":
         if len(named[keyword]) > 1:
             raise InputError(f"{keyword} takes one column, not {listed(named[keyword])}.")
@@ -155,13 +162,25 @@ def _label(head: RawTable, named: _Named, has_y: bool, needs_label: bool) -> Nam
 
 
 def _check_clashes(named: _Named, label: Name | None) -> None:
-    if clash := [name for name in named["keep"] if name == label or name in named["ignore"]]:
-        raise InputError(f"Cannot keep {quoted(clash[0])}: it is the label or ignored.")
+    for keyword, verb in ("keep", "keep"), ("per", "compare rows per"):
+        if clash := [name for name in named[keyword] if name == label or name in named["ignore"]]:
+            raise InputError(f"Cannot {verb} {quoted(clash[0])}: it is the label or ignored.")
     if clash := [name for name in named["id"] if name in named["ignore"]]:
         raise InputError(
             f"{quoted(clash[0])} cannot be both the id, which reports show, and ignored. "
             "Leave out one of the two; without an id, rows go by position."
         )
+
+
+def _check_per(names: list[Name], for_search: bool, fitted: Schema | None) -> None:
+    if names and not for_search:
+        raise InputError("per is for find, discover, explain, describe and reviews. Leave it out.")
+    if len(names) > _MOST_ENTITY_COLUMNS:
+        raise InputError(f"per is past the limit of {_MOST_ENTITY_COLUMNS} columns.")
+    learned = [entity.key.name for entity in fitted.entities] if fitted else names
+    if names and set(locate(learned, names)) != set(names):
+        how = f"per {listed(learned)}" if learned else "without per"
+        raise InputError(f"This review was learned {how}, and remembers that. Leave out per.")
 
 
 def _settled(head: RawTable, named: _Named, for_search: bool) -> dict[Name, RoleDecision]:
@@ -172,7 +191,9 @@ def _settled(head: RawTable, named: _Named, for_search: bool) -> dict[Name, Role
         settled |= dict.fromkeys(table.ignore, FILE_SAYS) | dict.fromkeys(table.clocks, CLOCK)
         if table.label is not None:
             settled[table.label] = FILES_LABEL
-    settled = {name: why for name, why in settled.items() if name not in named["nominal"]}
+    settled = {
+        name: why for name, why in settled.items() if name not in named["nominal"] + named["per"]
+    }
     for keyword, role in _ROLE_OF_KEYWORD.items():
         settled |= dict.fromkeys(named[keyword], RoleDecision(role, f"named by {keyword}", "keep"))
     kept = set(named["keep"]).difference(named["text"] if for_search else ())

@@ -40,6 +40,7 @@ BY_KIND: dict[str, RoleDecision] = {
 }
 TEXT = RoleDecision("text", "its cells are made of words", "nominal")
 UNSURE = RoleDecision("nominal", "its few values may be subjects or categories", "group")
+DERIVED = RoleDecision("number", "derived by per", "")
 NOT_LEARNED = RoleDecision("ignored", "not learned from", "")
 
 # Each of these leaves a column out although the user did not ask for that, and so gets a notice.

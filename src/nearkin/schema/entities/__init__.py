@@ -1,0 +1,1 @@
+"""Columns that describe a row beside the other rows of its entity, such as its account."""
