@@ -13,6 +13,7 @@ from nearkin.report.wording import clipped, word_list
 from nearkin.sampling import sample_rows
 from nearkin.schema.columns import Column
 from nearkin.schema.dataset import Dataset
+from nearkin.schema.entities.entity import indices_of, title_of
 from nearkin.schema.text.templates import discriminative_words
 
 SAMPLE_ROWS = 2000  # So many rows stand for the table when distributions are compared.
@@ -65,12 +66,27 @@ def compare(data: Dataset, row: int, seed_row: int, confirmed: Rows) -> list[Com
             listed = words if len(words) <= _WORDS_LISTED else [*words[:_WORDS_LISTED], "…"]
             extent = ", ".join(listed)
         else:
-            value, seed = highlight_pair(texts[:2])
+            value, seed = highlight_pair(_with_usual(data, column, pair) or texts[:2])
             extent = _extent(column, known, texts[3:])
         typical = clipped(texts[2], _LONGEST_TYPICAL)
         is_outside = _is_outside(column, values[row, position], known)
         lines.append(Comparison(str(column.name), value, seed, extent, typical, is_outside))
     return lines
+
+
+def _with_usual(data: Dataset, column: Column, rows: Rows) -> list[str]:
+    """For a comparison with an entity's usual value, each row's cell with both its terms."""
+
+    def read(source: Column) -> Floats:
+        return data.features.values[:, data.names.index(source.name)].take(rows)
+
+    for entity in data.schema.entities:
+        for usual in entity.usuals:
+            if usual.column(title_of(entity.key.name)).name == column.name:
+                terms = read(column), usual.own(read), usual.usual(indices_of(read(entity.key)))
+                shown = ([column.show(value, 3) for value in each] for each in terms)
+                return [f"{a} ({own}; usually {b})" for a, own, b in zip(*shown, strict=True)]
+    return []
 
 
 def not_compared(data: Dataset, row: int, seed: int) -> list[Comparison]:

@@ -30,7 +30,8 @@ def final_model(training: TrainingSet, scorer: Scorer, rule: Rule | None) -> Rar
             monitored(scorer, examples.terms, examples.sample[is_other], place),
         )
         for place, column in enumerate(examples.columns)
-        if place in importances or column.name in rule.names
+        # A pace depends on how long a batch goes on, so a change in it is no drift.
+        if (place in importances or column.name in rule.names) and column.derived != "pace"
     }
     digests = row_digests(Features(examples.answered, examples.columns), training.records.texts)
     is_wrong = np.abs(on_examples.scores(examples.answered) - is_yes) > _LARGEST_ERROR

@@ -101,6 +101,19 @@ class TrainingSet:
         """Fit the forest alone, on all columns, which is enough to choose questions."""
         return Scorer(self._texts, self._answers_forest(np.ones_like(self.is_yes), []))
 
+    def surprises(self, left_out: list[int]) -> Floats:
+        """For each answered row, how far a forest of the other half of the members falls short.
+
+        It is 0 for a non-member, and for all rows while the members are too few to tell.
+        """
+        surprises, halves = np.zeros(len(self.rows)), np.cumsum(self.is_yes) % 2
+        for half in (0, 1) if count(self.is_yes) >= _FEWEST_TO_VALIDATE else ():
+            is_tested = self.is_yes & (halves == half)
+            scorer = Scorer(self._texts, self._answers_forest(~is_tested, left_out))
+            scores = scorer.on(self.examples.terms).scores(self.examples.answered[is_tested])
+            surprises[is_tested] = 1 - scores
+        return surprises
+
     @property
     def confirmed(self) -> Floats:
         return self.examples.answered[self.is_yes]

@@ -9,6 +9,7 @@ import numpy as np
 from nearkin.arrays import Floats, Mask, Rows, first_occurrences
 from nearkin.models.rare_class.scorer import MEMBER_SCORE, TableScorer, with_prior
 from nearkin.models.scaling import Scaler
+from nearkin.neighbors.metric import category_indices
 from nearkin.neighbors.weighted_euclidean import distances, smallest, tile
 from nearkin.review import constants as fitted
 from nearkin.review.candidates import Candidates
@@ -31,6 +32,10 @@ def questions(
 ) -> Rows:
     """Return `n` of the open `rows`: the likeliest, any uncertain ones, then `exploring` more."""
     scorer, count = training.quick_scorer().on(table.terms), n - exploring
+    if keys := [entity.key.name for entity in training.header.schema.entities]:
+        places = [place for place, column in enumerate(table.columns) if column.name in keys]
+        by_entity = _by_entity(table, training, places)
+        prior = by_entity if prior is None else np.maximum(prior, by_entity)
     listed, scores = _shortlist(scorer, table, prior, rows, count)
     groups, answered = table.by_values.firsts[listed], table.by_values.firsts[training.rows]
     wanted = min(count, max(0, fitted.UNCERTAINTY_QUESTIONS + 1 - len(answered)))
@@ -43,6 +48,22 @@ def questions(
         return best
     rest = rows[~np.isin(rows, best)]
     return np.append(best, _explore(scorer, training, table, rest, listed, exploring))
+
+
+def _by_entity(table: Candidates, training: TrainingSet, places: list[int]) -> Floats:
+    """Return each row's chance from the answers on its entities, whose columns are at `places`.
+
+    A member that the other members do not predict may be one because of its entity, such as a
+    rigged terminal. So the chance is Σ (1 − cross-validated score of a member) / (answers + 1).
+    """
+    surprise, chances = training.surprises(places), np.zeros(len(table.values))
+    for place in places:
+        entities = category_indices(table.values[:, place])
+        answered, count = entities[training.rows], entities.max() + 1
+        sums, answers = (np.bincount(answered, weights, count) for weights in (surprise, None))
+        sums[0] = 0  # the rows without an entity
+        np.maximum(chances, (sums / (answers + 1))[entities], out=chances)
+    return chances
 
 
 def _shortlist(

@@ -30,9 +30,12 @@ class CaseVariants:
     def settled(self, name: object, counts: Counter[Any]) -> Counter[Any]:
         """The categories' `counts`, with those that are merged under their commonest spelling."""
         alike: dict[str, list[str]] = {}
-        for category in counts if self.case != "keep" else ():
-            if isinstance(category, str):
-                alike.setdefault(folded(category), []).append(category)
+        texts = [c for c in counts if isinstance(c, str)] if self.case != "keep" else []
+        joined = "\0".join(texts)  # Most columns of many ids are settled by one look at them all.
+        if joined.isascii() and "." not in joined and joined in (joined.lower(), joined.upper()):
+            return counts
+        for category in texts:
+            alike.setdefault(folded(category), []).append(category)
         variants = sorted(
             sorted(categories, key=lambda category: (-counts[category], category))
             for categories in alike.values()

@@ -129,8 +129,13 @@ def categories_of(cells: RawTable, name: Name, known: Collection[str] = ()) -> C
         return Categories(
             texts, texts, renumber(codes, [place.get(v, NO_CATEGORY) for v in values]), True
         )
-    texts, as_typed = [spell(value) for value in values], str in kinds
     typed = cells.typed(name, bool(known)) if known or not kinds <= {str, bool} else None
+    if kinds == {int} and typed is None and None not in values:  # There may be millions too.
+        texts = list(map(str, values))
+        order = sorted(range(len(texts)), key=texts.__getitem__)
+        texts, values = (list(map(each.__getitem__, order)) for each in (texts, values))
+        return Categories(texts, values, renumber(codes, np.argsort(order)), False)
+    texts, as_typed = [spell(value) for value in values], str in kinds
     if typed is not None:
         texts, values, codes = _as_typed(typed, name, values, codes, known)
         as_typed = True
@@ -230,7 +235,8 @@ def _factorise(vector: Vector, name: Name) -> tuple[list[Any], Rows]:
 def _factorise_array(array: np.ndarray) -> tuple[list[Any], Rows]:
     if array.dtype.kind == "O":
         return _factorise_objects(array.tolist())
-    if array.dtype.kind in "iub" and len(array) and 0 <= array.min() <= array.max() < _FEW_COUNTS:
+    few = _FEW_COUNTS + len(array)
+    if array.dtype.kind in "iub" and len(array) and 0 <= array.min() <= array.max() < few:
         codes = array.astype(np.int64, copy=False)  # no sort needed
         seen = np.bincount(codes) > 0
         return np.flatnonzero(seen).astype(array.dtype).tolist(), renumber(codes, seen.cumsum() - 1)

@@ -20,7 +20,7 @@ from nearkin.schema.continuous_target import NumericLabel, Task, is_continuous
 from nearkin.schema.conversion import unit_of
 from nearkin.schema.dataset import Dataset, Prepared
 from nearkin.schema.encoders import infinity_message
-from nearkin.schema.entities.fitting import with_entities
+from nearkin.schema.entities.deriving import with_entities
 from nearkin.schema.entities.suggestion import suggestion_of_per
 from nearkin.schema.features import Extremes
 from nearkin.schema.partitions import Future, Partitions

@@ -48,7 +48,8 @@ def with_fields(log: Table, pattern: str) -> Table:
     fields = fields.with_columns(map(parse_access_times, fields))
     cells = TextTable(fields, raw, np.arange(len(lines)), "row")
     text = [name for name in options.text if name != "line"]
-    table = infer_types(cells, replace(options, text=text), log.notices)
+    empty = [field.name for field in fields if not field.count()]  # Later lines may have words.
+    table = infer_types(cells, replace(options, text=text), log.notices, empty)
     fit = f"the pattern matches {matched:,} lines" if matched < len(lines) else "all lines match"
     return replace(
         table,

@@ -2,8 +2,8 @@
 
 A raw amount may have a tail of any weight, but a residual should not. The null hypothesis is a
 Laplace distribution of the residuals, or of their logs if they are ratios, with the scale that
-their scatter gives. A group is the most rows, from one end, of which it explains only a small share
-(Benjamini and Hochberg, 1995).
+their scatter gives. A group is the most rows, from one end, of which it explains only a small
+share, as in the Benjamini–Hochberg procedure.
 """
 
 import numpy as np

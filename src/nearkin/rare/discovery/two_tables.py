@@ -16,6 +16,7 @@ from nearkin.rare.discovery.two_sample import FALL, RISE, Pool, Voter
 from nearkin.rare.lookup.profile import Profile, profiled_rows
 from nearkin.schema.columns import Column, Name
 from nearkin.schema.dataset import Dataset
+from nearkin.schema.entities.deriving import with_pooled_entities
 from nearkin.schema.inference import read_beside
 
 _MOST_TIMES_AS_MANY, _FEWEST_POOLED = 4, 2_000  # rows of one table in the pool, beside the other's
@@ -35,7 +36,8 @@ def read_both(later: Dataset, X: Any) -> tuple[Dataset, Dataset]:
         earlier = read_beside(X, later)
     except InputError as error:
         raise InputError(f"In the earlier table: {error}") from error
-    return replace(later, schema=replace(later.schema, columns=earlier.columns)), earlier
+    later = replace(later, schema=replace(later.schema, columns=earlier.columns))
+    return with_pooled_entities(later, earlier) if later.schema.entities else (later, earlier)
 
 
 def differences(later: Dataset, earlier: Dataset, seed: int) -> Differences:

@@ -13,9 +13,9 @@ from nearkin.arrays import Floats, Rows
 from nearkin.io.forks import check_polars_runs
 from nearkin.schema.columns import Column, Derivation, Name
 from nearkin.schema.encoders import encode_columns, locate, moments_in
+from nearkin.schema.entities.pace import Pace, Timeline
 from nearkin.schema.raw_table import RawTable
 
-RECENT_ROWS, _HOUR = 5, 3600
 Derived = tuple[Column, Floats]
 Reader = Callable[[Column], Floats]  # a fitted column's values in the rows at hand
 
@@ -76,67 +76,15 @@ class Shares(NamedTuple):
 
     def derive(self, of: str, entities: Rows, sizes: Floats, read: Reader) -> Derived:
         """(rows with this category + 1) / (rows + 1), so nothing is rare for a small entity."""
-        categories, width, known = (
-            read(self.column),
-            len(self.column.categories),
-            np.array(self.pairs),
-        )
-        pairs = np.where(categories < width, entities * width + categories, -1).astype(np.int64)
-        places = known.searchsorted(pairs).clip(max=len(known) - 1)
-        counts = np.where(known[places] == pairs, np.array(self.counts)[places], 0)
-        column = Column(f"share of {title_of(self.column.name)} for {of}", derived="share")
-        return column, np.where(np.isnan(categories), np.nan, (counts + 1) / (sizes + 1))
-
-
-class Pace(NamedTuple):
-    """The table's clock, the usual gap between an entity's rows, and the least step of the clock.
-
-    Times are in seconds if the clock `is_dated`, and else in its own unit.
-    """
-
-    clocks: tuple[Name, ...]
-    is_dated: bool
-    usual_gap: float = 0.0
-    tick: float = 0.0
-
-    def derive(self, of: str, lags: "Lags") -> list[Derived]:
-        """The rate is over the last few rows. Any that an entity lacks count as usual gaps."""
-        unit = title_of(self.clocks[0])
-        since, per = ("seconds", "hour") if self.is_dated else (unit, unit)
-        spans = np.maximum(lags.spans + (RECENT_ROWS - lags.counts) * self.usual_gap, self.tick)
-        rates = RECENT_ROWS * (_HOUR if self.is_dated else 1) / spans
-        return [
-            (Column(f"{since} since last for {of}", derived="pace"), lags.gaps),
-            (Column(f"recent rows per {per} for {of}", derived="pace"), rates),
-        ]
-
-
-class Lags(NamedTuple):
-    """For each row, the time since its entity's last row, and since `counts` rows back."""
-
-    gaps: Floats
-    spans: Floats
-    counts: Floats
-
-    @classmethod
-    def of(cls, entities: Rows, times: Floats) -> Self:
-        """Rows of the same time keep their order. One without a time or an entity gets NaN."""
         import polars as pl
 
         check_polars_runs()
-        entity, time, place = pl.col("entity"), pl.col("time"), pl.int_range(pl.len())
-        frame = pl.DataFrame({"entity": entities, "time": times}).with_row_index("row")
-        frame = frame.filter(time.is_not_nan(), entity >= 0).sort(entity, time, maintain_order=True)
-        first = (place * (entity != entity.shift(fill_value=-1))).cum_max()
-        frame = frame.with_columns(count=(place - first).clip(upper_bound=RECENT_ROWS))
-        count = pl.col("count")
-        frame = frame.with_columns(
-            gap=pl.when(count > 0).then(time.diff()), span=time - time.gather(place - count)
-        )
-        lags, rows = np.full((3, len(times)), np.nan), frame["row"].to_numpy()
-        for line, name in zip(lags, ("gap", "span", "count"), strict=True):
-            line[rows] = frame[name].to_numpy()
-        return cls(*lags)
+        categories, width = read(self.column), len(self.column.categories)
+        pairs = np.where(categories < width, entities * width + categories, -1).astype(np.int64)
+        known = (pl.Series(each, dtype=pl.Int64) for each in (self.pairs, self.counts))
+        counts = pl.Series(pairs).replace_strict(*known, default=0).to_numpy()
+        column = Column(f"share of {title_of(self.column.name)} for {of}", derived="share")
+        return column, np.where(np.isnan(categories), np.nan, (counts + 1) / (sizes + 1))
 
 
 class Entity(NamedTuple):
@@ -170,15 +118,15 @@ class Entity(NamedTuple):
     shares: tuple[Shares, ...] = ()
     pace: Pace | None = None
 
-    def derive(self, read: Reader, lags: Lags | None) -> Iterator[Derived]:
-        """Yield the derived columns of some rows. Only their `lags` depend on the other rows."""
+    def derive(self, read: Reader, timeline: Timeline | None) -> Iterator[Derived]:
+        """Yield the derived columns of some rows. Only their pace depends on the other rows."""
         of, entities = title_of(self.key.name), indices_of(read(self.key))
         sizes = np.append(self.sizes, 0.0)[entities.clip(max=len(self.sizes))]
         yield from (usual.derive(of, entities, read) for usual in self.usuals)
         yield from (shares.derive(of, entities, sizes, read) for shares in self.shares)
         yield Column(f"rows for {of}", derived="size"), np.where(entities < 0, np.nan, sizes)
-        if self.pace and lags:
-            yield from self.pace.derive(of, lags)
+        if self.pace and timeline:
+            yield from self.pace.derive(of, timeline)
 
     def derive_from(self, cells: RawTable) -> Iterator[Derived]:
         """The same for any table. Columns are left out if it lacks what they are derived from."""
@@ -188,12 +136,12 @@ class Entity(NamedTuple):
 
         if not has(self.key.name):
             return iter(())
-        read, lags = reader_of(cells), None
+        read, timeline = _reader_of(cells), None
         if self.pace and has(*self.pace.clocks):
-            lags = Lags.of(indices_of(read(self.key)), times_in(cells, self.pace.clocks))
+            timeline = Timeline.of(indices_of(read(self.key)), times_in(cells, self.pace.clocks))
         usuals = tuple(u for u in self.usuals if has(*(column.name for column in u.columns)))
         shares = tuple(each for each in self.shares if has(each.column.name))
-        return self._replace(usuals=usuals, shares=shares).derive(read, lags)
+        return self._replace(usuals=usuals, shares=shares).derive(read, timeline)
 
     def to_dict(self) -> dict[str, Any]:
         """The entity for JSON."""
@@ -213,9 +161,9 @@ class Entity(NamedTuple):
         return cls(key, sizes, usuals, tuple(map(Shares.from_dict, record["shares"])), pace)
 
 
-def reader_of(cells: RawTable, known: dict[Name, Floats] | None = None) -> Reader:
-    """Return a function that encodes each column of `cells` once, unless it is `known`."""
-    values = dict(known or {})
+def _reader_of(cells: RawTable) -> Reader:
+    """Return a function that encodes each column of `cells` once."""
+    values: dict[Name, Floats] = {}
 
     def read(column: Column) -> Floats:
         if column.name not in values:

@@ -1,8 +1,5 @@
 """Which columns to derive for a column of entities, and each entity's usual values."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -11,58 +8,25 @@ import numpy as np
 from nearkin.arrays import Floats, Rows
 from nearkin.errors import InputError
 from nearkin.io.forks import check_polars_runs
-from nearkin.io.names import listed, quoted
-from nearkin.schema.columns import Column, Name
-from nearkin.schema.conversion import numbers_of, unit_of
-from nearkin.schema.dataset import Dataset
-from nearkin.schema.encoders import encode_columns
+from nearkin.io.names import quoted
+from nearkin.schema.columns import Column, Name, spell
 from nearkin.schema.entities.entity import (
-    Derived,
     Entity,
-    Lags,
-    Pace,
     Reader,
     Shares,
     Usual,
     indices_of,
-    reader_of,
-    times_in,
 )
-from nearkin.schema.features import Extremes, side_by_side
-from nearkin.schema.partitions import Partitions
-from nearkin.schema.roles.role import DERIVED
+from nearkin.schema.entities.pace import Pace
+from nearkin.schema.features import Features
 
-_MOST_AMOUNTS, _MOST_QUOTIENTS, _MOST_SHARES, _MOST_PAIRED = 6, 2, 3, 16  # for each entity column
-_MOST_PRIOR_ROWS = 100  # that the table's usual value may weigh as much as
-_TELLING_SPREAD = 0.85  # of a quotient within entities, over what unrelated amounts would give
+# How many columns are derived for each column of entities
+_FEWEST_AMOUNTS, _MOST_AMOUNTS, _MOST_QUOTIENTS, _MOST_SHARES, _MOST_PAIRED = 3, 6, 2, 3, 16
+_DEPENDENT_PRIOR, _LARGEST_PRIOR = 10, 100  # in rows; under the first, the entity matters
+_ROUNDING, _TELLING = 1e-9, 0.85  # a quotient's spread, over that which unrelated amounts give
 _LEAST_KAPPA = 0.3  # the agreement in a category between an entity's rows, beyond chance
 _MOST_CODES, _ROWS_PER_CODE = 12, 10  # Whole numbers with so few values are categories.
 _MOSTLY_POSITIVE, _COMPARED_ROWS, _DIGITS = 0.9, 20_000, 6
-
-
-def with_entities(data: Dataset, names: Sequence[Name]) -> Dataset:
-    """Fit the entities in these columns, and add the columns that they derive to the table."""
-    check_polars_runs()
-    fitted = [_Fit(data, name).entity_and_columns() for name in names]
-    columns, vectors = zip(*(each for _, derived in fitted for each in derived), strict=True)
-    added = {column.name: vector for column, vector in zip(columns, vectors, strict=True)}
-    if clash := [name for name in data.names if name in added]:
-        raise InputError(f"per would add {listed(clash)}, which the table has. Ignore those.")
-    values = side_by_side([*data.features.values.T, *vectors], data.height)
-    schema = replace(
-        data.schema,
-        columns=data.columns + columns,
-        decisions={**data.decisions, **dict.fromkeys(added, DERIVED)},
-        entities=tuple(entity for entity, _ in fitted),
-    )
-    head = data.partitions.head.with_derived(dict(zip(added, values.T[-len(added) :], strict=True)))
-    return replace(
-        data,
-        partitions=Partitions(head),
-        schema=schema,
-        values=[values],
-        extremes=Extremes.of(values),
-    )
 
 
 class _Pairs(NamedTuple):
@@ -83,144 +47,138 @@ class _Pairs(NamedTuple):
         return cls(rows[places], rows[places + 1], np.roll(rows[places], 1))
 
 
-class _Fit:
-    """The fitting of one column of entities."""
+class _Scatter(NamedTuple):
+    """How an amount varies `within` entities, and the `typical` size of a residual.
 
-    def __init__(self, data: Dataset, name: Name) -> None:
-        self._data, self._cells = data, data.partitions.head
-        self._known = dict(zip(data.names, data.features.values.T, strict=True))
-        self._key = self._as_nominal(name)
-        self._entities = indices_of(self._known[name])
-        self._sizes = np.bincount(self._entities + 1, minlength=len(self._key.categories) + 1)[1:]
+    `prior` is the variance within entities over that between them. It is the number of rows that
+    the table's usual value should weigh as, as in Bühlmann's credibility.
+    """
+
+    within: float
+    prior: float
+    typical: float
+
+
+class EntityFit:
+    """The fitting of one nominal column's entities, on the other columns of `features`."""
+
+    def __init__(self, features: Features, name: Name) -> None:
+        check_polars_runs()
+        self._others = [column for column in features.columns if column.name != name]
+        self._key = features.columns[features.names.index(name)]
+        self._values: dict[Name, Floats] = dict(zip(features.names, features.values.T, strict=True))
+        self.entities = indices_of(self.read(self._key))
+        self._sizes = np.bincount(self.entities + 1, minlength=len(self._key.categories) + 1)[1:]
         if self._sizes.max(initial=0) < 2:
             raise InputError(f"No value of {quoted(name)} repeats, so per has no rows to compare.")
-        self._pairs = _Pairs.of(self._entities)
+        self._pairs = _Pairs.of(self.entities)
 
-    @property
-    def _read(self) -> Reader:
-        return reader_of(self._cells, self._known)
+    def read(self, column: Column) -> Floats:
+        return self._values[column.name]
 
-    def entity_and_columns(self) -> tuple[Entity, list[Derived]]:
-        others = [column for column in self._data.columns if column.name != self._key.name]
-        numbers = [c for c in others if c.kind == "number" and not (c.origin or c.unit == "time")]
-        codes = [column for column in numbers if self._holds_codes(column)]
-        usuals = self._usuals([column for column in numbers if column not in codes])
-        shares = self._shares([*(c for c in others if c.kind == "nominal"), *codes])
-        pace, lags = self._pace()
-        entity = Entity(self._key, tuple(self._sizes.tolist()), usuals, shares, pace)
-        return entity, list(entity.derive(self._read, lags))
+    def entity(self, pace: Pace | None) -> Entity:
+        numbers = [c for c in self._others if c.kind == "number" and c.unit != "time"]
+        codes = [column for column in numbers if not column.origin and self._holds_codes(column)]
+        usuals = self._usuals([c for c in numbers if not (c.origin or c in codes)])
+        shares = self._shares([*(c for c in self._others if c.kind == "nominal"), *codes])
+        return Entity(self._key, tuple(self._sizes.tolist()), usuals, shares, pace)
 
-    def _as_nominal(self, name: Name) -> Column:
-        """A column as categories, whose values are known from then on."""
-        for column in self._data.columns:
-            if (column.name, column.kind) == (name, "nominal"):
-                return column
-        [(column, self._known[name])] = encode_columns(
-            self._cells, [name], [Column(name, "nominal")]
-        )
-        return column
+    def _as_nominal(self, column: Column) -> Column:
+        if column.kind == "nominal":
+            return column
+        values = self.read(column)
+        distinct = np.unique(values[~np.isnan(values)])
+        nominal = Column(column.name, "nominal", tuple(map(spell, distinct)), column.missing)
+        codes = distinct.searchsorted(values)
+        self._values[column.name] = np.where(np.isnan(values), np.nan, codes)
+        return nominal
 
     def _holds_codes(self, column: Column) -> bool:
-        values = self._known[column.name][self._pairs.rows]
+        values = self._compared(column)[0]
         distinct = np.unique(values[~np.isnan(values)])
         are_few = len(distinct) <= min(_MOST_CODES, len(values) / _ROWS_PER_CODE)
         return are_few and not (distinct % 1).any()
 
     def _usuals(self, amounts: list[Column]) -> tuple[Usual, ...]:
         """The amounts that depend most on the entity, and the quotients that vary least for one."""
-        steps, ranked = {}, []
-        for column in amounts:
-            compared = self._known[column.name][np.array(self._pairs)]
-            is_positive = np.sum(compared > 0) > _MOSTLY_POSITIVE * np.sum(~np.isnan(compared))
-            own, another, random = _logs(compared) if is_positive else compared
-            if within := _spread(own - another):
-                steps[usual := Usual((column,), bool(is_positive))] = own - another
-                ranked.append((within / (_spread(own - random) or 1), usual))
-        singles, quotients = [usual for _, usual in sorted(ranked, key=lambda r: r[0])], []
-        for a, b in combinations([u for u in singles if u.is_positive][:_MOST_PAIRED], 2):
-            spread = _spread(steps[a] - steps[b]) / np.hypot(_spread(steps[a]), _spread(steps[b]))
-            if 1e-9 < spread < _TELLING_SPREAD:
-                pair = sorted(a.columns + b.columns, key=self._typical, reverse=True)
-                quotients.append((spread, Usual(tuple(pair), is_positive=True)))
-        telling = [usual for _, usual in sorted(quotients, key=lambda q: q[0])][:_MOST_QUOTIENTS]
-        return tuple(map(self._with_values, singles[:_MOST_AMOUNTS] + telling))
+        singles = (Usual((column,), self._is_positive(column)) for column in amounts)
+        scatters = {usual: self._scatter(usual) for usual in singles}
+        ranked = [usual for usual, scatter in scatters.items() if scatter.within]
+        ranked.sort(key=lambda usual: scatters[usual].prior)
+        telling = {}
+        for a, b in combinations([u for u in ranked if u.is_positive][:_MOST_PAIRED], 2):
+            pair = sorted(a.columns + b.columns, key=lambda c: -np.nanmedian(self._compared(c)))
+            quotient = Usual(tuple(pair), is_positive=True)
+            scatter = scatters[quotient] = self._scatter(quotient)
+            telling[quotient] = scatter.within / np.hypot(scatters[a].within, scatters[b].within)
+        quotients = [usual for usual, ratio in telling.items() if _ROUNDING < ratio < _TELLING]
+        dependent = sum(scatters[usual].prior < _DEPENDENT_PRIOR for usual in ranked)
+        chosen = ranked[: np.clip(dependent, _FEWEST_AMOUNTS, _MOST_AMOUNTS)]
+        chosen += sorted(quotients, key=telling.__getitem__)[:_MOST_QUOTIENTS]
+        return self._with_values({usual: scatters[usual] for usual in chosen})
 
-    def _typical(self, column: Column) -> float:
-        return float(np.nanmedian(self._known[column.name][self._pairs.rows]))
+    def _compared(self, column: Column) -> Floats:
+        """A column's values in the `_Pairs`, as three lines."""
+        return self.read(column).take(np.array(self._pairs))
 
-    def _with_values(self, usual: Usual) -> Usual:
-        """The table's usual weighs within / between variance, as in Bühlmann's credibility."""
-        values = usual.own(self._read)
-        values = _logs(values) if usual.is_positive else values
-        own, another, random = values[np.array(self._pairs)]
-        within, total = _spread(own - another) ** 2, _spread(own - random) ** 2
-        prior_rows = within / max(total - within, within / _MOST_PRIOR_ROWS, 1e-300)
-        medians = shrunk_medians(values, self._entities, prior_rows)
-        steps = np.abs(own - another)
-        scatter = np.median(steps[steps > 0]) / np.sqrt(2) if within else 0.0
-        values = np.exp(medians) if usual.is_positive else medians
-        return usual._replace(values=_rounded(values), scatter=_rounded(np.array(scatter))[0])
+    def _is_positive(self, column: Column) -> bool:
+        values = self._compared(column)
+        return bool(np.sum(values > 0) > _MOSTLY_POSITIVE * np.sum(~np.isnan(values)))
+
+    def _scatter(self, usual: Usual) -> _Scatter:
+        own, another, random = _on_scale(usual, self._compared)
+        steps, total = np.abs(own - another), _spread(own - random)
+        if not (within := _spread(steps)):
+            return _Scatter(0.0, 0.0, 0.0)
+        prior = 1 / max((total / within) ** 2 - 1, 1 / _LARGEST_PRIOR)
+        return _Scatter(within, prior, np.median(steps[steps > 0]) / np.sqrt(2))
+
+    def _with_values(self, scatters: dict[Usual, _Scatter]) -> tuple[Usual, ...]:
+        """Each entity's median is drawn towards the table's, as if by `prior` further rows."""
+        import polars as pl
+
+        lines = {str(n): _on_scale(usual, self.read) for n, usual in enumerate(scatters)}
+        frame = pl.DataFrame({"entity": self.entities, **lines}, nan_to_null=True)
+        counts = pl.exclude("entity").count().name.prefix("rows ")
+        found = frame.group_by("entity").agg(pl.exclude("entity").median(), counts)
+        found = found.filter(pl.col("entity") >= 0).sort("entity").fill_null(0)
+        usuals = []
+        for name, (usual, scatter) in zip(lines, scatters.items(), strict=True):
+            overall = frame.select(pl.col(name).median()).item() or 0.0
+            medians, rows = found[name].to_numpy(), found[f"rows {name}"].to_numpy()
+            values = overall + np.append((medians - overall) * rows / (rows + scatter.prior), 0)
+            values = np.exp(values) if usual.is_positive else values
+            [typical] = _rounded(scatter.typical)
+            usuals.append(usual._replace(values=_rounded(values), scatter=typical))
+        return tuple(usuals)
 
     def _shares(self, columns: list[Column]) -> tuple[Shares, ...]:
         """For the categories that entities keep to most, by Cohen's kappa, but not without fail."""
         kappas, found = [], list[Shares]()
         for column in columns:
-            own, another, random = self._known[column.name][np.array(self._pairs)]
+            own, another, random = self._compared(column)
             chance = np.mean(own == random)
             kappas.append((np.mean(own == another) - chance) / max(1 - chance, 1e-9))
         for place in np.argsort(np.negative(kappas), kind="stable"):
             if kappas[place] < _LEAST_KAPPA or len(found) == _MOST_SHARES:
                 break
-            column = self._as_nominal(columns[place].name)
-            shares = shares_of(column, self._known[column.name], self._entities)
+            column = self._as_nominal(columns[place])
+            shares = _shares_of(column, self.read(column), self.entities)
             if not np.diff(np.array(shares.pairs) // len(column.categories)).all():
                 found.append(shares)
         return tuple(found)
 
-    def _pace(self) -> tuple[Pace | None, Lags | None]:
-        if not (pace := _clock_of(self._data)):
-            return None, None
-        times = times_in(self._cells, pace.clocks)
-        lags = Lags.of(self._entities, times)
-        if not len(gaps := lags.gaps[lags.gaps > 0]):
-            return None, None
-        return pace._replace(usual_gap=_rounded(np.median(gaps))[0], tick=float(gaps.min())), lags
 
-
-def shrunk_medians(values: Floats, entities: Rows, prior_rows: float) -> Floats:
-    """Each entity's median, drawn towards the table's as if by `prior_rows` rows, and then that."""
-    import polars as pl
-
-    value = pl.col("value")
-    frame = pl.DataFrame({"entity": entities, "value": values}).filter(value.is_not_nan())
-    found = frame.group_by("entity").agg(value.median(), pl.len()).filter(pl.col("entity") >= 0)
-    places, medians, sizes = (column.to_numpy() for column in found)
-    usual = np.full(entities.max() + 2, frame["value"].median() or 0.0)
-    usual[places] += (medians - usual[-1]) * sizes / (sizes + prior_rows)
-    return usual
-
-
-def shares_of(column: Column, categories: Floats, entities: Rows) -> Shares:
+def _shares_of(column: Column, categories: Floats, entities: Rows) -> Shares:
     pairs = (entities * len(column.categories) + categories)[(entities >= 0) & (categories >= 0)]
     distinct, counts = np.unique(pairs.astype(np.int64), return_counts=True)
     return Shares(column, tuple(distinct.tolist()), tuple(counts.tolist()))
 
 
-def _clock_of(data: Dataset) -> Pace | None:
-    """The first clock that can be read. A date is joined by a time of day, if there is one."""
-    cells, clocks = data.partitions.head, data.clocks or data.with_roles("clock")
-    hours = [name for name in clocks if unit_of(cells, name) == "time"]
-    for name in sorted(clocks, key=hours.__contains__):
-        with suppress(*() if data.clocks else [InputError]):
-            kind, times = numbers_of(cells, name) or ("date", times_in(cells, (name,)))
-            is_day = kind == "date" and not np.nansum(times % 86_400)
-            if kind == "date" or name in hours or len(clocks) == 1:
-                return Pace((name, *hours[:is_day]), kind == "date" or name in hours)
-    return None
-
-
-def _logs(values: Floats) -> Floats:
-    return np.log(np.where(values > 0, values, np.nan))
+def _on_scale(usual: Usual, read: Reader) -> Floats:
+    """The rows' own values or, where ratios are taken, their logs."""
+    values = usual.own(read)
+    return np.log(np.where(values > 0, values, np.nan)) if usual.is_positive else values
 
 
 def _spread(differences: Floats) -> float:
@@ -229,7 +187,7 @@ def _spread(differences: Floats) -> float:
     return float(roots.mean() ** 2) if len(roots) else 0.0
 
 
-def _rounded(values: Floats | np.floating) -> tuple[float, ...]:
+def _rounded(values: Floats | float) -> tuple[float, ...]:
     """To a few digits of the largest, or of each if all are positive, which keeps a file short."""
     values = np.atleast_1d(values)
     sizes = values if values.min() > 0 else np.abs(values).max() or 1.0

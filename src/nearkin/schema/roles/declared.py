@@ -191,12 +191,10 @@ def _settled(head: RawTable, named: _Named, for_search: bool) -> dict[Name, Role
         settled |= dict.fromkeys(table.ignore, FILE_SAYS) | dict.fromkeys(table.clocks, CLOCK)
         if table.label is not None:
             settled[table.label] = FILES_LABEL
-    settled = {
-        name: why for name, why in settled.items() if name not in named["nominal"] + named["per"]
-    }
+    settled = {name: why for name, why in settled.items() if name not in named["nominal"]}
     for keyword, role in _ROLE_OF_KEYWORD.items():
         settled |= dict.fromkeys(named[keyword], RoleDecision(role, f"named by {keyword}", "keep"))
-    kept = set(named["keep"]).difference(named["text"] if for_search else ())
+    kept = set(named["keep"]).difference(named["text"] if for_search else ()).union(named["per"])
     settled = {name: why for name, why in settled.items() if name not in kept}
     return settled | dict.fromkeys(named["ignore"], RoleDecision("ignored", "named by ignore", ""))
 

@@ -1,0 +1,88 @@
+"""A `Dataset` with the columns that its entities derive."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from nearkin.arrays import Floats
+from nearkin.errors import InputError
+from nearkin.io.names import listed
+from nearkin.schema.columns import Name
+from nearkin.schema.conversion import numbers_of, unit_of
+from nearkin.schema.dataset import Dataset
+from nearkin.schema.entities.entity import Derived, Entity, times_in
+from nearkin.schema.entities.fitting import EntityFit
+from nearkin.schema.entities.pace import Pace, Timeline
+from nearkin.schema.features import Extremes, Features, side_by_side
+from nearkin.schema.partitions import Partitions
+from nearkin.schema.roles.role import DERIVED
+
+_DAY = 86_400
+
+
+def with_entities(data: Dataset, names: Sequence[Name]) -> Dataset:
+    """Fit the entities in these nominal columns, and add the columns that they derive."""
+    entities, derived, clock = [], list[Derived](), _clock_of(data)
+    for fit in (EntityFit(data.features, name) for name in names):
+        timeline = clock and Timeline.of(fit.entities, clock[1])
+        entities.append(fit.entity(clock[0].fitted(timeline) if clock and timeline else None))
+        derived += entities[-1].derive(fit.read, timeline)
+    return _adding(data, entities, derived)
+
+
+def with_pooled_entities(later: Dataset, earlier: Dataset) -> tuple[Dataset, Dataset]:
+    """Fit the entities again on two tables with the same columns, so that neither is favoured.
+
+    The clock is left out, since what it gives depends on how long a table goes on.
+    """
+    values = np.vstack([_own(data).values for data in (later, earlier)])
+    pooled = Features(values, _own(later).columns)
+    entities = [EntityFit(pooled, e.key.name).entity(None) for e in later.schema.entities]
+
+    def again(data: Dataset) -> Dataset:
+        derived = (entity.derive_from(data.partitions.head) for entity in entities)
+        return _adding(data, entities, [column for some in derived for column in some])
+
+    return again(later), again(earlier)
+
+
+def _own(data: Dataset) -> Features:
+    """The columns before the derived ones."""
+    columns = tuple(column for column in data.columns if not column.derived)
+    return Features(data.features.values[:, : len(columns)], columns)
+
+
+def _adding(data: Dataset, entities: Iterable[Entity], derived: list[Derived]) -> Dataset:
+    own, (columns, vectors) = _own(data), zip(*derived, strict=True)
+    names = [column.name for column in columns]
+    if clash := [name for name in own.names if name in names]:
+        raise InputError(f"per would add {listed(clash)}, which the table has. Ignore those.")
+    values = side_by_side([*own.values.T, *vectors], data.height)
+    head = data.partitions.head.with_derived(dict(zip(names, values.T[-len(names) :], strict=True)))
+    decisions = {name: data.decisions[name] for name in head.own_names}
+    schema = replace(
+        data.schema,
+        columns=own.columns + columns,
+        decisions=decisions | dict.fromkeys(names, DERIVED),
+        entities=tuple(entities),
+    )
+    data = replace(data, partitions=Partitions(head), schema=schema, values=[values])
+    return replace(data, extremes=Extremes.of(values))
+
+
+def _clock_of(data: Dataset) -> tuple[Pace, Floats] | None:
+    """The first clock that holds a whole time, or a date with any time of day, and its values."""
+    cells, clocks = data.partitions.head, data.clocks or data.with_roles("clock")
+    hours = [name for name in clocks if unit_of(cells, name) == "time"]
+    for name in sorted(clocks, key=hours.__contains__):
+        # A clock that was only inferred may be spelled in a way that cannot be read.
+        with suppress(*() if data.clocks else [InputError]):
+            kind, times = numbers_of(cells, name) or ("date", times_in(cells, (name,)))
+            is_dated = kind == "date" or name in hours
+            if kind == "date" and hours and not np.nansum(times % _DAY):
+                return Pace((name, hours[0]), True), times_in(cells, (name, hours[0]))
+            if is_dated or len(clocks) == 1:
+                return Pace((name,), is_dated), times
+    return None
