@@ -169,6 +169,16 @@ def test_a_continuous_target_on_a_cluster(client, given):
     assert "band of the target" in library.to_html(spread)
 
 
+def test_per_is_refused_by_name(client):
+    frame = pd.DataFrame({"shop": np.arange(200) % 9, "sale": np.geomspace(1, 99, 200)})
+    spread = dd.from_pandas(frame, npartitions=2)
+    model = library.Review(frame, {0}, per="shop").model
+    with pytest.raises(library.InputError, match=r"per, .* need a table in memory"):
+        library.find(spread, [0], per="shop")
+    with pytest.raises(library.InputError, match=r"per, .* need a table in memory"):
+        library.apply_review(model, spread)
+
+
 def test_a_study_on_a_cluster(client):
     frame = pd.DataFrame(np.random.default_rng(0).random((400, 4)), columns=list("abcd"))
     frame["y"] = frame.a + frame.c > 1

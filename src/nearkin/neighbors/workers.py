@@ -10,7 +10,7 @@ safe after a fork and beside the caller's own threads.
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager
 from contextvars import ContextVar
@@ -187,3 +187,8 @@ def thread_count(n_jobs: int | None) -> int:
 def _cores(process: int) -> int:
     """Count the cores that this process may use, within its affinity and a container's quota."""
     return int(shielded(import_module, "joblib").cpu_count())
+
+
+def in_parallel(tasks: Sequence[Callable[[], T]]) -> list[T]:
+    """Return the results of a few tasks, which the threads share."""
+    return map_blocks(lambda part: tasks[part.start](), len(tasks), 1)

@@ -83,7 +83,8 @@ def _with_usual(data: Dataset, column: Column, rows: Rows) -> list[str]:
     for entity in data.schema.entities:
         for usual in entity.usuals:
             if usual.column(title_of(entity.key.name)).name == column.name:
-                terms = read(column), usual.own(read), usual.usual(indices_of(read(entity.key)))
+                usuals = [float(f"{u:.4g}") for u in usual.usual(indices_of(read(entity.key)))]
+                terms = read(column).tolist(), usual.own(read).tolist(), usuals
                 shown = ([column.show(value, 3) for value in each] for each in terms)
                 return [f"{a} ({own}; usually {b})" for a, own, b in zip(*shown, strict=True)]
     return []

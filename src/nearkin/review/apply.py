@@ -109,6 +109,8 @@ class Applied(Result):
 def apply_review(saved: Any, X: Any, **options: Unpack[Options]) -> Applied:
     """Rank the rows of `X` by a review's model. A row's score does not depend on the other rows.
 
+    The exception is a model with `per` and a clock, which counts each entity's recent rows.
+
     Parameters
     ----------
     saved : RareClassClassifier, str or path

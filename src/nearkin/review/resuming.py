@@ -38,7 +38,8 @@ def _as_saved(data: Dataset, journal: Journal) -> tuple[Dataset, tuple[str, ...]
     compared clocks. One of reading 1 had other values for escapes, lists and signs.
     """
     saved, table = journal.history.header, data.partitions.head.table
-    if data.schema.is_selection or saved.schema.components or saved.schema.entities:
+    has_entities = saved.schema.entities or data.schema.entities
+    if data.schema.is_selection or saved.schema.components or has_entities:
         return _under(saved.schema.columns, data, saved.schema), ()  # What was fitted stays.
     names = saved.schema.locate(data.partitions.head.names)
     texts = [c for c in data.columns if c.kind == "text"] if saved.version == 1 else []

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.arrays import Floats, Mask, slices
+from nearkin.arrays import Floats, Mask
 from nearkin.neighbors import workers
 from nearkin.schema.columns import Column, Name
 
@@ -75,6 +75,9 @@ class Features:
 
 def side_by_side(vectors: Sequence[Floats], height: int) -> Floats:
     values = np.empty((height, len(vectors)))
-    for rows in slices(height if vectors else 0, _ROWS_IN_CACHE):
+
+    def fill(rows: slice) -> None:
         values[rows] = np.array([vector[rows] for vector in vectors]).T
+
+    workers.map_blocks(fill, height if vectors else 0, _ROWS_IN_CACHE)
     return values

@@ -5,12 +5,14 @@ that is new has a higher index, and a missing one has -1.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
 from nearkin.io.forks import check_polars_runs
+from nearkin.neighbors.workers import in_parallel
 from nearkin.schema.columns import Column, Derivation, Name
 from nearkin.schema.encoders import encode_columns, locate, moments_in
 from nearkin.schema.entities.pace import Pace, Timeline
@@ -122,7 +124,7 @@ class Entity(NamedTuple):
         """Yield the derived columns of some rows. Only their pace depends on the other rows."""
         of, entities = title_of(self.key.name), indices_of(read(self.key))
         sizes = np.append(self.sizes, 0.0)[entities.clip(max=len(self.sizes))]
-        yield from (usual.derive(of, entities, read) for usual in self.usuals)
+        yield from in_parallel([partial(u.derive, of, entities, read) for u in self.usuals])
         yield from (shares.derive(of, entities, sizes, read) for shares in self.shares)
         yield Column(f"rows for {of}", derived="size"), np.where(entities < 0, np.nan, sizes)
         if self.pace and timeline:

@@ -1,5 +1,6 @@
 """Which columns to derive for a column of entities, and each entity's usual values."""
 
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from nearkin.arrays import Floats, Rows
 from nearkin.errors import InputError
 from nearkin.io.forks import check_polars_runs
 from nearkin.io.names import quoted
+from nearkin.neighbors.workers import in_parallel
 from nearkin.schema.columns import Column, Name, spell
 from nearkin.schema.entities.entity import (
     Entity,
@@ -119,7 +121,8 @@ class EntityFit:
 
     def _compared(self, column: Column) -> Floats:
         """A column's values in the `_Pairs`, as three lines."""
-        return self.read(column).take(np.array(self._pairs))
+        compared: Floats = self.read(column)[np.array(self._pairs)]
+        return compared
 
     def _is_positive(self, column: Column) -> bool:
         values = self._compared(column)
@@ -137,14 +140,15 @@ class EntityFit:
         """Each entity's median is drawn towards the table's, as if by `prior` further rows."""
         import polars as pl
 
-        lines = {str(n): _on_scale(usual, self.read) for n, usual in enumerate(scatters)}
+        scaled = in_parallel([partial(_on_scale, usual, self.read) for usual in scatters])
+        lines = {str(n): line for n, line in enumerate(scaled)}
         frame = pl.DataFrame({"entity": self.entities, **lines}, nan_to_null=True)
         counts = pl.exclude("entity").count().name.prefix("rows ")
         found = frame.group_by("entity").agg(pl.exclude("entity").median(), counts)
         found = found.filter(pl.col("entity") >= 0).sort("entity").fill_null(0)
-        usuals = []
+        table, usuals = frame.select(pl.exclude("entity").median()), []
         for name, (usual, scatter) in zip(lines, scatters.items(), strict=True):
-            overall = frame.select(pl.col(name).median()).item() or 0.0
+            overall = table[name].item() or 0.0
             medians, rows = found[name].to_numpy(), found[f"rows {name}"].to_numpy()
             values = overall + np.append((medians - overall) * rows / (rows + scatter.prior), 0)
             values = np.exp(values) if usual.is_positive else values

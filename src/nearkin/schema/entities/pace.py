@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
+from nearkin.neighbors.compiler import lean_kernel
 from nearkin.schema.columns import Column, Name, spell
 
 _WINDOWS = {
@@ -22,41 +23,43 @@ _PLACE_BITS = 32
 
 
 class Timeline(NamedTuple):
-    """The `rows` that have an entity and a time, in the order of their `times`.
-
-    Each of the rising `keys` holds an entity in its high bits, and in its low bits a place in that
-    order. Sorting those is several times as fast as sorting by two columns.
-    """
+    """The `rows` that have an entity and a time, by entity and then by time, out of `height`."""
 
     height: int
     rows: Rows
+    entities: Rows
     times: Floats
-    keys: Rows
 
     @classmethod
     def of(cls, entities: Rows, times: Floats) -> Self:
         rows = np.flatnonzero((entities >= 0) & ~np.isnan(times))
         rows = rows[np.argsort(times[rows], kind="stable")]
+        # Sorting one number that holds both is several times as fast as sorting by two columns.
         keys = np.sort(entities[rows] << _PLACE_BITS | np.arange(len(rows)))
-        return cls(len(times), rows, times[rows], keys)
+        rows = rows[keys & 2**_PLACE_BITS - 1]
+        return cls(len(times), rows, keys >> _PLACE_BITS, times[rows])
 
-    def gaps(self) -> Floats:
-        """For each row, the time since its entity's row before it."""
-        entities, places = np.divmod(self.keys, 2**_PLACE_BITS)
-        gaps = np.diff(self.times[places], prepend=np.nan)
-        return self._by_row(places, np.where(np.diff(entities, prepend=-1), np.nan, gaps))
+    def usual_gap(self) -> float:
+        """The median time between an entity's rows, ties aside, or else 0."""
+        gaps = np.diff(self.times)
+        gaps = gaps[(self.entities[1:] == self.entities[:-1]) & (gaps > 0)]
+        return float(np.median(gaps)) if len(gaps) else 0.0
 
-    def counts(self, window: float) -> Floats:
-        """For each row at time t, its entity's rows after t − `window` and up to t."""
-        places = self.keys % 2**_PLACE_BITS
-        ends = (self.times.searchsorted(self.times - back, "right") for back in (0, window))
-        last, first = (self.keys.searchsorted(self.keys - places + end[places]) for end in ends)
-        return self._by_row(places, last - first)
 
-    def _by_row(self, places: Rows, values: np.ndarray) -> Floats:
-        by_row = np.full(self.height, np.nan)
-        by_row[self.rows[places]] = values
-        return by_row
+@lean_kernel
+def _look_back(timeline: Timeline, window: float, gaps: Floats, counts: Floats) -> None:
+    """Write each row's time since its entity's last, and its rows in (time − window, time]."""
+    entities, times, first, end = timeline.entities, timeline.times, 0, 0
+    for at, row in enumerate(timeline.rows):
+        if at and entities[at - 1] == entities[at]:
+            gaps[row] = times[at] - times[at - 1]
+        else:
+            first = at
+        while first < at and times[first] <= times[at] - window:
+            first += 1
+        while end < len(times) and entities[end] == entities[at] and times[end] <= times[at]:
+            end += 1
+        counts[row] = end - first
 
 
 class Pace(NamedTuple):
@@ -71,18 +74,17 @@ class Pace(NamedTuple):
 
     def fitted(self, timeline: Timeline) -> "Pace | None":
         """Take a round window near the median gap, unless each entity's rows have one time."""
-        gaps = timeline.gaps()
-        if not len(gaps := gaps[gaps > 0]):
+        if not (usual := timeline.usual_gap()):
             return None
-        usual = np.median(gaps)
         nearest = min(_WINDOWS, key=lambda window: abs(np.log(window / usual)))
         return self._replace(window=nearest if self.is_dated else float(f"{usual:.1g}"))
 
     def derive(self, of: str, timeline: Timeline) -> list[tuple[Column, Floats]]:
         unit = "seconds" if self.is_dated else self.clocks[0]
         window = _WINDOWS[int(self.window)] if self.is_dated else f"{spell(self.window)} {unit}"
-        counts = timeline.counts(self.window)
+        gaps, counts = np.full((2, timeline.height), np.nan)
+        _look_back(timeline, float(self.window), gaps, counts)
         return [
-            (Column(f"{unit} since last for {of}", derived="pace"), timeline.gaps()),
+            (Column(f"{unit} since last for {of}", derived="pace"), gaps),
             (Column(f"rows in last {window} for {of}", derived="pace"), counts),
         ]
