@@ -96,6 +96,8 @@ def test_a_review_and_its_model_carry_the_usual_values(tmp_path):
     assert review.model.n_features_in_ == table.width
     assert RATIO in nk.to_html(applied)
     assert nk.to_frame(applied)[RATIO][:12].min() > 8
+    strangers = pl.concat([later[:7].with_columns(pl.col("account") * 99), later[7:]])
+    assert "In 7 of the 3,000 rows" in nk.apply_review(review.model, strangers).notices[-1]
     with pytest.raises(nk.InputError, match=f"lack.*{RATIO}"):
         nk.apply_review(review.model, later.drop("account"))
     assert sorted(nk.apply_review(review.model, later.drop("time")).members) == others.tolist()

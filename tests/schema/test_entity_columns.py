@@ -143,6 +143,32 @@ def test_a_date_and_a_time_of_day_are_one_clock():
     np.testing.assert_array_equal(one[name], two[name])
 
 
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_a_count_from_1970_is_a_clock_in_seconds(unit):
+    table, name = payments()[0], "rows in last day for account"
+    counted = table.with_columns(pl.col("time").dt.epoch(unit))
+    expected = derived(table, per="account")[name]
+    np.testing.assert_array_equal(derived(counted, per="account")[name], expected)
+    np.testing.assert_array_equal(derived(table, counted, per="account")[name], expected)
+
+
+def test_a_clock_that_cannot_be_read_gets_a_notice():
+    table = payments()[0].with_columns(pl.col("time").dt.strftime("%a %b %d %H:%M:%S %Y"))
+    assert "per cannot tell the time" in nk.describe(table, per="account").notices[-1]
+
+
+def test_an_amount_that_is_often_zero_is_still_divided():
+    table = payments()[0].with_columns(pl.col("amount") * (pl.int_range(3000) % 3 == 0))
+    assert np.median(derived(table, per="account")[RATIO][::3]) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("role", ["id", "group", "text", "nominal", "keep"])
+def test_entities_may_have_another_role_too(role):
+    table, _ = payments()
+    both = derived(table, per="account", **{role: "account"})
+    np.testing.assert_array_equal(both[RATIO], derived(table, per="account")[RATIO])
+
+
 def test_one_notice_suggests_per():
     table, _ = payments()
 

@@ -224,4 +224,10 @@ def _notices(
                 f"Column {name!r} has levels that the review never saw, in {new.total():,} of "
                 f"the {data.height:,} rows: {listed(sorted(new), 3)}."
             )
+    for place, column in enumerate(data.columns):
+        if column.derived == "size" and (rows := count(data.features.values[:, place] == 0)):
+            notices.append(
+                f"In {rows:,} of the {data.height:,} rows {column.name!r} is 0. Those entities are "
+                "new, and get the table's usual values."
+            )
     return tuple(notices)

@@ -17,6 +17,7 @@ from nearkin.schema.entities.fitting import EntityFit
 from nearkin.schema.entities.pace import Pace, Timeline
 from nearkin.schema.features import Extremes, Features, side_by_side
 from nearkin.schema.partitions import Partitions
+from nearkin.schema.roles.clocks import epoch_seconds
 from nearkin.schema.roles.role import DERIVED
 
 _DAY = 86_400
@@ -24,7 +25,12 @@ _DAY = 86_400
 
 def with_entities(data: Dataset, names: Sequence[Name]) -> Dataset:
     """Fit the entities in these nominal columns, and add the columns that they derive."""
+    if (table := data.partitions.head.table) and table.genes:
+        raise InputError("per is not for a matrix of genes. Leave it out.")
     entities, derived, clock = [], list[Derived](), _clock_of(data)
+    if not clock and (unread := data.with_roles("clock")):
+        notice = f"per cannot tell the time from {listed(unread)}. Give one column of ISO times."
+        data = replace(data, notices=(*data.notices, notice))
     for fit in (EntityFit(data.features, name) for name in names):
         timeline = clock and Timeline.of(fit.entities, clock[1])
         entities.append(fit.entity(clock[0].fitted(timeline) if clock and timeline else None))
@@ -79,10 +85,10 @@ def _clock_of(data: Dataset) -> tuple[Pace, Floats] | None:
     for name in sorted(clocks, key=hours.__contains__):
         # A clock that was only inferred may be spelled in a way that cannot be read.
         with suppress(*() if data.clocks else [InputError]):
-            kind, times = numbers_of(cells, name) or ("date", times_in(cells, (name,)))
-            is_dated = kind == "date" or name in hours
+            times, [kind, *_] = times_in(cells, (name,)), numbers_of(cells, name) or ["date"]
             if kind == "date" and hours and not np.nansum(times % _DAY):
                 return Pace((name, hours[0]), True), times_in(cells, (name, hours[0]))
+            is_dated = kind == "date" or name in hours or epoch_seconds(times) is not None
             if is_dated or len(clocks) == 1:
                 return Pace((name,), is_dated), times
     return None

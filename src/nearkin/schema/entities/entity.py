@@ -17,6 +17,7 @@ from nearkin.schema.columns import Column, Derivation, Name
 from nearkin.schema.encoders import encode_columns, locate, moments_in
 from nearkin.schema.entities.pace import Pace, Timeline
 from nearkin.schema.raw_table import RawTable
+from nearkin.schema.roles.clocks import epoch_seconds
 
 Derived = tuple[Column, Floats]
 Reader = Callable[[Column], Floats]  # a fitted column's values in the rows at hand
@@ -177,9 +178,10 @@ def _reader_of(cells: RawTable) -> Reader:
 
 
 def times_in(cells: RawTable, clocks: tuple[Name, ...]) -> Floats:
-    """One clock, or the sum of a date and a time of day."""
+    """One clock, or the sum of a date and a time of day. A count from 1970 becomes seconds."""
     times: Floats = moments_in(locate(clocks, cells.own_names), cells).sum(axis=1)
-    return times
+    seconds = epoch_seconds(times)
+    return times if seconds is None else seconds
 
 
 def indices_of(categories: Floats) -> Rows:

@@ -126,7 +126,7 @@ class EntityFit:
 
     def _is_positive(self, column: Column) -> bool:
         values = self._compared(column)
-        return bool(np.sum(values > 0) > _MOSTLY_POSITIVE * np.sum(~np.isnan(values)))
+        return bool(np.sum(values > 0) > _MOSTLY_POSITIVE * np.sum(np.abs(values) > 0))
 
     def _scatter(self, usual: Usual) -> _Scatter:
         own, another, random = _on_scale(usual, self._compared)

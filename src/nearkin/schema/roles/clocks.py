@@ -81,7 +81,7 @@ def with_moment(cell: str) -> str:
     """A clock's cell and, if it counts from 1970, the time that it stands for."""
     if not re.fullmatch(r"\d{9,19}(\.\d+)?", cell):
         return cell
-    seconds = _epoch_seconds(np.array([float(cell)]))
+    seconds = epoch_seconds(np.array([float(cell)]))
     return cell if seconds is None else f"{cell} ({Column('', 'date').spell(int(seconds[0]))})"
 
 
@@ -93,7 +93,7 @@ def _is_clock(name: Name, sample: ColumnSample) -> bool:
     if kind == "date":
         is_instant = _is_whole_time(sample) and 2 * len(set(sample.cells)) > len(sample.cells)
         return is_named or (may_be_time and is_instant) or _is_in_order(sample)
-    if kind == "number" and (seconds := _epoch_seconds(sample.cells)) is not None:
+    if kind == "number" and (seconds := epoch_seconds(sample.cells)) is not None:
         return bool(sample.words and may_be_time) or (
             np.ptp(seconds) < _DECADE and _is_in_order(sample)
         )
@@ -131,12 +131,12 @@ def _is_whole_time(sample: ColumnSample) -> bool:
         return _kind(sample) == "date" and bool(_TIME_OF_DAY.search(sample.cells[0]))
     if sample.kind == "date":
         return bool((sample.cells % _DAY).any())
-    return sample.kind == "number" and _epoch_seconds(sample.cells) is not None
+    return sample.kind == "number" and epoch_seconds(sample.cells) is not None
 
 
-def _epoch_seconds(cells: np.ndarray) -> np.ndarray | None:
+def epoch_seconds(cells: np.ndarray) -> np.ndarray | None:
     """The cells as seconds since 1970, if they can be that or its thousandths, and so on."""
-    low, high = cells.min(), cells.max()
+    low, high = (end.reduce(cells, initial=np.nan) for end in (np.fmin, np.fmax))
     units = (
         unit for unit in (1, 1e3, 1e6, 1e9) if _EPOCHS[0] <= low / unit <= high / unit < _EPOCHS[1]
     )
