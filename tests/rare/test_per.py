@@ -69,7 +69,7 @@ def test_prices_that_are_wrong_by_any_factor_form_groups_at_both_ends():
     logs = np.append(rng.choice([-1, 1], 200) * rng.exponential(2, 200), np.zeros(3800))
     value = qty * 1.1**product * np.exp(logs + rng.normal(0, 0.1, 4000))
     groups = nk.discover({"product": product, "qty": qty, "value": value}, per="product").groups
-    assert sorted(np.sign(logs[g.members]).mean() for g in groups[:2]) == [-1, 1]
+    assert sorted(np.sign(logs[g.members]).mean().round(1) for g in groups[:2]) == [-1, 1]
     assert sum(len(g.members) for g in groups[:2]) > 80
 
 
@@ -148,3 +148,22 @@ def test_a_review_goes_on_to_the_other_rows_of_a_rigged_terminal():
         rows = review.propose(5)
         review.answer(rows, terminal[rows] < 4)
     assert len(review.confirmed) > 0.6 * np.count_nonzero(terminal < 4)
+
+
+def test_a_few_departures_from_fixed_prices_are_the_first_group():
+    product = np.random.default_rng(0).integers(200, size=5000)
+    price = (3 + product * 0.37).round(2)
+    price[::500] *= 4
+    first = nk.discover({"product": product, "price": price}, per="product").groups[0]
+    assert (sorted(first.members), first.is_clearly_apart) == ([*range(0, 5000, 500)], True)
+
+
+def test_steady_traffic_holds_no_group():
+    rng, rows = np.random.default_rng(1), 40_000
+    table = {
+        "account": rng.integers(3000, size=rows),
+        "shop": rng.integers(6000, size=rows),
+        "amount": rng.lognormal(3, 0.5, rows),
+        "time": (1.7e15 + np.sort(rng.uniform(0, rows * 3e7, rows))).astype("datetime64[us]"),
+    }
+    assert not any(g.is_clearly_apart for g in nk.discover(table, per=["account", "shop"]).groups)

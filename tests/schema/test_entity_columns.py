@@ -112,6 +112,24 @@ def test_a_price_is_a_telling_quotient_and_unrelated_amounts_give_none():
     assert names == ["value per qty / usual for product"]
 
 
+def test_a_fixed_price_that_is_wrong_in_one_row_of_a_large_table():
+    rng = np.random.default_rng(0)
+    product, quantity = rng.integers(9000, size=200_000), 1.0 + rng.integers(50, size=200_000)
+    price = 1.0 + product / 10
+    table = {"product": product, "qty": quantity, "value": quantity * price, "weight": price**2}
+    compared = {name.split(" /")[0] for name in derived(table, per="product") if "/" in name}
+    assert compared == {"value", "qty"}
+    table["value"][7] *= 9
+    prices = derived(table, per="product")["value per qty / usual for product"]
+    assert prices == pytest.approx(np.where(np.arange(200_000) == 7, 9, 1))
+
+
+def test_entities_that_hardly_ever_repeat():
+    account = np.append(np.arange(100_000), [5, 5])
+    table = {"account": account, "amount": np.random.default_rng(0).lognormal(size=100_002)}
+    assert np.isfinite(derived(table, per="account")[RATIO]).all()
+
+
 def test_a_wide_table_gets_few_columns_and_the_amounts_that_depend_on_the_entity():
     rng = np.random.default_rng(0)
     X, entity = rng.lognormal(size=(1000, 300)), rng.integers(30, size=1000)

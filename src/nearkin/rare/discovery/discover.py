@@ -87,7 +87,8 @@ def _in_one_table(X: Any, job: Job, n_groups: int) -> Discovery:
     sample = data.take(profiled_rows(data, seed)).values
     workers.begin("Looking for odd rows")
     seen, tails = Strata(data, space, sample, seed).rows(), tails_of(data, space)
-    judge = Judge(table, sample, NullDistribution(data, space.profile, seed))
+    is_derived = np.array([bool(column.derived) for column in data.columns])
+    judge = Judge(table, sample, NullDistribution(data, space.profile, seed), is_derived)
     rounds = Groups(data, space, judge, tails, seen, seed).rounds()
     found = next(rounds, [])
     grouped = [table.copies(each.members) for each in found if each.evidence > 0]

@@ -13,14 +13,14 @@ the least of these, so it is positive only for a group that passes all.
 4. The table's random rows seldom form a group that is as isolated.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import betaln, rel_entr
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats, Mask, Rows
 from nearkin.neighbors.metric import MISSING_CODE, decode_categories, difference
 from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.lookup.protocol import Neighbours, scaled_rows
@@ -42,6 +42,7 @@ class Judge:
     table: Neighbours
     sample: Floats
     null_distribution: NullDistribution
+    is_derived: Mask  # for each column
 
     def evidence(
         self, members: Rows, nearby: Rows, isolation: float, metric: WeightedMetric
@@ -67,7 +68,12 @@ class Judge:
         size, some = table.counts(members).sum(), at_most(members, _MOST_MEMBERS)
         group = scaled_rows(table, some.repeat(table.counts(some).clip(max=few)))
         points = np.vstack([group, scaled_rows(table, others)])
-        squares = metric.squares_to(group)(points) - _largest_step(points, group, metric)
+        usual = np.sort(group, axis=0)[len(group) // 2]
+        is_tied = ((group == usual).mean(axis=0) >= 0.5) | (usual >= MISSING_CODE)
+        # Derived counts and their missing values step together, so none of them makes a valley.
+        metric = replace(metric, weights=metric.weights * ~(is_tied & self.is_derived))
+        step = _largest_step(points, group, usual, metric.plain_weights * is_tied)
+        squares = metric.squares_to(group)(points) - step
         own, theirs = np.split(np.sqrt(np.sort(squares).clip(min=0)), [len(group)])
         nearest = np.sort(theirs[:, : few - 1].mean(axis=1))[: max(len(members), _FEWEST_OTHERS)]
         inside, top = np.quantile(own[:, 1:few].mean(axis=1), [0.5, 0.75])
@@ -106,11 +112,8 @@ class Judge:
         return float((saved - naming + np.log(fitted.FALSE_ALARMS)) / size)
 
 
-def _largest_step(points: Floats, group: Floats, metric: WeightedMetric) -> Any:
-    """Points × group: the squares in each point's farthest column, of those where members tie."""
-    usual = np.sort(group, axis=0)[len(group) // 2]
-    is_tied = ((group == usual).mean(axis=0) >= 0.5) | (usual >= MISSING_CODE)
-    weights = metric.plain_weights * is_tied
+def _largest_step(points: Floats, group: Floats, usual: Floats, weights: Floats) -> Any:
+    """Points × group: the squares in each point's farthest column from the `usual` member."""
     places = (weights * difference(points, usual) ** 2).argmax(axis=1)
     cells = points[np.arange(len(points)), places]
     return weights[places, None] * difference(cells[:, None], group.T[places]) ** 2

@@ -7,7 +7,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from nearkin.arrays import Rows
+from nearkin.arrays import Floats, Rows
 from nearkin.neighbors import workers
 from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.discovery.evidence import Judge
@@ -72,6 +72,9 @@ class Groups:
         """A row goes to a clear group of a search first, then to a tail, and last to any other."""
         table, listed = self.judge.table, [each for each in found if each.evidence > 0]
         for stretch in stretches:
+            if self.data.columns[stretch.place].derived:
+                listed = self._with_whole(stretch, listed, taken)
+                continue
             for members in self._clusters_in(stretch):
                 for at, each in enumerate(listed):
                     shared = len(np.intersect1d(members, each.members))
@@ -83,6 +86,23 @@ class Groups:
             if len(own := own_part(table, each.members, _with(taken, listed))):
                 listed.append(each._replace(members=own))
         return listed
+
+    def _with_whole(
+        self, stretch: Stretch, listed: list[Candidate], taken: Rows
+    ) -> list[Candidate]:
+        """Rows that are odd for their entities need be alike in nothing else, so they stay one
+        group, the oddest first. It takes the place of any groups that lie within it.
+        """
+        rows, points = self._rows_in(stretch)
+        rows = rows[np.argsort(-np.abs(points[:, stretch.place]), kind="stable")]
+        others, evidence = [], stretch.evidence
+        for each in listed:
+            if np.isin(each.members, rows).mean() < _SAME_GROUP:
+                others.append(each)
+            else:
+                evidence = max(evidence, each.evidence)
+        own = own_part(self.judge.table, rows, _with(taken, others))
+        return [*others, self._searches.given(own, evidence)] if len(own) else listed
 
     def _divided(self, tail: Candidate, found: list[Candidate]) -> list[Candidate]:
         """Prefer more isolated groups of the searches: one that is most of a tail, or several."""
@@ -97,15 +117,18 @@ class Groups:
                 rest = rest[~np.isin(rest, inside)]
         return [tail._replace(members=rest), *parts] if len(parts) > 1 else [tail]
 
+    def _rows_in(self, stretch: Stretch) -> tuple[Rows, Floats]:
+        """A stretch's distinct rows, and their points in the space."""
+        rows = self.data.search(stretch.holds, self.data.height * len(self.data.sizes))[1]
+        rows = np.unique(self.judge.table.firsts(rows))
+        return rows, self.space.points(self.judge.table.values(rows))
+
     def _clusters_in(self, stretch: Stretch) -> Iterator[Rows]:
         """Split a stretch's distinct rows by single linkage, and put the most central first.
 
         Several kinds of row, and lone rows too, may be far out in the same column.
         """
-        table, metric = self.judge.table, self.space.metric
-        rows = self.data.search(stretch.holds, self.data.height * len(self.data.sizes))[1]
-        rows = np.unique(table.firsts(rows))
-        points = self.space.points(table.values(rows))
+        metric, (rows, points) = self.space.metric, self._rows_in(stretch)
         some = at_most(points, _COMPARED_MEMBERS)
         between = metric.between(some, some)
         clusters = components_of(between <= _LINK * metric.typical)

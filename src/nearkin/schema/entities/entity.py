@@ -46,9 +46,8 @@ class Usual(NamedTuple):
 
     def column(self, of: str) -> Column:
         if not self.is_positive:
-            return Column(
-                f"{self.title} - usual for {of}", derived="difference", scatter=self.scatter
-            )
+            name = f"{self.title} - usual for {of}"
+            return Column(name, derived="difference", scatter=self.scatter)
         kind: Derivation = "quotient" if self.columns[1:] else "multiple"
         return Column(f"{self.title} / usual for {of}", derived=kind, scatter=self.scatter)
 

@@ -6,29 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats, Rows, count
 from nearkin.errors import InputError
 from nearkin.io.forks import check_polars_runs
 from nearkin.io.names import quoted
 from nearkin.neighbors.workers import in_parallel
 from nearkin.schema.columns import Column, Name, spell
-from nearkin.schema.entities.entity import (
-    Entity,
-    Reader,
-    Shares,
-    Usual,
-    indices_of,
-)
+from nearkin.schema.entities.entity import Entity, Reader, Shares, Usual, indices_of
 from nearkin.schema.entities.pace import Pace
 from nearkin.schema.features import Features
 
 # How many columns are derived for each column of entities
 _FEWEST_AMOUNTS, _MOST_AMOUNTS, _MOST_QUOTIENTS, _MOST_SHARES, _MOST_PAIRED = 3, 6, 2, 3, 16
 _DEPENDENT_PRIOR, _LARGEST_PRIOR = 10, 100  # in rows; under the first, the entity matters
-_ROUNDING, _TELLING = 1e-9, 0.85  # a quotient's spread, over that which unrelated amounts give
+_TELLING = 0.85  # a quotient's spread, over that which unrelated amounts give
+_FIXED = 0.05  # An amount is fixed if so few pairs of an entity's rows differ in it.
+_ROUNDING = 1e-9
 _LEAST_KAPPA = 0.3  # the agreement in a category between an entity's rows, beyond chance
 _MOST_CODES, _ROWS_PER_CODE = 12, 10  # Whole numbers with so few values are categories.
-_MOSTLY_POSITIVE, _COMPARED_ROWS, _DIGITS = 0.9, 20_000, 6
+_MOSTLY_POSITIVE, _COMPARED_ROWS, _DIGITS = 0.9, 20_000, 9
 
 
 class _Pairs(NamedTuple):
@@ -39,11 +35,12 @@ class _Pairs(NamedTuple):
     random: Rows
 
     @classmethod
-    def of(cls, entities: Rows) -> "_Pairs":
+    def of(cls, entities: Rows, sizes: Rows) -> "_Pairs":
         """From the rows of as many whole entities as make a sample."""
-        rng, count = np.random.default_rng(0), entities.max() + 1
-        is_drawn = rng.permutation(count) < max(count * _COMPARED_ROWS / len(entities), 100)
-        rows = rng.permutation(np.flatnonzero(np.append(is_drawn, False)[entities]))
+        rng, is_drawn = np.random.default_rng(0), np.zeros(len(sizes) + 1, bool)
+        repeated = rng.permutation(np.flatnonzero(sizes > 1))
+        is_drawn[repeated[: max(100, int(_COMPARED_ROWS / sizes[repeated].mean()))]] = True
+        rows = rng.permutation(np.flatnonzero(is_drawn[entities]))
         rows = rows[np.argsort(entities[rows], kind="stable")]
         places = rng.permutation(np.flatnonzero(np.diff(entities[rows]) == 0))[:_COMPARED_ROWS]
         return cls(rows[places], rows[places + 1], np.roll(rows[places], 1))
@@ -53,7 +50,7 @@ class _Scatter(NamedTuple):
     """How an amount varies `within` entities, and the `typical` size of a residual.
 
     `prior` is the variance within entities over that between them. It is the number of rows that
-    the table's usual value should weigh as, as in Bühlmann's credibility.
+    the table's usual value counts for, as in Bühlmann's credibility.
     """
 
     within: float
@@ -73,7 +70,7 @@ class EntityFit:
         self._sizes = np.bincount(self.entities + 1, minlength=len(self._key.categories) + 1)[1:]
         if self._sizes.max(initial=0) < 2:
             raise InputError(f"No value of {quoted(name)} repeats, so per has no rows to compare.")
-        self._pairs = _Pairs.of(self.entities)
+        self._pairs = _Pairs.of(self.entities, self._sizes)
 
     def read(self, column: Column) -> Floats:
         return self._values[column.name]
@@ -113,7 +110,7 @@ class EntityFit:
             quotient = Usual(tuple(pair), is_positive=True)
             scatter = scatters[quotient] = self._scatter(quotient)
             telling[quotient] = scatter.within / np.hypot(scatters[a].within, scatters[b].within)
-        quotients = [usual for usual, ratio in telling.items() if _ROUNDING < ratio < _TELLING]
+        quotients = [usual for usual, ratio in telling.items() if 0 < ratio < _TELLING]
         dependent = sum(scatters[usual].prior < _DEPENDENT_PRIOR for usual in ranked)
         chosen = ranked[: np.clip(dependent, _FEWEST_AMOUNTS, _MOST_AMOUNTS)]
         chosen += sorted(quotients, key=telling.__getitem__)[:_MOST_QUOTIENTS]
@@ -131,10 +128,20 @@ class EntityFit:
     def _scatter(self, usual: Usual) -> _Scatter:
         own, another, random = _on_scale(usual, self._compared)
         steps, total = np.abs(own - another), _spread(own - random)
-        if not (within := _spread(steps)):
-            return _Scatter(0.0, 0.0, 0.0)
+        if (within := _spread(steps)) <= _ROUNDING * total:
+            # A fixed price may be wrong in too few rows for the sample to have one.
+            return _Scatter(_ROUNDING * self._ever_varies(usual, total), _ROUNDING, 0.0)
         prior = 1 / max((total / within) ** 2 - 1, 1 / _LARGEST_PRIOR)
-        return _Scatter(within, prior, np.median(steps[steps > 0]) / np.sqrt(2))
+        moves = steps[steps > _ROUNDING * total]
+        is_fixed = len(moves) <= _FIXED * count(~np.isnan(steps))  # Any departure is then odd.
+        return _Scatter(within, prior, 0.0 if is_fixed else np.median(moves) / np.sqrt(2))
+
+    def _ever_varies(self, usual: Usual, spread: float) -> bool:
+        values, some_value = _on_scale(usual, self.read), np.empty(len(self._sizes))
+        rows = np.flatnonzero((self.entities >= 0) & ~np.isnan(values))
+        some_value[self.entities[rows]] = values[rows]
+        departures = np.abs(values[rows] - some_value[self.entities[rows]])
+        return bool((departures > _ROUNDING * (spread or 1)).any())
 
     def _with_values(self, scatters: dict[Usual, _Scatter]) -> tuple[Usual, ...]:
         """Each entity's median is drawn towards the table's, as if by `prior` further rows."""
@@ -192,8 +199,8 @@ def _spread(differences: Floats) -> float:
 
 
 def _rounded(values: Floats | float) -> tuple[float, ...]:
-    """To a few digits of the largest, or of each if all are positive, which keeps a file short."""
+    """To as many digits as a file needs."""
     values = np.atleast_1d(values)
-    sizes = values if values.min() > 0 else np.abs(values).max() or 1.0
-    scales = 10.0 ** (_DIGITS - np.floor(np.log10(sizes)).clip(-300, _DIGITS))
+    exponents = np.floor(np.log10(np.abs(values).clip(min=1e-290)))
+    scales = 10.0 ** (_DIGITS - 1 - exponents).clip(min=0)
     return tuple((np.rint(values * scales) / scales).tolist())

@@ -120,11 +120,7 @@ def _by_statistics(
 def _subjects_by_name(statistics: ColumnStatistics, declared: DeclaredRoles) -> Decisions:
     """The id if it repeats, or else the column with most values among those named like subjects."""
     table, found, key = statistics.table, [], declared.id
-    if (
-        key is not None
-        and key not in declared.kept + declared.per
-        and lt(*table.count_distinct(key))
-    ):
+    if key not in (None, *declared.kept, *declared.per) and lt(*table.count_distinct(key)):
         return {key: role.REPEATED_ID}
     for place, (name, kind) in enumerate(zip(statistics.names, statistics.kinds, strict=True)):
         if not is_named_like_subjects(name) or name in (*declared.kept, *declared.named_nominal):
