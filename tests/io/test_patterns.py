@@ -116,3 +116,15 @@ def test_a_review_and_its_model_remember_the_pattern(read, tmp_path):
     nk.write(review.model, tmp_path / "m.json")
     for saved in "r.jsonl", "m.json":
         assert sorted(nk.apply_review(tmp_path / saved, log(1)).members) == [*range(1, 300, 50)]
+
+
+def test_a_presets_fields_are_compared_in_place_of_its_line(read):
+    lines = [REQUEST.replace("/a", f"/page/{n}") for n in range(50)]
+
+    def is_compared(*more, pattern="access", **options):
+        return "line" in nk.describe(read(*lines, *more, pattern=pattern), **options).schema.names
+
+    assert not is_compared("the server is up")
+    assert is_compared(*["the server is up"] * 10)
+    assert is_compared(keep="line")
+    assert is_compared(pattern=r"GET (?P<path>\S+)")

@@ -42,6 +42,8 @@ class Table:
         The columns that the file declares not to be features.
     clocks : tuple of str
         The columns that the file declares to be times of recording.
+    split : tuple of str
+        The columns that were split into others, which hold all that they say.
     measured : frozenset of str
         The columns that the file declares to be measurements, whatever their names.
     is_cytometry : bool
@@ -121,6 +123,7 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     stored_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     format: str | None = None
+    split: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f", label={self.label!r}"

@@ -31,7 +31,7 @@ PRESETS = {
         r"(?P<host>\S+) +(?:(?P<program>[^\s\[:]+)(?:\[[^\]]*\])?: *)?(?P<message>.*)"
     ),
 }
-_FEWEST_MATCHED = 0.01  # of the lines
+_FEWEST_MATCHED, _NEARLY_ALL = 0.01, 0.9  # of the lines
 
 
 def with_fields(log: Table, pattern: str) -> Table:
@@ -59,6 +59,7 @@ def with_fields(log: Table, pattern: str) -> Table:
         options=options,
         path=log.path,
         format="log",
+        split=("line",) if pattern in PRESETS and matched >= _NEARLY_ALL * len(lines) else (),
     )
 
 

@@ -17,6 +17,7 @@ from nearkin.schema.roles.role import (
     CLOCK,
     FILE_SAYS,
     FILES_LABEL,
+    SPLIT,
     STORED_INDEX,
     Role,
     RoleDecision,
@@ -189,6 +190,7 @@ def _settled(head: RawTable, named: _Named, for_search: bool) -> dict[Name, Role
     settled: dict[Name, RoleDecision] = dict.fromkeys([*stored, *head.index_columns], STORED_INDEX)
     if table := head.table:
         settled |= dict.fromkeys(table.ignore, FILE_SAYS) | dict.fromkeys(table.clocks, CLOCK)
+        settled |= dict.fromkeys(table.split, SPLIT)
         if table.label is not None:
             settled[table.label] = FILES_LABEL
     settled = {name: why for name, why in settled.items() if name not in named["nominal"]}

@@ -53,6 +53,7 @@ _LEFT_OUT = {
         "key", "ids of processes or requests, which do not recur", "keep"
     ),
     PORTS := RoleDecision("key", "ephemeral ports", "keep"),
+    SPLIT := RoleDecision("key", "its fields are compared instead", "keep"),
     CLOCK := RoleDecision("clock", "the time at which a row was recorded", "keep"),
     FILES_LABEL := RoleDecision("ignored", "the file's own label", "keep"),
     FILE_SAYS := RoleDecision("ignored", "the file says so", "keep"),
