@@ -128,3 +128,15 @@ def test_a_presets_fields_are_compared_in_place_of_its_line(read):
     assert is_compared(*["the server is up"] * 10)
     assert is_compared(keep="line")
     assert is_compared(pattern=r"GET (?P<path>\S+)")
+
+
+@pytest.mark.parametrize(
+    ("group", "expected"),
+    [
+        (r"[^\]]+", datetime(2015, 5, 17, 8, 5, 3)),
+        (r"\S+", datetime(2015, 5, 17, 10, 5, 3)),
+        (r"\S{14}", "17/May/2015:10"),
+    ],
+)
+def test_no_part_of_an_access_logs_time_is_lost(read, group, expected):
+    assert read(REQUEST, pattern=rf"\[(?P<time>{group})").frame["time"].to_list() == [expected]

@@ -55,10 +55,12 @@ def parse_dates(text: pl.Series, order: DateOrder) -> pl.Series:
 
 def parse_access_times(text: pl.Series) -> pl.Series:
     """Return UTC times if all cells are like 17/May/2015:10:05:03 +0000, and else the `text`."""
-    if not text.str.contains(r"^\d\d/\w{3}/\d{4}:").all(ignore_nulls=True) or not text.count():
-        return text
-    times = text.str.to_datetime("%d/%b/%Y:%H:%M:%S %z", time_unit="us", strict=False)
-    return times.dt.replace_time_zone(None)
+    if text.count() and text.str.contains(r"^\d\d/\w{3}/\d{4}:").all():
+        for zone in " %z", "":  # A pattern may leave the zone out.
+            times = text.str.to_datetime(f"%d/%b/%Y:%H:%M:%S{zone}", time_unit="us", strict=False)
+            if times.count() == text.count():
+                return times.dt.replace_time_zone(None)
+    return text
 
 
 def parse_syslog_times(text: pl.Series) -> pl.Series | None:
