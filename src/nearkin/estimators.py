@@ -364,12 +364,8 @@ class NeighborhoodRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
 
     Parameters
     ----------
-    radius : float, optional
-        With a radius, all columns weigh the same, and so do all rows within that distance.
-    metric : {"euclidean", "manhattan", "chebyshev"}, optional
-        The default is "manhattan", or "euclidean" with a radius.
-    scale : {"auto", "minmax", "rank", None}, default "auto"
-        "auto" is the mean of min-max and rank or, with a radius, what it is in `positive_region`.
+    radius, metric, scale
+        As in `NeighborhoodClassifier`.
     %(keep, nominal, ignore, group, case, n_jobs, random_state)
 
     Attributes

@@ -78,7 +78,8 @@ def _with_usual(data: Dataset, column: Column, rows: Rows) -> list[str]:
     """For a comparison with an entity's usual value, each row's cell with both its terms."""
 
     def read(source: Column) -> Floats:
-        return data.features.values[:, data.names.index(source.name)].take(rows)
+        cells: Floats = data.features.values[rows, data.names.index(source.name)]
+        return cells
 
     for entity in data.schema.entities:
         for usual in entity.usuals:

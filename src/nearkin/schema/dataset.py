@@ -86,6 +86,11 @@ class Dataset:
         return self.schema.columns
 
     @property
+    def own_columns(self) -> tuple[Column, ...]:
+        """The `columns` before any that were derived."""
+        return tuple(column for column in self.columns if not column.derived)
+
+    @property
     def decisions(self) -> Mapping[Name, RoleDecision]:
         return self.schema.decisions
 

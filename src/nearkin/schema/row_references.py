@@ -10,7 +10,6 @@ from nearkin.arrays import Rows
 from nearkin.errors import InputError
 from nearkin.io.names import counted, listed, quoted, tidy
 from nearkin.io.table import Table, is_anndata
-from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.features import Features
 from nearkin.schema.raw_table import RawTable, check_order, index_of
@@ -92,14 +91,10 @@ def _examples(given: Any, data: Dataset) -> RawTable | None:
 def _by_position(rows: Any, data: Dataset) -> RawTable:
     """Rows without names hold all the table's columns, or just those that are compared."""
     cells = RawTable.of(rows)
-    for names in data.partitions.head.own_names, _own(data):
+    for names in data.partitions.head.own_names, [column.name for column in data.own_columns]:
         if len(names) == len(cells.names):
             return RawTable(dict(zip(names, cells.native.T, strict=True)), names, cells.height)
     return cells
-
-
-def _own(data: Dataset) -> list[Name]:
-    return [column.name for column in data.columns if not column.derived]
 
 
 def _items(given: Any) -> Any:
@@ -111,7 +106,9 @@ def _items(given: Any) -> Any:
 def _is_named_row(given: Any, data: Dataset) -> bool:
     """Whether this is what pandas gives for one row: a series whose index names the columns."""
     index = index_of(given)
-    if index is None or given.ndim != 1 or given.dtype == bool or not set(_own(data)) <= set(index):
+    if index is None or given.ndim != 1 or given.dtype == bool:
+        return False
+    if not {column.name for column in data.own_columns} <= set(index):
         return False
     # Where columns are numbered, any series has such an index. A row's is named after the row.
     rows = data.partitions.head.index
@@ -124,7 +121,7 @@ def _is_row_of_values(items: Any, data: Dataset) -> bool:
 
     Whole numbers are rows unless they repeat, or the table has a row with just those values.
     """
-    if len(items) not in (len(data.partitions.head.own_names), len(_own(data))):
+    if len(items) not in (len(data.partitions.head.own_names), len(data.own_columns)):
         return False
     if all(isinstance(item, bool | np.bool_) for item in items):
         return len(items) != data.height

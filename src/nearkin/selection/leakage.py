@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nearkin.arrays import Floats, Mask
+from nearkin.arrays import Floats, Mask, commonest
 from nearkin.schema.continuous_target import are_continuous
 from nearkin.selection import constants as fitted
 from nearkin.selection.search import Search
@@ -43,16 +43,13 @@ def _revealed_shares(sample: Sample) -> Floats:
     A cell is filled if it lacks its column's commonest value, be that missing, 0 or "none". That
     says nothing in a table whose columns are mostly blank, such as one of word counts.
     """
+    if are_continuous(sample.targets):
+        return np.zeros(len(sample.features.columns))
     columns = np.nan_to_num(sample.features.values.T, nan=np.inf)
-    filled = [cells != _commonest(cells) for cells in columns]
-    if are_continuous(sample.targets) or np.mean(filled) < fitted.SPARSE_TABLE:
+    filled = [cells != commonest(cells)[0] for cells in columns]
+    if np.mean(filled) < fitted.SPARSE_TABLE:
         return np.zeros(len(columns))
     return np.array([_revealed_share(sample, is_filled) for is_filled in filled])
-
-
-def _commonest(cells: Floats) -> float:
-    values, counts = np.unique(cells, return_counts=True)
-    return float(values[counts.argmax()])
 
 
 def _revealed_share(sample: Sample, is_filled: Mask) -> float:

@@ -17,10 +17,8 @@ from nearkin.schema.entities.fitting import EntityFit
 from nearkin.schema.entities.pace import Pace, Timeline
 from nearkin.schema.features import Extremes, Features, side_by_side
 from nearkin.schema.partitions import Partitions
-from nearkin.schema.roles.clocks import epoch_seconds
+from nearkin.schema.roles.clocks import DAY, epoch_seconds
 from nearkin.schema.roles.role import DERIVED
-
-_DAY = 86_400
 
 
 def with_entities(data: Dataset, names: Sequence[Name]) -> Dataset:
@@ -44,7 +42,7 @@ def with_pooled_entities(later: Dataset, earlier: Dataset) -> tuple[Dataset, Dat
     The clock is left out, since what it gives depends on how long a table goes on.
     """
     values = np.vstack([_own(data).values for data in (later, earlier)])
-    pooled = Features(values, _own(later).columns)
+    pooled = Features(values, later.own_columns)
     entities = [EntityFit(pooled, e.key.name).entity(None) for e in later.schema.entities]
 
     def again(data: Dataset) -> Dataset:
@@ -55,9 +53,7 @@ def with_pooled_entities(later: Dataset, earlier: Dataset) -> tuple[Dataset, Dat
 
 
 def _own(data: Dataset) -> Features:
-    """The columns before the derived ones."""
-    columns = tuple(column for column in data.columns if not column.derived)
-    return Features(data.features.values[:, : len(columns)], columns)
+    return Features(data.features.values[:, : len(data.own_columns)], data.own_columns)
 
 
 def _adding(data: Dataset, entities: Iterable[Entity], derived: list[Derived]) -> Dataset:
@@ -74,8 +70,8 @@ def _adding(data: Dataset, entities: Iterable[Entity], derived: list[Derived]) -
         decisions=decisions | dict.fromkeys(names, DERIVED),
         entities=tuple(entities),
     )
-    data = replace(data, partitions=Partitions(head), schema=schema, values=[values])
-    return replace(data, extremes=Extremes.of(values))
+    table, extremes = Partitions(head), Extremes.of(values)
+    return replace(data, partitions=table, schema=schema, values=[values], extremes=extremes)
 
 
 def _clock_of(data: Dataset) -> tuple[Pace, Floats] | None:
@@ -86,7 +82,7 @@ def _clock_of(data: Dataset) -> tuple[Pace, Floats] | None:
         # A clock that was only inferred may be spelled in a way that cannot be read.
         with suppress(*() if data.clocks else [InputError]):
             times, [kind, *_] = times_in(cells, (name,)), numbers_of(cells, name) or ["date"]
-            if kind == "date" and hours and not np.nansum(times % _DAY):
+            if kind == "date" and hours and not np.nansum(times % DAY):
                 return Pace((name, hours[0]), True), times_in(cells, (name, hours[0]))
             is_dated = kind == "date" or name in hours or epoch_seconds(times) is not None
             if is_dated or len(clocks) == 1:

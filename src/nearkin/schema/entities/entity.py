@@ -12,6 +12,7 @@ import numpy as np
 
 from nearkin.arrays import Floats, Rows
 from nearkin.io.forks import check_polars_runs
+from nearkin.neighbors.metric import category_indices
 from nearkin.neighbors.workers import in_parallel
 from nearkin.schema.columns import Column, Derivation, Name
 from nearkin.schema.encoders import encode_columns, locate, moments_in
@@ -184,7 +185,7 @@ def times_in(cells: RawTable, clocks: tuple[Name, ...]) -> Floats:
 
 
 def indices_of(categories: Floats) -> Rows:
-    return np.fmax(categories, -1).astype(np.int64)
+    return category_indices(categories) - 1
 
 
 def title_of(name: Name) -> str:

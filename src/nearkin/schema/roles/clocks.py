@@ -35,7 +35,7 @@ _DATE = re.compile(
 _TIME_OF_DAY = re.compile(r"(?<![\d:])\d\d?:\d\d?(?!\d)|-\d\d\.\d\d\.\d\d")
 _STAMP = re.compile(rf"(?i)([\d\W_]++|{MONTHS_AND_DAYS}|[ap]m|[a-z]{{1,3}}t\b|utc|[tz])++")
 _EPOCHS = (6e8, 4.2e9)  # 1989 to 2103
-_DAY, _DECADE = 86_400, 3.2e8
+DAY, _DECADE = 86_400, 3.2e8
 _DATE_PARTS, _FEWEST_IN_ORDER = 3, 10
 _MOSTLY = 0.9
 _MOST_WRAPS = 0.15  # of a calendar's steps, as from Sunday to Monday
@@ -130,7 +130,7 @@ def _is_whole_time(sample: ColumnSample) -> bool:
     if sample.kind == "string":
         return _kind(sample) == "date" and bool(_TIME_OF_DAY.search(sample.cells[0]))
     if sample.kind == "date":
-        return bool((sample.cells % _DAY).any())
+        return bool((sample.cells % DAY).any())
     return sample.kind == "number" and epoch_seconds(sample.cells) is not None
 
 
