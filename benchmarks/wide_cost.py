@@ -1,6 +1,6 @@
 """What blocks and rare categories cost: the tile's share of the peak, memory, and growth.
 
-The peak is that of a loop of nothing but fused multiply-adds on registers, on one thread.
+The peak is that of a loop of nothing but float32 multiply-adds on registers, on one thread.
 """
 
 import argparse
@@ -12,14 +12,9 @@ from suite import best_time, seconds
 from wide import overlapping_classes
 
 import nearkin
-from nearkin.neighbors.blocked.bounds import (
-    BLOCK,
-    Block,
-    BlockedRows,
-    PackingPlan,
-    compare,
-    start_block,
-)
+from nearkin.neighbors.blocked.bounds import BLOCK, Block, References, compare, start_block
+from nearkin.neighbors.blocked.packing import BlockedRows
+from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.metric import Norm
 from nearkin.neighbors.simd import PANEL, add_product, load_panel, store
 
@@ -38,24 +33,20 @@ def multiply_and_add(cells: np.ndarray) -> None:
 
 
 @numba.njit
-def compare_all(plan: PackingPlan, block: Block, panels: BlockedRows) -> None:
+def compare_all(refs: References, block: Block) -> None:
     for first in range(0, ROWS, PANEL):
-        compare(plan, block, BLOCK, panels, first)
+        compare(refs, block, BLOCK, first)
 
 
-@numba.njit
-def ask(plan: PackingPlan, x: np.ndarray, block: Block) -> None:
-    start_block(plan, x, np.arange(BLOCK), block, 0.0)
-
-
-def share_of_peak(width: int) -> float:
+def share_of_peak(width: int, is_quantized: bool) -> float:
     x, rows = overlapping_classes(ROWS, width, 2)[0], np.arange(ROWS)
     plan = PackingPlan.of(x, rows, np.arange(width), np.zeros(width, bool), Norm.EUCLIDEAN)
-    block, panels = Block.sized(plan), BlockedRows.of(plan, x, rows)
-    ask(plan, x, block)
+    plan = plan._replace(is_quantized=plan.is_quantized and is_quantized)
+    block, refs = Block.sized(plan), References(x, rows, plan, BlockedRows.of(plan, x, rows))
+    start_block(plan, x, np.arange(BLOCK), block, 0.0)
     cells = np.zeros(2 * PANEL, np.float32)
     peak = min(seconds(lambda: multiply_and_add(cells)) for _ in range(50))
-    tiles = min(seconds(lambda: compare_all(plan, block, panels)) for _ in range(200))
+    tiles = min(seconds(lambda: compare_all(refs, block)) for _ in range(200))
     return (BLOCK * ROWS * width / tiles) / (6 * PANEL * ROUNDS / peak)
 
 
@@ -69,7 +60,8 @@ def with_rare_categories(rows: int) -> float:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     for width in 48, 128, 384:
-        print(f"{width} columns: {share_of_peak(width):.0%} of the peak")
+        floats, integers = (share_of_peak(width, is_quantized) for is_quantized in (False, True))
+        print(f"{width} columns: {floats:.0%} of the peak in float32, {integers:.0%} if quantized")
     times = [with_rare_categories(rows) for rows in (4000, 40_000, 400_000)]
     print(f"rare categories, ten times the rows: {np.round(np.divide(times[1:], times[:-1]), 1)}")
     x, y = overlapping_classes(200_000, 128, 10)

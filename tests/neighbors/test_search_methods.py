@@ -12,6 +12,7 @@ from random_tables import cases
 
 import nearkin
 from nearkin.neighbors import lookup, rare_categories, workers
+from nearkin.neighbors.blocked import bounds, plan
 from nearkin.neighbors.blocked import conflicts as block_conflicts
 from nearkin.neighbors.conflicts import search as conflict_search
 from nearkin.neighbors.conflicts.majority_prefilter import majority_prefilter
@@ -20,13 +21,19 @@ from nearkin.neighbors.cost_model import BlockCost
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import MISSING_CODE, Ball, Norm, difference, encode_categories
 
-WAYS = ["tree", "blocks"]
+WAYS = ["tree", "blocks", "bytes", "boxes", "bytes and boxes", "bytes that give way"]
 
 
 @contextmanager
 def by(way):
-    with patch.object(
-        BlockCost, "is_cheaper_than", lambda cost, *_: way == "blocks" and cost.width > 0
+    """Bytes are used where the processor has products of them, however few the columns."""
+    with (
+        patch.object(
+            BlockCost, "is_cheaper_than", lambda cost, _: way != "tree" and cost.width > 0
+        ),
+        patch.object(BlockCost, "_pruned", lambda *_: -1 if "boxes" in way else np.inf),
+        patch.object(plan, "_QUANTIZED_WIDTHS", range(1, 2**17 if "bytes" in way else 0)),
+        patch.object(bounds, "_MOST_OPEN", 0 if "give way" in way else 2),
     ):
         yield
 
@@ -40,11 +47,13 @@ def rdists_between(points, matrix, norm):
 
 
 def hostile_matrix(rng, rows, width):
-    """Numbers on which float32 fails: offsets, far clusters, extreme sizes, and near ties."""
+    """What rounding fails on: offsets, far clusters, heavy tails, extremes, near ties."""
     matrix = rng.integers(0, 3, (rows, width)) + rng.choice([0, 1e-12, 1e-7, 1]) * rng.random(
         (rows, width)
     )
     matrix += rng.choice([0, 1e4, 1e9]) * rng.integers(0, 2, (rows, 1))
+    if rng.random() < 0.3:
+        matrix += rng.standard_cauchy((rows, width))
     matrix *= rng.choice([1, 1, 1, 1e-25, 1e-40, 1e13])
     matrix += rng.choice([0, 1e6]) * rng.normal(size=width)
     if rng.random() < 0.3:
@@ -59,7 +68,7 @@ def hostile_matrix(rng, rows, width):
 hostile = st.tuples(st.integers(0, 2**32), st.sampled_from(list(Norm)), st.sampled_from(WAYS))
 
 
-@settings(max_examples=300)
+@settings(max_examples=600)
 @given(hostile)
 def test_conflicts_at_a_limit_that_pairs_lie_on_or_just_past(choice):
     rng, norm, way = np.random.default_rng(choice[0]), *choice[1:]
@@ -81,7 +90,7 @@ def test_conflicts_at_a_limit_that_pairs_lie_on_or_just_past(choice):
         assert not lost or loses(among, queried, columns, lost - 1)
 
 
-@settings(max_examples=300)
+@settings(max_examples=600)
 @given(hostile)
 def test_look_ups_from_new_points(choice):
     rng, norm, way = np.random.default_rng(choice[0]), *choice[1:]
@@ -125,7 +134,7 @@ def test_every_job_answers_in_blocks_as_in_a_tree(case):
 
     with by("tree"):
         in_tree = answers()
-    with by("blocks"):
+    with by("bytes and boxes"):
         in_blocks = answers()
     assert np.array_equal(in_blocks[0], case.positive())
     assert all(map(np.array_equal, in_tree, in_blocks))
@@ -139,7 +148,7 @@ def test_the_classifier_votes_alike_either_way():
     for way in WAYS:
         with by(way):
             shares.append(nearkin.NeighborhoodClassifier().fit(X[:600], y).predict_proba(X[600:]))
-    assert np.allclose(*shares, rtol=0, atol=1e-14)
+    assert np.allclose(shares[0], shares[1:], rtol=0, atol=1e-14)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,9 @@ import re
 import numba
 import numpy as np
 
-from nearkin.neighbors.blocked.bounds import Block, BlockedRows, PackingPlan, compare
+from nearkin.neighbors.blocked.bounds import Block, References, compare
+from nearkin.neighbors.blocked.packing import BlockedRows
+from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.kdtree.conflicts import search_leaves
 from nearkin.neighbors.kdtree.traversal import new_packet
 from nearkin.neighbors.kdtree.tree import build_tree
@@ -86,5 +88,10 @@ def test_the_compiled_traversal_does_its_arithmetic_on_whole_vectors_only():
 def test_so_does_a_tile():
     matrix, rows = np.eye(3), np.arange(3)
     plan = PackingPlan.of(matrix, rows, rows, np.zeros(3, bool), Norm.EUCLIDEAN)
-    arguments = plan, Block.sized(plan), 0, BlockedRows.of(plan, matrix, rows), 0
+    arguments = (
+        References(matrix, rows, plan, BlockedRows.of(plan, matrix, rows)),
+        Block.sized(plan),
+        0,
+        0,
+    )
     assert arithmetic_of(compare, *arguments) == {f"<{PANEL} x float>"}

@@ -9,16 +9,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from nearkin.neighbors.blocked.bounds import PackingPlan
+from nearkin.neighbors.blocked.plan import PackingPlan, can_quantize
 from nearkin.neighbors.metric import Norm
 
 _FIXED_STEPS = 500_000
 _WORTH_COMPILING = 2e7  # pairs × columns; even a tree that cannot prune does fewer in a few ms
-_PRODUCT, _DIFFERENCE, _CODED, _EXACT = 1 / 160, 1 / 80, 1 / 40, 0.6  # per column of a pair
+# For each column of a pair
+_BYTE_PRODUCT, _PRODUCT, _DIFFERENCE, _CODED, _EXACT = 1 / 560, 1 / 160, 1 / 80, 1 / 40, 0.6
 _COLUMNS_PER_PAIR = 8  # what a pair costs besides its columns
 _PACKED_CELL, _PACKED_ROW = 1.0, 40
 _LISTED_ROW = 100
 _BUILT_CELL, _BUILT_ROW = 2.0, 3  # the second for each level of the tree
+_ORDERING, _BOX_TESTS = 2.5, 0.04  # over building a tree, and over comparing all pairs
 _WIDE, _CROWDED, _BUILDS_WORTH_A_TRY = 32, 0.5, 20
 
 
@@ -39,40 +41,60 @@ class BlockCost:
     width: int
     make_plan: Callable[[], PackingPlan]
     listed: int = 0  # points × k, in a search for the k nearest rows
+    share: float = 1  # of the pairs, which are compared before their rows stop searching
+    near: float = 1  # the share of those that the panels' bounding boxes would leave
 
     @cached_property
-    def plan(self) -> PackingPlan:
+    def _plain_plan(self) -> PackingPlan:
         return self.make_plan()
 
-    def min_steps(self, share: float = 1) -> float:
-        """Return the cost of a `share` of the pairs, if all go by the fast matrix product."""
-        return self._steps(share, self.width * _PRODUCT)
+    @property
+    def plan(self) -> PackingPlan:
+        """The plan, with bounding boxes if they save more than ordering the rows costs."""
+        comparing = self._comparing(self._each_pair())
+        return self._plain_plan._replace(has_boxes=bool(self._pruned(comparing) < comparing))
+
+    def min_steps(self) -> float:
+        """Return the cost if all pairs go by the fastest product."""
+        return self._steps(self.width * (_BYTE_PRODUCT if can_quantize(self.width) else _PRODUCT))
 
     def is_clearly_cheaper(self, tree_width: int, points: int = 0, limit: float = 0) -> bool:
         """Tell whether brute force wins so clearly that no tree need be built and sampled.
 
         It does if it costs less than building a tree and taking `points` points straight down it.
-        It also does if it costs only a few times that, and the table is wide and `limit` is a large
-        share of the median reduced distance, since a tree then prunes little.
+        It also does if it costs only a few times that, and the table is wide and the search reaches
+        a large share of the median reduced distance, since a tree then prunes little.
         """
         depth, building = math.log2(self.rows), build_steps(self.rows, tree_width)
-        if self.is_cheaper_than(building + (2 * depth * points + self.listed) * self.width):
+        least = building + (2 * depth * points + self.listed) * self.width
+        if self.is_cheaper_than(least):
             return True
-        if self.width < _WIDE or not self.is_cheaper_than(_BUILDS_WORTH_A_TRY * building):
+        if self.width < _WIDE or not self.is_cheaper_than(least + _BUILDS_WORTH_A_TRY * building):
             return False
-        return limit > _CROWDED * self.plan.median_rdist
+        rdists = self._plain_plan.sampled_rdists
+        return bool((rdists[0] if self.listed else limit) > _CROWDED * rdists[len(rdists) // 2])
 
-    def is_cheaper_than(self, steps: float, share: float = 1) -> bool:
-        """Tell whether comparing a `share` of the pairs costs fewer than `steps` steps."""
-        if self.pairs * self.width < _WORTH_COMPILING or self.min_steps(share) >= steps:
+    def is_cheaper_than(self, steps: float) -> bool:
+        if self.pairs * self.width < _WORTH_COMPILING or self.min_steps() >= steps:
             return False
-        plan = self.plan
-        numeric = plan.numeric * (_PRODUCT if plan.norm == Norm.EUCLIDEAN else _DIFFERENCE)
+        return self._steps(self._each_pair()) < steps
+
+    def _each_pair(self) -> float:
+        plan = self._plain_plan
+        product = _BYTE_PRODUCT if plan.is_quantized else _PRODUCT
+        numeric = plan.numeric * (product if plan.norm == Norm.EUCLIDEAN else _DIFFERENCE)
         coded, exact = (self.width - plan.numeric) * _CODED, plan.unresolved * self.width * _EXACT
-        return self._steps(share, numeric + coded + exact) < steps
+        return numeric + coded + exact
 
-    def _steps(self, share: float, each_pair: float) -> float:
+    def _steps(self, each_pair: float) -> float:
         packing = self.rows * (self.width * _PACKED_CELL + _PACKED_ROW)
         listing = self.listed * (_LISTED_ROW + _EXACT * self.width)
-        comparing = share * self.pairs * (each_pair + _COLUMNS_PER_PAIR * _PRODUCT)
-        return _FIXED_STEPS + packing + listing + comparing
+        comparing = self._comparing(each_pair)
+        return _FIXED_STEPS + packing + listing + min(comparing, self._pruned(comparing))
+
+    def _comparing(self, each_pair: float) -> float:
+        return self.share * self.pairs * (each_pair + _COLUMNS_PER_PAIR * _PRODUCT)
+
+    def _pruned(self, comparing: float) -> float:
+        testing = self._comparing(self.width * _PRODUCT) * _BOX_TESTS
+        return _ORDERING * build_steps(self.rows, self.width) + testing + self.near * comparing

@@ -8,10 +8,12 @@ import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.neighbors import workers
-from nearkin.neighbors.blocked.bounds import Block, BlockedRows, PackingPlan, run_blocks
-from nearkin.neighbors.blocked.lookups import References, nearest_in_block, within_in_block
+from nearkin.neighbors.blocked.bounds import Block, References, run_blocks
+from nearkin.neighbors.blocked.lookups import NearestSearch, nearest_in_block, within_in_block
+from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.cost_model import BlockCost
 from nearkin.neighbors.kdtree.lookups import nearest_in_tree, within_in_tree
+from nearkin.neighbors.kdtree.splits import in_kd_order
 from nearkin.neighbors.kdtree.traversal import new_packet
 from nearkin.neighbors.kdtree.tree import NO_CLASS, Tree, build_tree, summarise_nodes
 from nearkin.neighbors.metric import Ball, coded_columns
@@ -21,6 +23,7 @@ from nearkin.neighbors.top_k import TopK
 
 _COUNT_ONLY = np.empty(0, np.int32)
 _SAMPLED_POINTS = 16
+_PANELS_OVER_LEAVES = 3  # the pairs that the boxes of panels leave, over those that a tree does
 
 
 class _Search(NamedTuple):
@@ -30,9 +33,9 @@ class _Search(NamedTuple):
     ----------
     by_tree
         Takes the slice and whether this is a dry run, which only measures. Returns the steps taken
-        and, in a nearest-neighbour search, the pairs compared.
+        and the pairs compared.
     by_blocks
-        Takes the packed rows, a thread's block and the slice. Returns the pairs compared.
+        Takes the packed rows, a thread's block and the points' places, as a task of `run_blocks`.
     norm, limit
         The norm and, in a range search, the reduced radius.
     group_size
@@ -42,7 +45,7 @@ class _Search(NamedTuple):
     """
 
     by_tree: Callable[[slice, bool], tuple[int, int]]
-    by_blocks: Callable[[References, Block, slice], int]
+    by_blocks: Callable[[References, Block, Rows], tuple[int, int]]
     norm: int
     limit: float = 0
     group_size: int = 1
@@ -139,9 +142,7 @@ class Lookup:
             out = best.at(part).copy() if is_dry_run else best.at(part)
             return nearest_in_tree(tree, lowest, points[part], excluded[part], norm, out)
 
-        def by_blocks(refs: References, block: Block, part: slice) -> int:
-            return nearest_in_block(refs, block, points[part], excluded[part], best.at(part))
-
+        by_blocks = partial(nearest_in_block, NearestSearch(points, excluded, self.codes, best))
         return self._run(_Search(by_tree, by_blocks, norm, listed=best.rows.size), points)
 
     def _range_search(self, points: Floats, ball: Ball, ends: Rows, found: Codes) -> None:
@@ -154,11 +155,9 @@ class Lookup:
             tree, _, sizes = self.tree()
             out = ends[part].copy() if is_dry_run else ends[part]
             packet = new_packet(tree, np.arange(tree.width), ball)
-            return within_in_tree(tree, sizes, packet, points[part], out, found), 0
+            return within_in_tree(tree, sizes, packet, points[part], out, found)
 
-        def by_blocks(refs: References, block: Block, part: slice) -> int:
-            return within_in_block(refs, block, points[part], ball.limit, ends[part], found)
-
+        by_blocks = partial(within_in_block, points, ball.limit, ends, found)
         self._run(_Search(by_tree, by_blocks, ball.norm, ball.limit, WIDTH), points)
 
     def _run(self, search: _Search, points: Floats) -> int:
@@ -173,9 +172,17 @@ class Lookup:
             return 0
         blocks = BlockCost(size * len(rows), size + len(rows), width, make_plan, search.listed)
         if self._blocks_are_cheaper(blocks, search, size):
-            packed = BlockedRows.of(blocks.plan, matrix, rows)
-            refs = References(matrix, self.codes, rows, blocks.plan, packed)
-            return run_blocks(partial(search.by_blocks, refs), size, blocks.plan)
+            plan, order = blocks.plan, np.arange(size)
+            if plan.has_boxes:
+                rows, order = (
+                    in_kd_order(matrix, rows, plan.columns),
+                    in_kd_order(points, order, plan.columns),
+                )
+
+            def task(refs: References, block: Block, part: slice) -> tuple[int, int]:
+                return search.by_blocks(refs, block, order[part])
+
+            return run_blocks(task, size, matrix, rows, plan)
         self.tree()  # Build it before several threads need it.
         chunk = 4 * search.group_size
         counts = workers.run(lambda a, b: search.by_tree(slice(a, b), False), size, first=chunk)
@@ -186,10 +193,12 @@ class Lookup:
         if not self._indexed and blocks.is_clearly_cheaper(blocks.width, points, search.limit):
             return True
         group = search.group_size
-        samples, steps = min(_SAMPLED_POINTS, -(-points // group) // 8), 0
+        samples, steps, pairs = min(_SAMPLED_POINTS, -(-points // group) // 8), 0, 0
         for sample in range(samples):
             point = sample * points // samples
-            steps += search.by_tree(slice(point, point + group), True)[0]
+            taken, compared = search.by_tree(slice(point, point + group), True)
+            steps, pairs = steps + taken, pairs + compared
+            blocks.near = _PANELS_OVER_LEAVES * pairs / ((sample + 1) * group * len(self.rows))
             if blocks.is_cheaper_than(steps * points / (samples * group)):
                 return True
         return False

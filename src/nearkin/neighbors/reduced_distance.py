@@ -8,9 +8,9 @@ exact one is summed in column order, so that all searches agree to the bit.
 from typing import Any
 
 from nearkin.arrays import Floats, Rows
-from nearkin.neighbors.compiler import inline
+from nearkin.neighbors.compiler import inline, reordered
 from nearkin.neighbors.metric import CODE_SPACING, Ball, Norm
-from nearkin.neighbors.simd import WIDTH, Lanes, choose, first_lanes, load_some, spread, store_some
+from nearkin.neighbors.simd import WIDTH, Lanes, choose, first_lanes, load_some, spread, store
 
 
 @inline
@@ -41,16 +41,25 @@ def rdist_on(a: Floats, b: Floats, columns: Rows, norm: int) -> float:
     return rdist
 
 
+@reordered
+def estimated_rdist(a: Floats, b: Floats) -> float:
+    """Return a lower bound on the squared distance, which is within rounding of it and quicker."""
+    rdist = 0.0
+    for column in range(len(a)):
+        rdist += _difference(a[column], b[column]) ** 2
+    return rdist * (1 - len(a) * 2.0**-50)
+
+
 @inline
 def four_rdists(point: Floats, matrix: Floats, rows: Any, norm: int, terms: Floats) -> Any:
-    """Return the reduced distances from a point to four rows. `terms` is 4 × columns of scratch."""
-    for at in range(0, len(point), WIDTH):
-        lanes = first_lanes(len(point) - at)
-        values = load_some(point, at, lanes)
-        for k in range(4):
-            diff = abs(load_some(matrix[rows[k]], at, lanes) - values)
+    """Return the reduced distances from a point to four rows. `terms` is four lines of scratch."""
+    for k in range(4):
+        values, own = matrix[rows[k]], terms[k]
+        for at in range(0, len(point), WIDTH):
+            lanes = first_lanes(len(point) - at)
+            diff = abs(load_some(values, at, lanes) - load_some(point, at, lanes))
             diff = choose(diff < CODE_SPACING, diff, spread(1.0))
-            store_some(terms[k], at, lanes, add_column(spread(0.0), diff, norm))
+            store(own, at, diff * diff if norm == Norm.EUCLIDEAN else diff)
     # Four independent sums hide the latency of each addition.
     a = b = c = d = 0.0
     plus = Norm.CHEBYSHEV.value if norm == Norm.CHEBYSHEV else Norm.MANHATTAN.value

@@ -3,6 +3,7 @@
 A *lane* is one element of a vector. A set of lanes is an integer with one bit for each.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -12,23 +13,25 @@ from numba import types
 from numpy.typing import NDArray
 
 from nearkin.neighbors.compiler import inline, lean_kernel
-from nearkin.neighbors.simd_types import INT32, Vector, broadcast, call, instruction, lane_mask
+from nearkin.neighbors.simd_types import (
+    INT32,
+    INT64,
+    Vector,
+    address,
+    broadcast,
+    call,
+    instruction,
+    lane_mask,
+)
 
 Lanes = Any  # to a type checker; the values exist only inside kernels
 Singles = NDArray[np.float32]
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
-
-
-def _has_wide_registers() -> bool:
-    features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
-    return "+avx512f" in (
-        binding.get_host_cpu_features().flatten() if features is None else features
-    )
-
-
+_ASKED = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+FEATURES = (binding.get_host_cpu_features().flatten() if _ASKED is None else _ASKED).split(",")
 WIDTH = 16
 # Six panels fill three quarters of the registers, with AVX-512, AVX2 and NEON alike.
-PANEL = 64 if _has_wide_registers() else 16
+PANEL = 64 if "+avx512f" in FEATURES else 16
 _INT = types.int64
 
 
@@ -49,12 +52,8 @@ def _bytes_to_alignment(values: NDArray[np.uint8], step: int) -> int:
     return -np.int64(values.ctypes.data) % step  # type: ignore[return-value]
 
 
-def _address(builder: Any, vector: Any, data: Any, at: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
-
-
 def _load(builder: Any, vector: Any, data: Any, at: Any) -> Any:
-    return builder.load(_address(builder, vector, data, at), align=4)
+    return builder.load(address(builder, vector, data, at), align=4)
 
 
 @instruction(lambda value: Vector(value, WIDTH)(value))
@@ -84,21 +83,33 @@ def load_panel(builder: Any, vector: Any, data: Any, at: Any) -> Any:
 @instruction(lambda array, at, bits: Vector(array.dtype, WIDTH)(array, _INT, _INT))
 def load_some(builder: Any, vector: Any, data: Any, at: Any, bits: Any) -> Any:
     """`load_some(array, at, bits)` is a masked load. The lanes outside `bits` are 0."""
-    values = _address(builder, vector, data, at), INT32(4), lane_mask(builder, vector, bits)
+    values = address(builder, vector, data, at), INT32(4), lane_mask(builder, vector, bits)
     return call(builder, "llvm.masked.load.{}.p0", vector, vector, *values, vector(None))
+
+
+@instruction(lambda array, places, at, bits: Vector(array.dtype, WIDTH)(array, places, _INT, _INT))
+def gather(builder: Any, vector: Any, data: Any, places: Any, at: Any, bits: Any) -> Any:
+    """`gather(array, places, at, bits)` is `load_some(array[places], at, bits)`."""
+    lanes, mask = vector(None), lane_mask(builder, vector, bits)
+    for lane in range(WIDTH):
+        is_set = builder.extract_element(mask, INT32(lane))
+        place = builder.add(at, builder.select(is_set, INT64(lane), INT64(0)))
+        value = builder.load(builder.gep(data, [builder.load(builder.gep(places, [place]))]))
+        lanes = builder.insert_element(lanes, value, INT32(lane))
+    return builder.select(mask, lanes, vector(None))
 
 
 @instruction(lambda array, at, lanes: types.void(array, _INT, lanes))
 def store(builder: Any, _: Any, data: Any, at: Any, lanes: Any) -> None:
     """`store(array, at, lanes)` writes all the lanes."""
-    builder.store(lanes, _address(builder, lanes.type, data, at), align=4)
+    builder.store(lanes, address(builder, lanes.type, data, at), align=4)
 
 
 @instruction(lambda array, at, bits, lanes: types.void(array, _INT, _INT, lanes))
 def store_some(builder: Any, _: Any, data: Any, at: Any, bits: Any, lanes: Any) -> None:
     """`store_some(array, at, bits, lanes)` is a masked store of the lanes in `bits`."""
     vector = lanes.type
-    values = lanes, _address(builder, vector, data, at), INT32(4), lane_mask(builder, vector, bits)
+    values = lanes, address(builder, vector, data, at), INT32(4), lane_mask(builder, vector, bits)
     call(builder, "llvm.masked.store.{}.p0", vector, ir.VoidType(), *values)
 
 
@@ -121,19 +132,43 @@ def single(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.fptrunc(lanes, vector)
 
 
-@instruction(lambda lanes: lanes.element(lanes))
-def greatest(builder: Any, number: Any, lanes: Any) -> Any:
-    """`greatest(lanes)` is the maximum of the lanes that are not NaN."""
-    return call(builder, "llvm.vector.reduce.fmax.{}", lanes.type, number, lanes)
+@instruction(lambda lanes: lanes(lanes))
+def rounded(builder: Any, vector: Any, lanes: Any) -> Any:
+    """`rounded(lanes)` gives the nearest whole numbers."""
+    return call(builder, "llvm.rint.{}", vector, vector, lanes)
 
 
-@instruction(lambda lanes: lanes.element(lanes))
-def sum_of(builder: Any, number: Any, lanes: Any) -> Any:
-    """`sum_of(lanes)` is the pairwise sum of the lanes."""
+@instruction(lambda before, lanes: lanes(lanes, lanes))
+def slid(builder: Any, vector: Any, before: Any, lanes: Any) -> Any:
+    """`slid(before, lanes)` moves each lane up by one, and puts the last of `before` first."""
+    return _lanes_from(builder, before, lanes, vector.count - 1, vector.count)
+
+
+def _lanes_from(builder: Any, low: Any, high: Any, first: int, count: int) -> Any:
+    places = ir.VectorType(INT32, count)([*range(first, first + count)])
+    return builder.shuffle_vector(low, high, places)
+
+
+def _pairwise(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> Any:
     while (half := lanes.type.count // 2) >= 1:
-        halves = [ir.VectorType(INT32, half)([*range(at, at + half)]) for at in (0, half)]
-        lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, some) for some in halves))
+        lanes = combine(*(_lanes_from(builder, lanes, lanes, at, half) for at in (0, half)))
     return builder.extract_element(lanes, INT32(0))
+
+
+@instruction(lambda lanes: lanes.element(lanes))
+def greatest(builder: Any, _: Any, lanes: Any) -> Any:
+    """`greatest(lanes)` is the maximum of the lanes that are not NaN."""
+
+    def greater(a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+    return _pairwise(builder, greater(lanes, lanes.type([-np.inf] * lanes.type.count)), greater)
+
+
+@instruction(lambda lanes: lanes.element(lanes))
+def sum_of(builder: Any, _: Any, lanes: Any) -> Any:
+    """`sum_of(lanes)` is the pairwise sum of the lanes."""
+    return _pairwise(builder, lanes, builder.fadd)
 
 
 @instruction(lambda bits: _INT(_INT))

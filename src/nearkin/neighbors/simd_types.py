@@ -65,6 +65,11 @@ def broadcast(builder: Any, vector: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(INT32, vector.count)(None))
 
 
+def address(builder: Any, vector: Any, data: Any, at: Any) -> Any:
+    """Emit a pointer to the vector that starts at an array's element `at`."""
+    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
+
+
 def lane_mask(builder: Any, vector: Any, bits: Any) -> Any:
     """Emit LLVM's vector of booleans for a bit mask."""
     narrow = builder.trunc(bits, ir.IntType(vector.count))

@@ -1,5 +1,6 @@
 """Search for conflicts by blocked brute force, for where a tree cannot prune."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,14 +8,16 @@ import numpy as np
 from nearkin.arrays import Codes, Floats, Mask, Rows, count
 from nearkin.neighbors.blocked.bounds import (
     Block,
-    BlockedRows,
-    PackingPlan,
+    References,
+    bounds,
     compare,
     run_blocks,
+    set_limit,
     start_block,
-    upper_bound,
 )
+from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.compiler import inline, lean_kernel
+from nearkin.neighbors.kdtree.splits import in_kd_order
 from nearkin.neighbors.reduced_distance import rdist_on
 from nearkin.neighbors.simd import PANEL, lowest_lane
 
@@ -25,15 +28,15 @@ class BlockedSearch(NamedTuple):
     `positive` flags the queried rows for which no conflict has turned up so far.
     """
 
-    matrix: Floats
     codes: Codes
     columns: Rows
-    plan: PackingPlan
     limit: float
     positive: Mask
 
 
-def clear_conflicts(search: BlockedSearch, among: Rows, max_conflicts: float) -> int:
+def clear_conflicts(
+    search: BlockedSearch, matrix: Floats, among: Rows, plan: PackingPlan, max_conflicts: float
+) -> int:
     """Clear the flags of rows with a conflict, giving up once over `max_conflicts` are cleared.
 
     The rows are sorted by class. In a first pass, each is compared with the later classes until
@@ -46,79 +49,75 @@ def clear_conflicts(search: BlockedSearch, among: Rows, max_conflicts: float) ->
     ranks = np.argsort(np.argsort(-np.bincount(codes[among]), kind="stable"))
     ordered = among[np.argsort(ranks[codes[among]], kind="stable")]
     goal, compared = count(positive) - int(max_conflicts), 0
+
+    def gives_up() -> bool:
+        return goal > 0 and count(positive) < goal
+
     for direction in (1, -1):
         queries = ordered[positive[ordered]][::direction]
         refs = ordered if direction == 1 else ordered[~positive[ordered]][::-1]
         keys = direction * ranks[codes[refs]]
         firsts = np.searchsorted(keys, direction * ranks[codes[queries]], "right")
         queries, firsts = queries[firsts < len(refs)], firsts[firsts < len(refs)]
-        if len(queries) and count(positive) >= goal:
+        if len(queries):
             refs, firsts = refs[firsts[0] :].copy(), firsts - firsts[0]
-            compared += _compare_all(search, queries, firsts, refs, goal)
+            if plan.has_boxes:
+                queries = in_kd_order(matrix, queries, plan.columns, firsts)
+                refs = in_kd_order(matrix, refs, plan.columns, ranks[codes[refs]])
+            task = partial(_search_part, search, queries, firsts)
+            compared += run_blocks(task, len(queries), matrix, refs, plan, gives_up)
     return compared
 
 
-def _compare_all(search: BlockedSearch, queries: Rows, firsts: Rows, refs: Rows, goal: int) -> int:
-    """Compare each query with the reference rows from its entry in `firsts` on.
-
-    The search gives up once fewer than `goal` rows are positive.
-    """
-    panels = BlockedRows.of(search.plan, search.matrix, refs)
-
-    def task(block: Block, part: slice) -> int:
-        return _search_block(search, queries[part], refs, panels, firsts[part.start], block)
-
-    def gives_up(_: int) -> bool:
-        return goal > 0 and count(search.positive) < goal
-
-    return run_blocks(task, len(queries), search.plan, gives_up)
+def _search_part(
+    search: BlockedSearch, queries: Rows, firsts: Rows, refs: References, block: Block, part: slice
+) -> tuple[int, int]:
+    return _search_block(search, queries[part], refs, firsts[part.start], block)
 
 
 @lean_kernel
 def _search_block(
-    search: BlockedSearch, queries: Rows, refs: Rows, panels: BlockedRows, first: int, block: Block
-) -> int:
-    """Take one block of queries through the panels, until each has a conflict."""
-    positive, compared = search.positive, 0
-    n_active = start_block(search.plan, search.matrix, queries, block, search.limit)
-    for slot in range(first - first % PANEL, len(refs), PANEL):
-        n_hit = compare(search.plan, block, n_active, panels, slot)
-        compared += n_active * min(PANEL, len(refs) - slot)
+    search: BlockedSearch, queries: Rows, refs: References, first: int, block: Block
+) -> tuple[int, int]:
+    """Take one block of queries through the slots from `first` on, until each has a conflict."""
+    positive, compared, left_open = search.positive, 0, 0
+    n_active = start_block(refs.plan, refs.matrix, queries, block, search.limit)
+    for slot in range(first - first % PANEL, len(refs.rows), PANEL):
+        n_hit, pairs = compare(refs, block, n_active, slot)
+        compared, before = compared + pairs, n_active
         for query in block.hit_queries[:n_hit]:
-            _resolve_hits(search, queries[query], block, query, refs, panels, slot)
-        if n_hit:
-            before, n_active = n_active, 0
+            left_open += _resolve_hits(search, queries[query], block, query, refs, slot)
+            if not positive[queries[query]]:
+                set_limit(refs.plan, block, query, np.nan)
+                n_active -= 1
+        if not n_active:
+            break
+        if n_active < before and not refs.plan.has_boxes:
+            kept = 0
             for query in block.active[:before]:
-                block.active[n_active] = query
-                n_active += positive[queries[query]]
-            if not n_active:
-                break
-    return compared
+                block.active[np.uint64(kept)] = query
+                kept += block.limits[np.uint64(query)] >= 0
+    return compared, left_open
 
 
 @inline
 def _resolve_hits(
-    search: BlockedSearch,
-    row: int,
-    block: Block,
-    query: int,
-    refs: Rows,
-    panels: BlockedRows,
-    first: int,
-) -> None:
+    search: BlockedSearch, row: int, block: Block, query: int, refs: References, first: int
+) -> int:
     """Decide a query's hits by their upper bounds, or else by their exact distances.
 
     Threads only ever clear flags, and only for a conflict, so they cannot undo each other's work.
+    Returns how many needed an exact distance.
     """
-    matrix, codes, columns, plan, limit, positive = search
-    hits = block.hits[query]
+    codes, columns, limit, positive = search
+    hits, matrix, left_open = block.hits[query], refs.matrix, 0
     while hits:
         slot = first + lowest_lane(hits)
-        hits, other = hits & (hits - 1), refs[slot]
+        hits, other = hits & (hits - 1), refs.rows[slot]
         if codes[other] == codes[row] or not (positive[row] or positive[other]):
             continue
-        if (
-            upper_bound(block, query, panels, slot) <= limit
-            or rdist_on(matrix[row], matrix[other], columns, plan.norm) <= limit
-        ):
+        is_sure = bounds(refs, block, query, slot)[1] <= limit
+        left_open += not is_sure
+        if is_sure or rdist_on(matrix[row], matrix[other], columns, refs.plan.norm) <= limit:
             positive[row] = positive[other] = False
+    return left_open

@@ -1,6 +1,6 @@
 """Exact nearest-neighbour and range searches by blocked brute force, for where a tree cannot prune.
 
-They filter and refine: the float32 bounds rule out most rows, and only the rest get exact
+They filter and refine: the bounds rule out most rows, and only the rest get exact
 distances.
 """
 
@@ -11,28 +11,38 @@ import numpy as np
 from nearkin.arrays import Codes, Floats, Rows
 from nearkin.neighbors.blocked.bounds import (
     Block,
-    BlockedRows,
-    PackingPlan,
+    References,
+    bounds,
     compare,
+    set_limit,
     start_block,
-    upper_bound,
+    to_box,
 )
 from nearkin.neighbors.compiler import inline, kernel, lean_kernel
-from nearkin.neighbors.reduced_distance import four_rdists, rdist_on
-from nearkin.neighbors.simd import PANEL, Singles, lowest_lane
+from nearkin.neighbors.kdtree.tree import NO_CLASS
+from nearkin.neighbors.reduced_distance import estimated_rdist, four_rdists, rdist_on
+from nearkin.neighbors.simd import (
+    PANEL,
+    WIDTH,
+    Singles,
+    aligned,
+    load,
+    lowest_lane,
+    slid,
+    spread,
+    store,
+    sum_of,
+)
 from nearkin.neighbors.top_k import TopK, insert
 
-_SPARE_CANDIDATES = 64
 
+class NearestSearch(NamedTuple):
+    """A search that fills the `best` lists of some points. Each skips the rows of one class."""
 
-class References(NamedTuple):
-    """The rows that are searched: the matrix row in each slot, and those rows packed in panels."""
-
-    matrix: Floats
-    codes: Codes
-    rows: Rows
-    plan: PackingPlan
-    packed: BlockedRows
+    points: Floats
+    excluded: Codes
+    codes: Codes  # of the matrix's rows
+    best: TopK
 
 
 class _Candidates(NamedTuple):
@@ -40,128 +50,179 @@ class _Candidates(NamedTuple):
 
     Attributes
     ----------
-    counts, rows, lowers
-        The number of candidates, their rows, and their lower bounds.
-    uppers
+    counts, rows, lowers, uppers
+        The number of candidates, their rows, and their bounds.
+    least
         The k least upper bounds so far, in rising order.
-    terms
-        Scratch space for `four_rdists`.
+    chosen, terms
+        Scratch space for rows to refine, and for `four_rdists`.
     """
 
     counts: Rows
     rows: Rows
     lowers: Singles
-    uppers: Floats
+    uppers: Singles
+    least: Singles
+    chosen: Rows
     terms: Floats
 
+    @classmethod
+    def empty(cls, queries: int, k: int, width: int) -> "_Candidates":
+        rows = np.empty((queries + 1, 2 * k + 5 * PANEL), np.int64)
+        lowers, uppers = np.empty((2, *rows.shape), np.float32)
+        least = aligned(queries * (k + -k % WIDTH), np.float32).reshape(queries, -1)
+        least[:], terms = np.inf, aligned(4 * (width + -width % WIDTH), np.float64).reshape(4, -1)
+        return cls(np.zeros(queries, np.int64), rows, lowers, uppers, least, rows[-1], terms)
 
-@kernel
+
 def nearest_in_block(
-    refs: References, block: Block, points: Floats, excluded: Codes, best: TopK
-) -> int:
-    """Fill the lists of at most `BLOCK` points, skipping the rows of each one's `excluded` class.
-
-    Returns the pairs compared.
-    """
-    size = start_block(refs.plan, points, np.arange(len(points)), block, np.inf)
-    k = best.rows.shape[1]
-    pending = _Candidates(
-        np.zeros(size, np.int64),
-        np.empty((size, 2 * k + _SPARE_CANDIDATES), np.int64),
-        np.empty((size, 2 * k + _SPARE_CANDIDATES), np.float32),
-        np.full((size, k), np.inf),
-        np.empty((4, points.shape[1])),
-    )
-    for first in range(0, len(refs.rows), PANEL):
-        n_hit = compare(refs.plan, block, size, refs.packed, first)
-        _collect_hits(refs, points, excluded, best, block, pending, first, n_hit)
-    for query in range(size):
-        _drop_beyond(pending, query, block.limits[query])
-        _refine(refs, points, best, pending, query)
-    return size * len(refs.rows)
+    search: NearestSearch, refs: References, block: Block, places: Rows
+) -> tuple[int, int]:
+    """Fill the lists of the points at these `places`. Return the pairs compared and left open."""
+    pending = _Candidates.empty(len(places), search.best.rows.shape[1], refs.matrix.shape[1])
+    start_block(refs.plan, search.points, places, block, np.inf)
+    return _scan(search, refs, block, places, pending)
 
 
 @lean_kernel
+def _scan(
+    search: NearestSearch, refs: References, block: Block, places: Rows, pending: _Candidates
+) -> tuple[int, int]:
+    """Go through the panels outwards from the nearest, so that the limits fall early."""
+    panels, home = len(refs.packed.offsets) // PANEL, _nearest_panel(refs, block)
+    compared, refined = 0, -len(places) * search.best.rows.shape[1]
+    for step in range(panels):
+        first = (home + (step // 2 + 1 if step % 2 else -step // 2)) % panels * PANEL
+        n_hit, pairs = compare(refs, block, len(places), first)
+        compared += pairs
+        for query in block.hit_queries[:n_hit]:
+            refined += _collect_hits(search, refs, block, pending, query, places[query], first)
+    for query in range(len(places)):
+        refined += _refine(search, refs, pending, query, places[query])
+    return compared, refined
+
+
+@inline
+def _nearest_panel(refs: References, block: Block) -> int:
+    """Return about the panel whose box is nearest to the block's first queries."""
+    nearest, least = 0, np.float32(np.inf)
+    for first in range(0, len(refs.rows) if refs.plan.has_boxes else 0, 2 * PANEL):
+        rdist = sum_of(to_box(refs, block, 0, first, refs.plan.norm))
+        nearest, least = first if rdist < least else nearest, min(least, rdist)
+    return nearest // PANEL
+
+
+@inline
 def _collect_hits(
+    search: NearestSearch,
     refs: References,
-    points: Floats,
-    excluded: Codes,
-    best: TopK,
     block: Block,
     pending: _Candidates,
+    query: int,
+    place: int,
     first: int,
-    n_hit: int,
-) -> None:
-    """Keep the latest hits as candidates, and lower the queries' limits by their upper bounds."""
-    capacity, last = pending.rows.shape[1], pending.uppers.shape[1] - 1
-    for query in block.hit_queries[:n_hit]:
-        hits, uppers = block.hits[query], pending.uppers[query]
-        while hits:
-            lane = lowest_lane(hits)
-            hits &= hits - 1
-            row, lower = refs.rows[first + lane], block.lowers[query * PANEL + lane]
-            if lower > block.limits[query] or refs.codes[row] == excluded[query]:
-                continue
-            if pending.counts[query] == capacity:
-                _drop_beyond(pending, query, block.limits[query])
-                if 4 * pending.counts[query] > 3 * capacity:  # Bounds cannot tell ties apart.
-                    _refine(refs, points, best, pending, query)
-            at = pending.counts[query]
-            pending.rows[query, at], pending.lowers[query, at] = row, lower
-            pending.counts[query] = at + 1
-            upper = upper_bound(block, query, refs.packed, first + lane)
-            if upper < uppers[last]:
-                for k in range(last, 0, -1):
-                    uppers[k] = max(uppers[k - 1], min(uppers[k], upper))
-                uppers[0] = min(uppers[0], upper)
-            block.limits[query] = min(uppers[last], best.rdists[query, last])
+) -> int:
+    """Keep a query's hits as candidates, and lower its limit by their upper bounds."""
+    k, hits, refined = search.best.rows.shape[1], block.hits[query], 0
+    if pending.counts[query] + PANEL > pending.rows.shape[1]:
+        _drop_beyond(pending, query, block.limits[query])
+        if pending.counts[query] > k + 3 * PANEL:  # Bounds cannot tell ties apart.
+            refined = _refine(search, refs, pending, query, place)
+    least, count = pending.least[query], np.uint64(pending.counts[query])
+    while hits:
+        slot = first + lowest_lane(hits)
+        hits, row = hits & (hits - 1), refs.rows[np.uint64(slot)]
+        if search.excluded[place] != NO_CLASS and search.codes[row] == search.excluded[place]:
+            continue
+        lower, upper = bounds(refs, block, query, slot)
+        pending.rows[query, count], pending.lowers[query, count] = row, lower
+        pending.uppers[query, count], count = upper, count + np.uint64(1)
+        new, before = spread(np.float32(upper)), spread(np.float32(0))
+        for at in range(0, k, WIDTH):  # a branch-free insertion
+            some = load(least, at)
+            store(least, at, max(slid(before, some), min(new, some)))
+            before = some
+    pending.counts[query] = count
+    set_limit(refs.plan, block, query, min(least[k - 1], search.best.rdists[place, k - 1]))
+    return refined
 
 
 @inline
 def _drop_beyond(pending: _Candidates, query: int, limit: float) -> None:
     """Drop a query's candidates whose lower bounds exceed `limit`."""
-    rows, lowers, kept = pending.rows[query], pending.lowers[query], 0
+    rows, lowers, uppers = pending.rows[query], pending.lowers[query], pending.uppers[query]
+    kept = np.uint64(0)
     for k in range(pending.counts[query]):
-        rows[kept], lowers[kept] = rows[k], lowers[k]
-        kept += lowers[k] <= limit
+        rows[kept], lowers[kept], uppers[kept] = rows[k], lowers[k], uppers[k]
+        kept += np.uint64(lowers[k] <= limit)
     pending.counts[query] = kept
 
 
 @lean_kernel
-def _refine(refs: References, points: Floats, best: TopK, pending: _Candidates, query: int) -> None:
-    """Offer a query's candidates to its list, at their exact distances."""
-    rows, last = pending.rows[query], pending.counts[query] - 1
-    for at in range(0, last + 1, 4):
-        four = rows[at], rows[min(at + 1, last)], rows[min(at + 2, last)], rows[min(at + 3, last)]
-        rdists = four_rdists(points[query], refs.matrix, four, refs.plan.norm, pending.terms)
-        for k in range(min(4, last + 1 - at)):
-            insert(best, query, four[k], rdists[k])
+def _refine(
+    search: NearestSearch, refs: References, pending: _Candidates, query: int, place: int
+) -> int:
+    """Offer a query's candidates to its list at their exact distances, and return how many.
+
+    Those of the least upper bounds go first, since their distances rule out most of the others.
+    """
+    best, rows, k, refined = search.best, pending.chosen, search.best.rows.shape[1], 0
+    for is_first in (True, False):
+        last, limit = -1, best.rdists[place, k - 1]
+        for at in range(pending.counts[query]):
+            row = rows[np.uint64(last + 1)] = pending.rows[query, at]
+            is_leading = pending.uppers[query, at] <= pending.least[query, k - 1]
+            is_due = (is_leading == is_first) & (pending.lowers[query, at] <= limit)
+            if not is_first and refs.plan.is_quantized and is_due:
+                is_due = estimated_rdist(search.points[place], refs.matrix[row]) <= limit
+                refined += not is_due
+            last += is_due
+        for at in range(0, last + 1, 4):
+            four = (
+                rows[at],
+                rows[min(at + 1, last)],
+                rows[min(at + 2, last)],
+                rows[min(at + 3, last)],
+            )
+            rdists = four_rdists(
+                search.points[place], refs.matrix, four, refs.plan.norm, pending.terms
+            )
+            for each in range(min(4, last + 1 - at)):
+                insert(best, place, four[each], rdists[each])
+        refined += last + 1
     pending.counts[query] = 0
+    return refined
 
 
 @kernel
 def within_in_block(
-    refs: References, block: Block, points: Floats, limit: float, ends: Rows, found: Codes
-) -> int:
-    """Add the number of neighbours of at most `BLOCK` points to their entries in `ends`.
+    points: Floats,
+    limit: float,
+    ends: Rows,
+    found: Codes,
+    refs: References,
+    block: Block,
+    places: Rows,
+) -> tuple[int, int]:
+    """Add the number of neighbours of the points at these `places` to their entries in `ends`.
 
     Unless `found` is empty, the neighbours are written there, from where each entry stood. Returns
-    the pairs compared.
+    the pairs compared and left open.
     """
-    n_active = start_block(refs.plan, points, np.arange(len(points)), block, limit)
+    n_active, compared, left_open = start_block(refs.plan, points, places, block, limit), 0, 0
     columns, norm = np.arange(points.shape[1]), refs.plan.norm
     for first in range(0, len(refs.rows), PANEL):
-        n_hit = compare(refs.plan, block, n_active, refs.packed, first)
+        n_hit, pairs = compare(refs, block, n_active, first)
+        compared += pairs
         for query in block.hit_queries[:n_hit]:
-            hits = block.hits[query]
+            hits, place = block.hits[query], places[query]
             while hits:
                 slot = first + lowest_lane(hits)
                 hits, row = hits & (hits - 1), refs.rows[slot]
-                if (
-                    upper_bound(block, query, refs.packed, slot) <= limit
-                    or rdist_on(points[query], refs.matrix[row], columns, norm) <= limit
-                ):
+                is_sure = bounds(refs, block, query, slot)[1] <= limit
+                left_open += not is_sure
+                if is_sure or rdist_on(points[place], refs.matrix[row], columns, norm) <= limit:
                     if len(found):
-                        found[ends[query]] = row
-                    ends[query] += 1
-    return n_active * len(refs.rows)
+                        found[ends[place]] = row
+                    ends[place] += 1
+    return compared, left_open

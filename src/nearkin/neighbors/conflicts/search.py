@@ -9,8 +9,8 @@ import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows, count
 from nearkin.neighbors import workers
-from nearkin.neighbors.blocked.bounds import PackingPlan
 from nearkin.neighbors.blocked.conflicts import BlockedSearch, clear_conflicts
+from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.cost_model import BlockCost
 from nearkin.neighbors.kdtree.conflicts import SearchCounts, positive_rows, search_leaves
 from nearkin.neighbors.kdtree.traversal import new_packet
@@ -21,6 +21,7 @@ from nearkin.neighbors.rare_categories import have_many_categories
 from nearkin.neighbors.top_k import NO_ROW, TopK
 
 _SAMPLED_ROWS, _COUNTED_ROWS = 96, 2048
+_PANELS_OVER_LEAVES = 8  # the pairs that the boxes of panels leave, over those that a tree does
 
 
 class Query(NamedTuple):
@@ -55,8 +56,8 @@ class ConflictSearch:
             by_tree = _TreeSearch(self, tree(), query)
             if by_tree.is_cheaper(cost, n_queried):
                 return by_tree.finish()
-        search = BlockedSearch(self.matrix, self.codes, columns, cost.plan, limit, positive)
-        return positive, clear_conflicts(search, rows, max_conflicts)
+        search = BlockedSearch(self.codes, columns, limit, positive)
+        return positive, clear_conflicts(search, self.matrix, rows, cost.plan, max_conflicts)
 
     def _plan(self, rows: Rows, columns: Rows) -> PackingPlan:
         return PackingPlan.of(self.matrix, rows, columns, self._is_coded, self.ball.norm)
@@ -109,7 +110,7 @@ class _TreeSearch:
         self._is_left, self._chunks = np.ones(len(self._positive), np.bool_), list[SearchCounts]()
 
     def is_cheaper(self, blocks: BlockCost, n_queried: int) -> bool:
-        """Search the sample, and tell whether the tree will cost less than brute force."""
+        """Search the sample, tell `blocks` what it shows, and whether the tree will cost less."""
         stride = 1 + n_queried // _SAMPLED_ROWS
         leaves = np.arange(stride // 2, len(self._positive), stride)
         max_steps = blocks.min_steps() / stride
@@ -122,8 +123,9 @@ class _TreeSearch:
             self._chunks.clear()
         # Brute force, too, stops early for a row that has a conflict.
         seen = max(counts.queried, 1)
-        share = min(1, 0.1 + 2 * (1 - counts.conflicts / seen))
-        return not blocks.is_cheaper_than(counts.steps * n_queried / seen, share)
+        blocks.share = min(1, 0.1 + 2 * (1 - counts.conflicts / seen))
+        blocks.near = _PANELS_OVER_LEAVES * counts.distances * n_queried / seen / (1 + blocks.pairs)
+        return not blocks.is_cheaper_than(counts.steps * n_queried / seen)
 
     def finish(self) -> tuple[Mask, int]:
         """Search the leaves that are left, and return what `ConflictSearch.run` does."""

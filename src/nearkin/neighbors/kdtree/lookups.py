@@ -74,14 +74,14 @@ def nearest_in_tree(
 @kernel
 def within_in_tree(
     tree: Tree, sizes: Rows, packet: Packet, points: Floats, ends: Rows, found: Codes
-) -> int:
-    """Add each point's number of neighbours to its entry in `ends`, and return the steps taken.
+) -> tuple[int, int]:
+    """Add each point's number of neighbours to its entry in `ends`. Return the steps and pairs.
 
     Unless `found` is empty, the neighbours are written there, from where each entry stood. If it
     is, a node whose box lies wholly within the radius adds its size without being opened. Points go
     down in packets, so this is fastest when near points follow each other.
     """
-    packet.labels[:], steps, indices = NO_CLASS, 0, np.arange(len(points))
+    packet.labels[:], steps, pairs, indices = NO_CLASS, 0, 0, np.arange(len(points))
     for first in range(0, len(points), WIDTH):
         lanes = load_rows(tree, packet, points, indices[first : first + WIDTH])
         top = push_root(tree, packet, lanes)
@@ -93,7 +93,8 @@ def within_in_tree(
             if lanes and node >= leaf_count(tree):
                 top, taken = push_children(tree, packet, lanes, node, top)
             elif lanes:
-                near, _, taken = conflicts_in_leaf(tree, packet, lanes, node)
+                near, compared, taken = conflicts_in_leaf(tree, packet, lanes, node)
+                pairs += compared
             while inside:
                 ends[first + lowest_lane(inside)] += sizes[node]
                 inside &= inside - 1
@@ -106,7 +107,7 @@ def within_in_tree(
                     found[filled] = tree.rows[tree.starts[node] + lowest_lane(slots)]
                     slots, filled = slots & (slots - 1), filled + 1
             steps += taken
-    return steps
+    return steps, pairs
 
 
 @inline

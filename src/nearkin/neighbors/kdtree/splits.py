@@ -4,6 +4,8 @@ A node in which one class dominates has that class split off whole. Any other no
 mean of the column with the greatest weighted variance.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from nearkin.neighbors import workers
 from nearkin.neighbors.compiler import inline, lean_kernel
 from nearkin.neighbors.metric import CODE_SPACING
 from nearkin.neighbors.simd import (
+    PANEL,
     WIDTH,
     choose,
     first_lanes,
@@ -60,30 +63,48 @@ def split_rows(
 
     The cuts include both ends, at depth 0.
     """
-    flat, count = matrix.ravel(), len(rows)
-    is_cut, is_pure = np.zeros((2, count + 1), np.bool_)
-    depths, columns = np.zeros((2, count + 1), np.int32)
-    ends, buffer = np.empty((2, count), np.int64)
+    split = partial(_split_ranges, matrix.ravel(), codes, weights)
+    slots = _split_in_rounds(split, rows, np.array([0, len(rows)]), len(weights), WIDTH)
+    cuts = np.flatnonzero(slots.is_cut)
+    return cuts, slots.depths[cuts], slots.columns[cuts]
+
+
+def in_kd_order(matrix: Floats, rows: Rows, columns: Rows, keys: Rows | None = None) -> Rows:
+    """Reorder rows so that each run of `PANEL` is a leaf of a KD-tree with median splits.
+
+    Rows stay within their runs of equal `keys`.
+    """
+    weights, rows = np.bincount(columns, minlength=matrix.shape[1]).astype(float), rows.copy()
+    cuts = np.r_[0, [] if keys is None else 1 + np.flatnonzero(np.diff(keys)), len(rows)]
+    split = partial(_halve_ranges, matrix.ravel(), weights)
+    _split_in_rounds(split, rows, cuts.astype(np.int64), len(weights), PANEL)
+    return rows
+
+
+def _split_in_rounds(
+    split: Callable[..., None], rows: Rows, cuts: Rows, width: int, leaf_size: int
+) -> _Slots:
+    is_cut, is_pure = np.zeros((2, len(rows) + 1), np.bool_)
+    depths, columns = np.zeros((2, len(rows) + 1), np.int32)
+    ends, buffer = np.empty((2, len(rows)), np.int64)
     slots = _Slots(rows, is_cut, depths, columns, is_pure, ends, buffer)
-    cuts = np.array([0, count])
-    is_cut[cuts], ends[0] = True, count
-    for size in _round_sizes(count, len(weights)):
+    is_cut[cuts], ends[cuts[:-1]] = True, cuts[1:]
+    for size in (*_round_sizes(len(rows), width), leaf_size):
+        cuts = np.flatnonzero(is_cut)
 
         def split_ranges(first: int, last: int, cuts: Rows = cuts, size: int = size) -> None:
-            scratch = np.empty(WIDTH)
-            _split_ranges(flat, codes, weights, slots, cuts[first], cuts[last], size, scratch)
+            split(slots, cuts[first], cuts[last], max(size, leaf_size), np.empty(WIDTH))
 
         workers.run(split_ranges, len(cuts) - 1, at_once=True)
-        cuts = np.flatnonzero(is_cut)
-    return cuts, depths[cuts], columns[cuts]
+    return slots
 
 
 def _round_sizes(rows: int, width: int) -> list[int]:
-    """Return the largest range after each round. Early rounds make ranges for threads to share."""
+    """Return the largest range after each early round, which makes ranges for threads to share."""
     work = rows * (width + _ROW_AS_CELLS)
     if work > 8 * _CELLS_WORTH_A_THREAD:
-        return [rows * 3 // 5, rows // 12, WIDTH]
-    return [rows // 3, WIDTH] if work > _CELLS_WORTH_A_THREAD else [WIDTH]
+        return [rows * 3 // 5, rows // 12]
+    return [rows // 3] if work > _CELLS_WORTH_A_THREAD else []
 
 
 @lean_kernel
@@ -117,6 +138,29 @@ def _split_ranges(
         slots.is_cut[cut], slots.columns[cut], slots.is_pure[cut] = True, column, pure
         slots.depths[cut] = max(slots.depths[start], slots.depths[stop]) + 1
         slots.ends[start], slots.ends[cut] = cut, stop
+
+
+@lean_kernel
+def _halve_ranges(
+    flat: Floats, weights: Floats, slots: _Slots, start: int, last: int, size: int, scratch: Floats
+) -> None:
+    """The same, but cut by quickselect at the multiple of `PANEL` that is nearest the middle."""
+    while start < last:
+        stop = slots.ends[start]
+        if stop - start <= size:
+            start = stop
+            continue
+        column, pivot = _widest_column(flat, slots.rows, weights, start, stop, scratch)
+        low, high, middle = start, stop, (start + stop + PANEL) // (2 * PANEL) * PANEL
+        while low < middle < high:
+            cut = _partition(slots, low, high, flat, column, len(weights), pivot, np.inf)
+            if cut == low:  # The pivot is the least value, so its ties go to the front.
+                above = np.nextafter(pivot, np.inf)
+                cut = _partition(slots, low, high, flat, column, len(weights), above, np.inf)
+                cut = cut if low < cut < middle else middle
+            low, high = (cut, high) if cut <= middle else (low, cut)
+            pivot = flat[slots.rows[(low + high) // 2] * len(weights) + column]
+        slots.is_cut[middle], slots.ends[start], slots.ends[middle] = True, middle, stop
 
 
 @inline
