@@ -16,7 +16,7 @@ _FIXED_STEPS = 500_000
 _WORTH_COMPILING = 2e7  # pairs × columns; even a tree that cannot prune does fewer in a few ms
 # For each column of a pair
 _BYTE_PRODUCT, _PRODUCT, _DIFFERENCE, _CODED, _EXACT = 1 / 560, 1 / 160, 1 / 80, 1 / 40, 0.6
-_COLUMNS_PER_PAIR = 8  # what a pair costs besides its columns
+_COLUMNS_PER_PAIR = 8  # what a pair costs besides its columns, and twice that if quantized
 _PACKED_CELL, _PACKED_ROW = 1.0, 40
 _LISTED_ROW = 100
 _BUILT_CELL, _BUILT_ROW = 2.0, 3  # the second for each level of the tree
@@ -27,6 +27,12 @@ _WIDE, _CROWDED, _BUILDS_WORTH_A_TRY = 32, 0.5, 20
 def build_steps(rows: int, width: int) -> float:
     """Estimate the cost of building a tree."""
     return rows * (_BUILT_CELL * width + _BUILT_ROW * math.log2(rows))
+
+
+def _product_steps(width: int, is_quantized: bool) -> float:
+    return (
+        width * _BYTE_PRODUCT + _COLUMNS_PER_PAIR * _PRODUCT if is_quantized else width * _PRODUCT
+    )
 
 
 @dataclass
@@ -56,7 +62,7 @@ class BlockCost:
 
     def min_steps(self) -> float:
         """Return the cost if all pairs go by the fastest product."""
-        return self._steps(self.width * (_BYTE_PRODUCT if can_quantize(self.width) else _PRODUCT))
+        return self._steps(_product_steps(self.width, can_quantize(self.width)))
 
     def is_clearly_cheaper(self, tree_width: int, points: int = 0, limit: float = 0) -> bool:
         """Tell whether brute force wins so clearly that no tree need be built and sampled.
@@ -81,8 +87,9 @@ class BlockCost:
 
     def _each_pair(self) -> float:
         plan = self._plain_plan
-        product = _BYTE_PRODUCT if plan.is_quantized else _PRODUCT
-        numeric = plan.numeric * (product if plan.norm == Norm.EUCLIDEAN else _DIFFERENCE)
+        numeric = plan.numeric * _DIFFERENCE
+        if plan.norm == Norm.EUCLIDEAN:
+            numeric = _product_steps(plan.numeric, plan.is_quantized)
         coded, exact = (self.width - plan.numeric) * _CODED, plan.unresolved * self.width * _EXACT
         return numeric + coded + exact
 

@@ -133,6 +133,10 @@ class Lookup:
         return Lookup(self.rare_categories.merged(self.matrix, 0), self.rows, self.codes)
 
     @cached_property
+    def _rows_in_kd_order(self) -> Rows:
+        return in_kd_order(self.matrix, self.rows, np.arange(self.matrix.shape[1]))
+
+    @cached_property
     def _is_coded(self) -> Mask:
         return coded_columns(self.matrix)
 
@@ -174,10 +178,7 @@ class Lookup:
         if self._blocks_are_cheaper(blocks, search, size):
             plan, order = blocks.plan, np.arange(size)
             if plan.has_boxes:
-                rows, order = (
-                    in_kd_order(matrix, rows, plan.columns),
-                    in_kd_order(points, order, plan.columns),
-                )
+                rows, order = self._rows_in_kd_order, in_kd_order(points, order, plan.columns)
 
             def task(refs: References, block: Block, part: slice) -> tuple[int, int]:
                 return search.by_blocks(refs, block, order[part])

@@ -15,6 +15,7 @@ import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows
 from nearkin.errors import InputError, check_choice
+from nearkin.neighbors import workers
 
 MetricName = Literal["euclidean", "manhattan", "chebyshev"]
 
@@ -24,7 +25,7 @@ LARGEST_NUMBER = CODE_SPACING / 4
 # Integer-valued data puts many pairs exactly on the radius; rounding must not decide them.
 SLACK = 1 + 1e-9
 ROUNDING = 2.0**-24  # the unit roundoff of float32
-_CENTRE_SAMPLE = 11
+_CENTRE_SAMPLE, _CELLS_AT_ONCE = 11, 2**17
 
 
 class Norm(IntEnum):
@@ -74,7 +75,9 @@ def encode_categories(codes: Floats) -> Floats:
 
 def coded_columns(matrix: Floats) -> Mask:
     """Flag the columns that hold a category or a missing value."""
-    if matrix.max(initial=0) < MISSING_CODE:
+    cells = matrix.ravel()
+    parts = workers.map_blocks(lambda part: cells[part].max(), len(cells), _CELLS_AT_ONCE)
+    if max(parts, default=0) < MISSING_CODE:
         return np.zeros(matrix.shape[1], np.bool_)
     is_coded: Mask = matrix.max(axis=0) >= MISSING_CODE
     return is_coded

@@ -9,9 +9,9 @@ import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.errors import InputError
-from nearkin.models.vote import tally_votes
 from nearkin.neighbors import workers
 from nearkin.neighbors.duplicates import Duplicates
+from nearkin.neighbors.kdtree.splits import in_kd_order
 from nearkin.neighbors.lookup import Lookup
 from nearkin.results import Result
 from nearkin.rough import constants as fitted
@@ -20,7 +20,7 @@ from nearkin.rough.suspects import OutOfBagVotes
 from nearkin.schema.partitions import joined
 from nearkin.schema.target import UNLABELLED, Target
 
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE, _ROWS_IN_CACHE = 2**18, 2048
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -187,8 +187,8 @@ def _query(
     """Each row's nearest enemy, the distance to it, and its neighbours' vote against its label."""
     lookup = Lookup(problem.matrix, copies.distinct[codes[copies.distinct] != UNLABELLED], codes)
     asked, places = np.unique(rows), np.empty(len(codes), np.int64)
-    if len(asked) > _ROWS_AT_ONCE:  # In tree order, a batch's part of the tree stays in the cache.
-        asked = lookup.in_tree_order(asked)
+    if len(asked) > 16 * _ROWS_IN_CACHE:  # In this order, the rows that are searched stay cached.
+        asked = in_kd_order(problem.matrix, asked, np.array(problem.varying, np.int64))
     places[asked] = np.arange(len(asked))
     batches = np.array_split(asked, 1 + len(asked) // _ROWS_AT_ONCE)
     enemies, distances, votes = joined(
@@ -202,15 +202,22 @@ def _query_batch(
 ) -> tuple[Rows, Floats, Floats]:
     codes, k = lookup.codes, min(fitted.VOTERS + 1, len(lookup.rows))
     neighbours, distances = lookup.nearest(lookup.matrix[rows], k, norm)
-    is_enemy, points = codes[neighbours] != codes[rows, None], np.arange(len(rows))
-    weights = _rank_weights(counts[neighbours] - (neighbours == rows[:, None]), distances)
-    own, other = tally_votes(points[:, None], is_enemy, weights, (len(rows), 2)).T
-    first = points, is_enemy.argmax(axis=1)
-    enemies, enemy_distances, is_farther = neighbours[first], distances[first], ~is_enemy[first]
-    rest = rows[is_farther]
-    farther = lookup.nearest(lookup.matrix[rest], 1, norm, codes[rest])
+
+    def vote(part: slice) -> tuple[Rows, Floats, Floats]:
+        voters, own = neighbours[part], rows[part, None]
+        is_enemy = codes[voters] != codes[own]
+        weights = _rank_weights(counts[voters] - (voters == own), distances[part])
+        first = np.arange(len(own)), is_enemy.argmax(axis=1)
+        against = (weights * is_enemy).sum(axis=1) / weights.sum(axis=1)
+        return voters[first], distances[part][first], np.round(against, 12)
+
+    enemies, enemy_distances, votes = joined(
+        workers.map_blocks(vote, len(rows) or 1, _ROWS_IN_CACHE)
+    )
+    is_farther = codes[enemies] == codes[rows]
+    farther = lookup.nearest(lookup.matrix[rows[is_farther]], 1, norm, codes[rows[is_farther]])
     enemies[is_farther], enemy_distances[is_farther] = (each[:, 0] for each in farther)
-    return enemies, enemy_distances, np.round(other / (own + other), 12)
+    return enemies, enemy_distances, votes
 
 
 def _rank_weights(counts: Rows, distances: Floats) -> Floats:
@@ -225,7 +232,7 @@ def _rank_weights(counts: Rows, distances: Floats) -> Floats:
     a = np.maximum.accumulate(a, axis=1)
     b = np.where(np.pad(is_tied, [(0, 0), (0, 1)]), ends[:, -1:], ends)
     b = np.minimum.accumulate(b[:, ::-1], axis=1)[:, ::-1]
-    q, last = fitted.RANK_DECAY, fitted.VOTERS
-    totals = q ** np.minimum(a, last) - q ** np.minimum(b, last)
+    powers = fitted.RANK_DECAY ** np.arange(fitted.VOTERS + 1)
+    totals = powers.take(a, mode="clip") - powers.take(b, mode="clip")
     weights: Floats = totals * counts / np.maximum(b - a, 1)
     return weights

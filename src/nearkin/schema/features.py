@@ -33,8 +33,9 @@ class Extremes(NamedTuple):
         lines = values[:whole].reshape(-1, rows_in_line * width)
 
         def measure(block: Floats) -> Floats:
-            ends = np.fmin.reduce(block), np.fmax.reduce(block), block.min(axis=0)
-            return np.reshape(ends, (3, -1, width))
+            least = block.min(axis=0)  # NaN where a value is missing
+            lows = np.fmin.reduce(block) if np.isnan(least).any() else least
+            return np.reshape([lows, np.fmax.reduce(block), least], (3, -1, width))
 
         size = _CELLS_IN_CACHE // lines.shape[1]
         parts = workers.map_blocks(lambda part: measure(lines[part]), len(lines), size)

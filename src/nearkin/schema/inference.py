@@ -33,6 +33,8 @@ from nearkin.schema.schema import Schema, completed
 from nearkin.schema.statistics import LABEL, ColumnStatistics, LabelSource, check_levels
 from nearkin.schema.target import Labels, Target, check_classes, doubts_about_na
 
+_COMPARED = get_args(Kind)
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -247,7 +249,7 @@ def _infer_columns(
 ) -> dict[int, Column]:
     """The columns that are compared, by their place in the statistics."""
     names, kinds, head = statistics.names, statistics.kinds, statistics.table.head
-    places = [place for place, name in enumerate(names) if decisions[name].role in get_args(Kind)]
+    places = [place for place, name in enumerate(names) if decisions[name].role in _COMPARED]
     categories = statistics.categories([p for p in places if kinds[p] in ("nominal", "text")])
     if head.is_numbers and not (statistics.constants or statistics.origins or categories):
         return {place: Column(names[place]) for place in places}  # There may be thousands.
