@@ -1,7 +1,11 @@
+from unittest.mock import patch
+
 import numpy as np
+from scipy.stats import binom
 
 from nearkin import Index, explain, find, to_html
-from nearkin.rare.null_distribution import NullDistribution
+from nearkin.rare import constants, null_distribution
+from nearkin.rare.pagerank.local_search import best_search
 
 
 def clumps():
@@ -23,11 +27,21 @@ def test_the_one_tight_group_of_a_table_does():
     assert not find(X, [100]).is_clearly_apart
 
 
-def test_an_index_measures_its_other_rows_once(monkeypatch):
-    calls, index = [], Index(clumps())
-    monkeypatch.setattr(NullDistribution.critical_objective, "func", lambda _: calls.append(1) or 0)
-    assert all(index.find([seed]).is_clearly_apart for seed in (0, 30, 60))
-    assert calls == [1]
+def test_an_index_measures_its_other_rows_once_and_only_as_many_as_it_needs():
+    X = np.random.default_rng(0).normal(size=(2500, 6))
+    X[:25] = clumps()[:25] + 3
+    for table, seeds, counts in (X, (0, 1, 2), range(14, 17)), (clumps(), (0, 30), range(44, 49)):
+        with patch.object(null_distribution, "best_search", wraps=best_search) as searches:
+            index = Index(table)
+            assert len({index.find([seed]).is_clearly_apart for seed in seeds}) == 1
+        assert searches.call_count in counts
+
+
+def test_stopping_the_null_early_changes_few_verdicts_whatever_share_of_rows_beats_the_group():
+    share, first = np.linspace(0, 1, 201), constants.FIRST_NULL_SEARCHES
+    allowed = int((1 - constants.NULL_QUANTILE) * (constants.NULL_SEARCHES - 1))
+    later = binom.sf(allowed, constants.NULL_SEARCHES - first, share)
+    assert ((1 - share) ** first * later).max() < 0.01
 
 
 def test_a_rule_for_a_handful_of_rows_or_their_copies_makes_no_claim():

@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from nearkin.neighbors.cosine_index import cosine_distances
 from nearkin.schema.text.templates import discriminative_words, phrases_in, templates_of, words_in
-from nearkin.schema.text.tfidf import cosines, hashed_terms, idf_weights, weighted
+from nearkin.schema.text.tfidf import hashed_terms, idf_weights, weighted
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,9 @@ def test_cosines_are_those_of_plain_weighted_sets():
     weights = 1 + np.log((counts.sum() + 1) / (counts[1:] @ has + 1))
     vectors = has * weights * [1 if isinstance(term, str) else 0.5 for term in every]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    assert np.allclose(cosines(bags[:9], bags), vectors[:9] @ vectors.T, atol=1e-5)
+    some, others = (np.random.default_rng(0).integers(len(words), size=n) for n in (9, 300))
+    for a, b in (some, others), (np.sort(others), some), (some[:0], some):
+        assert np.allclose(cosine_distances(bags, a, b), 1 - vectors[a] @ vectors[b].T, atol=1e-5)
 
 
 def test_a_phrase_is_as_typed_and_spans_no_id():

@@ -36,6 +36,7 @@ OBJECTIVE_MIDPOINT = 3  # the objective at which isolation is 0.5
 # The verdict, and the empirical null distribution of the objective
 CLEARLY_APART, ORDINARY = 0.65, 0.3
 NULL_SEARCHES, NULL_SUBGRAPH_SIZES = 48, (200, 600)
+FIRST_NULL_SEARCHES = 16  # Stopping after these changes under 1% of the verdicts, in any table.
 NULL_QUANTILE, NULL_EXCESS = 0.85, 0.45
 
 # Explanations

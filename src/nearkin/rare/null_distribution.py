@@ -3,11 +3,12 @@
 Ordinary rows may form groups too, for instance one for each combination of categories.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from nearkin.arrays import Floats
 from nearkin.neighbors import workers
 from nearkin.rare import constants as fitted
 from nearkin.rare.lookup.in_memory import LocalNeighbours
@@ -25,31 +26,41 @@ class NullDistribution:
     data: Dataset
     profile: Profile
     seed: int
+    _objectives: dict[int, float] = field(default_factory=dict)  # by the row searched from
 
     def is_exceeded_by(self, isolation: float) -> bool:
         """Whether `isolation` is high, and its objective beyond the critical one."""
-        is_high = isolation >= fitted.CLEARLY_APART
-        return is_high and objective_of(isolation) > self.critical_objective
+        return isolation >= fitted.CLEARLY_APART and self.excess(objective_of(isolation), 0) > 0
+
+    def excess(self, objective: float, enough: float) -> float:
+        """Return objective − (the null's quantile at NULL_QUANTILE + NULL_EXCESS).
+
+        The test is sequential. The highest of the first searches stands in for the quantile if the
+        result is still over `enough`.
+        """
+        objective -= fitted.NULL_EXCESS
+        if (least := objective - self._draw(fitted.FIRST_NULL_SEARCHES).max()) > enough:
+            return float(least)
+        return objective - float(
+            np.quantile(self._draw(fitted.NULL_SEARCHES), fitted.NULL_QUANTILE)
+        )
 
     @cached_property
-    def critical_objective(self) -> float:
-        """The null's quantile at NULL_QUANTILE, plus NULL_EXCESS."""
+    def _sample(self) -> LocalNeighbours:
         values = self.data.take(profiled_rows(self.data, self.seed)).values
-        table = LocalNeighbours(values, self.profile.of_sample(values))
-        rng = np.random.default_rng(self.seed)
-        drawn = table.firsts(rng.integers(len(values), size=fitted.NULL_SEARCHES))
-        rows, places = np.unique(drawn, return_inverse=True)
+        return LocalNeighbours(values, self.profile.of_sample(values))
 
-        def objective(row: int) -> float:
-            query = Query(np.array([row]), values[:0], rows[:0])
-            found = best_search(table, table.profile, query, fitted.NULL_SUBGRAPH_SIZES)
-            return objective_of(found.isolation)
+    def _draw(self, count: int) -> Floats:
+        """Return the objectives of the first `count` searches."""
+        table, rng = self._sample, np.random.default_rng(self.seed)
+        drawn = table.firsts(rng.integers(len(table.unscaled), size=count)).tolist()
+        rows = sorted(set(drawn).difference(self._objectives))
 
-        runs = workers.run(
-            lambda start, stop: list(map(objective, rows[start:stop])),
-            len(rows),
-            "Comparing with other rows",
-            at_once=True,
-        )
-        quantile = np.quantile(np.concatenate(runs)[places], fitted.NULL_QUANTILE)
-        return float(quantile) + fitted.NULL_EXCESS
+        def search(start: int, stop: int) -> None:
+            for row in rows[start:stop]:
+                query = Query(np.array([row]), table.unscaled[:0], np.empty(0, np.int64))
+                found = best_search(table, table.profile, query, fitted.NULL_SUBGRAPH_SIZES)
+                self._objectives[row] = objective_of(found.isolation)
+
+        workers.run(search, len(rows), "Comparing with other rows", at_once=True)
+        return np.array([self._objectives[row] for row in drawn])

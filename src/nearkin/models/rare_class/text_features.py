@@ -13,7 +13,7 @@ from nearkin.models.rare_class.inputs import MARK_TERMS
 from nearkin.neighbors.metric import category_indices
 from nearkin.sampling import farthest_first
 from nearkin.schema.text.templates import is_telling
-from nearkin.schema.text.tfidf import WORDS, TermMatrix, cosines, idf_weights
+from nearkin.schema.text.tfidf import WORDS, TermMatrix, idf_weights
 
 _PROTOTYPES, _INDICATORS = 8, 8  # the latter of words, and as many of marks
 _HALF_TRUSTED_USES = 5
@@ -59,11 +59,12 @@ class TextFeatures(NamedTuple):
         weights = (idf_weights(terms, outside)[vocabulary] * trust).round(4)
 
         vectors = _unit(terms[np.flatnonzero(inside)][:, vocabulary] * weights)
-        mean = csr_array(vectors.mean(axis=0)[None])
-        [to_mean] = cosines(mean, vectors)
+        mean = vectors.mean(axis=0)
         # The distance is minus the cosine, and the first pick is the text most like the mean.
-        apart = farthest_first(lambda i: -cosines(vectors[[i]], vectors)[0], to_mean, _PROTOTYPES)
-        prototypes = vstack([mean, vectors[apart]], "csr")
+        apart = farthest_first(
+            lambda i: -(vectors @ vectors[[i]].toarray()[0]), vectors @ mean, _PROTOTYPES
+        )
+        prototypes = vstack([csr_array(mean[None]), vectors[apart]], "csr")
         prototypes.sort_indices()
 
         order, is_mark = np.argsort(other_shares - shares, kind="stable"), _are_marks(vocabulary)

@@ -57,7 +57,7 @@ class Judge:
         if least > max(gap, 0):  # A wider gap passes the third test by itself.
             least = min(least, max(gap, self._compression(members)))
         if least > 0:
-            least = min(least, objective - self.null_distribution.critical_objective)
+            least = min(least, self.null_distribution.excess(objective, least))
         return least
 
     def _valley_and_gap(

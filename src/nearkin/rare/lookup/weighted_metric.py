@@ -6,35 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.arrays import Floats, Rows, slices
+from nearkin.neighbors.cosine_index import CosineIndex, cosine_distances
 from nearkin.neighbors.metric import Norm, decode_categories
 from nearkin.neighbors.simd import Singles
 from nearkin.neighbors.top_k import TopK
 from nearkin.neighbors.weighted_euclidean import few_nearest, keep_smallest, squared_distances, tile
 from nearkin.sampling import farthest_first
-from nearkin.schema.text.tfidf import TermMatrix, cosines
+from nearkin.schema.text.tfidf import TermMatrix
 
 _PAIRS_AT_ONCE = 1_000_000
-_ROUNDING = 1e-5  # by which a text's cosine with itself may miss 1
 Texts = Mapping[int, TermMatrix]  # by a text column's place: a missing text, then each template
 
 
 def text_squares(vectors: TermMatrix, codes: Floats, others: Floats) -> Floats:
     """Return codes × others: squared distances, from 0 to 1, between a text column's codes."""
-    own, places = _distinct_vectors(vectors, codes)
-    theirs, inverse = _distinct_vectors(vectors, others)
-    return _cosine_distances(own, theirs)[places][:, inverse]
-
-
-def _distinct_vectors(vectors: TermMatrix, codes: Floats) -> tuple[TermMatrix, Rows]:
-    """Return the TF-IDF vectors that these category codes use, and each code's place in them."""
-    rows, places = np.unique(decode_categories(codes), return_inverse=True)
-    return vectors[rows], places
-
-
-def _cosine_distances(some: TermMatrix, others: TermMatrix) -> Floats:
-    squares = 1 - cosines(some, others)
-    squares[squares < _ROUNDING] = 0
-    return squares
+    return cosine_distances(vectors, decode_categories(codes), decode_categories(others))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +45,8 @@ class WeightedMetric:
         """Return, by text column, what each template adds to each point's squared distance."""
         squares = {}
         for place, vectors in self.texts.items():
-            own = vectors[decode_categories(points[:, place])]
-            squares[place] = self.weights[place] * _cosine_distances(own, vectors)
+            own, every = decode_categories(points[:, place]), np.arange(vectors.shape[0])
+            squares[place] = self.weights[place] * cosine_distances(vectors, own, every)
         return squares
 
     def between(self, points: Floats, rows: Floats) -> Floats:
@@ -75,13 +61,14 @@ class WeightedMetric:
     def squares_to(self, rows: Floats) -> Callable[[Floats], Singles]:
         """The same for the squared distances."""
         tiles, weights = tile(rows), self.plain_weights
-        texts = {p: _distinct_vectors(vectors, rows[:, p]) for p, vectors in self.texts.items()}
+        texts = {p: CosineIndex.of(v, decode_categories(rows[:, p])) for p, v in self.texts.items()}
 
         def from_points(points: Floats) -> Singles:
             squares = squared_distances(tiles, points, weights)
-            for place, (vectors, inverse) in texts.items():
-                own, places = _distinct_vectors(self.texts[place], points[:, place])
-                squares += self.weights[place] * _cosine_distances(own, vectors)[places][:, inverse]
+            for place, index in texts.items():
+                index.add_distances(
+                    decode_categories(points[:, place]), self.weights[place], squares
+                )
             return squares
 
         return from_points

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import islice
 from statistics import median
 
 from nearkin.schema.row_sample import ColumnSample
@@ -55,7 +56,7 @@ def _names_someone(text: str) -> bool:
     """Whether this is a mail address, or a few capitalised words: a person, a firm or a place."""
     if _MAIL.fullmatch(text):
         return True
-    words = _NAME_WORD.findall(text)
+    words = [word[0] for word in islice(_NAME_WORD.finditer(text), _SENTENCE_WORDS + 1)]
     if len(words) > _SENTENCE_WORDS or re.search(r"\d", text) or text.isupper():
         return False
     return all(word[0].isupper() for word in words)

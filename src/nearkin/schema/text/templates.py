@@ -112,7 +112,9 @@ def phrases_in(text: str, longest: int) -> set[str]:
 
 def discriminative_words(inside: Sequence[str], outside: Sequence[str]) -> list[str]:
     """The words that are far commoner in the templates `inside`, the most telling first."""
-    own, others = _shares(inside), _shares(outside)
+    own = _shares(inside, set(" ".join(inside).split()))
+    common = {word for word in own if is_telling(own[word], 0)}
+    others = _shares(outside if common else [], common)
     words = [w for w in own if w != MASK and is_telling(own[w], others[w])]
     return sorted(words, key=lambda word: (others[word] - own[word], word))
 
@@ -122,9 +124,9 @@ def is_telling(share: Any, other_share: Any) -> Any:
     return (share > _TELLING * other_share) & (share > _LEAST_SHARE)
 
 
-def _shares(templates: Sequence[str]) -> defaultdict[str, float]:
+def _shares(templates: Sequence[str], words: set[str]) -> defaultdict[str, float]:
     shares = defaultdict[str, float](float)
     for template, count in Counter(templates).items():
-        for word in set(template.split()):
+        for word in words.intersection(template.split()):
             shares[word] += count / len(templates)
     return shares

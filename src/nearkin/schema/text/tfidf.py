@@ -65,11 +65,3 @@ def weighted(terms: TermMatrix, weights: Floats) -> TermMatrix:
     lengths = np.sqrt(np.add.reduceat(data * data, terms.indptr[:-1]))
     data /= np.repeat(lengths, np.diff(terms.indptr))
     return csr_array((data, terms.indices, terms.indptr), terms.shape)
-
-
-def cosines(some: TermMatrix, others: TermMatrix) -> Floats:
-    """`some` × `others`. It is quickest if `some` are the fewer."""
-    used, places = np.unique(some.indices, return_inverse=True)
-    narrow = csr_array((some.data, places, some.indptr), (some.shape[0], len(used)))
-    products: Floats = (others[:, used] @ narrow.T).toarray().T
-    return products
