@@ -3,11 +3,13 @@ import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from nearkin.cli.app import main
+from nearkin.neighbors import cost_model
 
 settings.register_profile(
     "seeded",
@@ -17,6 +19,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_table_is_tiny():
+    """Tests use small tables, which would otherwise be scanned and never reach a tree."""
+    with patch.object(cost_model, "_TINY", 0):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from random_tables import cases
 
 import nearkin
-from nearkin.neighbors import lookup, rare_categories, workers
+from nearkin.neighbors import cost_model, lookup, rare_categories, workers
 from nearkin.neighbors.blocked import bounds, plan
 from nearkin.neighbors.blocked import conflicts as block_conflicts
 from nearkin.neighbors.conflicts import search as conflict_search
@@ -21,7 +21,7 @@ from nearkin.neighbors.cost_model import BlockCost
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import MISSING_CODE, Ball, Norm, difference, encode_categories
 
-WAYS = ["tree", "blocks", "bytes", "boxes", "bytes and boxes", "bytes that give way"]
+WAYS = ["scan", "tree", "blocks", "bytes", "boxes", "bytes and boxes", "bytes that give way"]
 
 
 @contextmanager
@@ -31,6 +31,7 @@ def by(way):
         patch.object(
             BlockCost, "is_cheaper_than", lambda cost, _: way != "tree" and cost.width > 0
         ),
+        patch.object(cost_model, "_TINY", np.inf if way == "scan" else 0),
         patch.object(BlockCost, "_pruned", lambda *_: -1 if "boxes" in way else np.inf),
         patch.object(plan, "_QUANTIZED_WIDTHS", range(1, 2**17 if "bytes" in way else 0)),
         patch.object(bounds, "_MOST_OPEN", 0 if "give way" in way else 2),
@@ -119,7 +120,7 @@ def test_look_ups_from_new_points(choice):
 
 
 @given(cases())
-def test_every_job_answers_in_blocks_as_in_a_tree(case):
+def test_every_job_answers_by_a_scan_and_in_blocks_as_in_a_tree(case):
     def answers():
         region = nearkin.positive_region(case.X, case.y, **case.settings)
         unasked = nearkin.positive_region(case.X, case.y, **case.settings | {"radius": None})
@@ -134,10 +135,10 @@ def test_every_job_answers_in_blocks_as_in_a_tree(case):
 
     with by("tree"):
         in_tree = answers()
-    with by("bytes and boxes"):
-        in_blocks = answers()
-    assert np.array_equal(in_blocks[0], case.positive())
-    assert all(map(np.array_equal, in_tree, in_blocks))
+    assert np.array_equal(in_tree[0], case.positive())
+    for way in "scan", "bytes and boxes":
+        with by(way):
+            assert all(map(np.array_equal, in_tree, answers()))
 
 
 def test_the_classifier_votes_alike_either_way():

@@ -10,6 +10,7 @@ not expect one in the Python code that it runs itself. Two rules keep Ctrl-C out
 """
 
 import contextlib
+import gc
 import hashlib
 import logging
 import pickle
@@ -22,7 +23,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, serialize
+from numba.core import caching, codegen, compiler, serialize
 from numpy.typing import NDArray
 
 from nearkin.interrupts import shielded
@@ -46,7 +47,8 @@ def lean_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small helper that allocates no arrays into the kernels that call it."""
-    return cast(Function, _jit(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function))
+    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, _jit(pipeline_class=_HelperPipeline, **options)(function))
 
 
 def reordered(function: Function) -> Function:
@@ -65,12 +67,41 @@ def _cached(function: Function, **options: bool) -> Function:
     # Numba notices a change to a kernel's own file, but not to the files that it calls into.
     function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename))
     compiled = _jit(nogil=True, **options)(function)
-    compiled._compile_for_args = partial(shielded, compiled._compile_for_args)
+    compiled._compile_for_args = partial(shielded, _without_gc, compiled._compile_for_args)
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # no folder can be written
         _announce()
     return cast(Function, compiled)
+
+
+def _without_gc(compile_kernel: Callable[..., Any], *arguments: Any) -> Any:
+    """Numba makes millions of small objects, which the garbage collector would scan many times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return compile_kernel(*arguments)
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class _HelperLibrary(codegen.JITCodeLibrary):
+    """A helper is only ever inlined, so it need not be turned into machine code of its own."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._shared_module = self._get_module_for_linking().clone()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _HelperPipeline(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
 
 
 class _CheckedFile:

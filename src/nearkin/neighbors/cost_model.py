@@ -12,7 +12,7 @@ from functools import cached_property
 from nearkin.neighbors.blocked.plan import PackingPlan, can_quantize
 from nearkin.neighbors.metric import Norm
 
-_FIXED_STEPS = 500_000
+_FIXED_STEPS, _TINY = 500_000, 5e6
 _WORTH_COMPILING = 2e7  # pairs × columns; even a tree that cannot prune does fewer in a few ms
 # For each column of a pair
 _BYTE_PRODUCT, _PRODUCT, _DIFFERENCE, _CODED, _EXACT = 1 / 560, 1 / 160, 1 / 80, 1 / 40, 0.6
@@ -20,8 +20,13 @@ _COLUMNS_PER_PAIR = 8  # what a pair costs besides its columns, and twice that i
 _PACKED_CELL, _PACKED_ROW = 1.0, 40
 _LISTED_ROW = 100
 _BUILT_CELL, _BUILT_ROW = 2.0, 3  # the second for each level of the tree
-_ORDERING, _BOX_TESTS = 2.5, 0.04  # over building a tree, and over comparing all pairs
+_ORDERING, _BOX_TESTS = 3.5, 0.04  # over building a tree, and over comparing all pairs
 _WIDE, _CROWDED, _BUILDS_WORTH_A_TRY = 32, 0.5, 20
+
+
+def is_tiny(rows: int, width: int) -> bool:
+    """Tell whether a plain scan takes about a millisecond, so that no tree is worth compiling."""
+    return rows * rows * (width + _COLUMNS_PER_PAIR) < _TINY
 
 
 def build_steps(rows: int, width: int) -> float:

@@ -11,15 +11,17 @@ from nearkin.neighbors import workers
 from nearkin.neighbors.blocked.bounds import Block, References, run_blocks
 from nearkin.neighbors.blocked.lookups import NearestSearch, nearest_in_block, within_in_block
 from nearkin.neighbors.blocked.plan import PackingPlan
-from nearkin.neighbors.cost_model import BlockCost
+from nearkin.neighbors.compiler import lean_kernel
+from nearkin.neighbors.cost_model import BlockCost, is_tiny
 from nearkin.neighbors.kdtree.lookups import nearest_in_tree, within_in_tree
 from nearkin.neighbors.kdtree.splits import in_kd_order
 from nearkin.neighbors.kdtree.traversal import new_packet
 from nearkin.neighbors.kdtree.tree import NO_CLASS, Tree, build_tree, summarise_nodes
 from nearkin.neighbors.metric import Ball, coded_columns
 from nearkin.neighbors.rare_categories import RareCategories, add_category_matches
+from nearkin.neighbors.reduced_distance import pair_rdist
 from nearkin.neighbors.simd import WIDTH
-from nearkin.neighbors.top_k import TopK
+from nearkin.neighbors.top_k import TopK, insert
 
 _COUNT_ONLY = np.empty(0, np.int32)
 _SAMPLED_POINTS = 16
@@ -141,10 +143,15 @@ class Lookup:
         return coded_columns(self.matrix)
 
     def _fill(self, best: TopK, points: Floats, excluded: Codes, norm: int) -> int:
+        if is_tiny(max(len(points), len(self.rows)), points.shape[1]):
+            _nearest_by_scan(self.matrix, self.rows, self.codes, points, excluded, norm, best)
+            return len(points) * len(self.rows)
+
         def by_tree(part: slice, is_dry_run: bool) -> tuple[int, int]:
             tree, lowest, _ = self.tree()
             out = best.at(part).copy() if is_dry_run else best.at(part)
-            return nearest_in_tree(tree, lowest, points[part], excluded[part], norm, out)
+            stack = np.empty((3, tree.height + WIDTH))
+            return nearest_in_tree(tree, lowest, points[part], excluded[part], norm, out, stack)
 
         by_blocks = partial(nearest_in_block, NearestSearch(points, excluded, self.codes, best))
         return self._run(_Search(by_tree, by_blocks, norm, listed=best.rows.size), points)
@@ -203,3 +210,13 @@ class Lookup:
             if blocks.is_cheaper_than(steps * points / (samples * group)):
                 return True
         return False
+
+
+@lean_kernel
+def _nearest_by_scan(
+    matrix: Floats, rows: Rows, codes: Codes, points: Floats, excluded: Codes, norm: int, best: TopK
+) -> None:
+    for point in range(len(points)):
+        for row in rows:
+            if codes[row] != excluded[point]:
+                insert(best, point, row, pair_rdist(points, point, matrix, row, norm))

@@ -24,11 +24,11 @@ def add_column(rdist: Any, diff: Any, norm: int) -> Any:
 
 
 @inline
-def pair_rdist(matrix: Floats, a: int, b: int, norm: int) -> float:
-    """Return the reduced distance between rows `a` and `b` of a matrix."""
+def pair_rdist(points: Floats, a: int, matrix: Floats, b: int, norm: int) -> float:
+    """Return the reduced distance between point `a` and row `b` of a matrix."""
     rdist = 0.0
     for column in range(matrix.shape[1]):
-        rdist = add_column(rdist, _difference(matrix[a, column], matrix[b, column]), norm)
+        rdist = add_column(rdist, _difference(points[a, column], matrix[b, column]), norm)
     return rdist
 
 

@@ -11,6 +11,7 @@ from nearkin.neighbors.conflicts.engine import Positions, RegionMethod
 from nearkin.neighbors.conflicts.majority_prefilter import majority_prefilter
 from nearkin.neighbors.conflicts.pair_counts import Points
 from nearkin.neighbors.conflicts.tree_engine import start_engine
+from nearkin.neighbors.cost_model import is_tiny
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import Ball
 from nearkin.neighbors.neighbourhoods import Neighbourhoods
@@ -103,6 +104,8 @@ class LocalSpace:
     ) -> tuple[Mask, int]:
         """The positive region on some columns, and how many distances were computed."""
         positive, distances = np.zeros_like(self.labelled), 0
+        if method == "auto" and columns and is_tiny(count(self.labelled), len(columns)):
+            method = "marked"
         if method == "auto":
             positive, distances = majority_prefilter(
                 self.matrix, codes, self.labelled, np.array(columns, np.int64), ball

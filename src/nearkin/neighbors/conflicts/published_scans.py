@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.neighbors import workers
-from nearkin.neighbors.compiler import kernel
+from nearkin.neighbors.compiler import lean_kernel
 from nearkin.neighbors.metric import CODE_SPACING, SLACK, Ball, distance
 from nearkin.neighbors.reduced_distance import pair_rdist
 
@@ -47,19 +47,19 @@ def bucket_edges(buckets: Floats) -> Rows:
     return np.searchsorted(buckets, buckets[:, None] + np.arange(-1, 3))
 
 
-@kernel
+@lean_kernel
 def scan_all(x: Floats, codes: Codes, ball: Ball, flags: Mask, first: int, last: int) -> int:
     """Take the distance of every pair."""
     taken = 0
     for i in range(first, last):
         for j in range(i + 1, len(x)):
             taken += 1
-            if pair_rdist(x, i, j, ball.norm) <= ball.limit and codes[i] != codes[j]:
+            if pair_rdist(x, i, x, j, ball.norm) <= ball.limit and codes[i] != codes[j]:
                 flags[i] = flags[j] = True
     return taken
 
 
-@kernel
+@lean_kernel
 def scan_buckets(
     x: Floats, codes: Codes, ball: Ball, edges: Rows, flags: Mask, first: int, last: int
 ) -> int:
@@ -69,13 +69,13 @@ def scan_buckets(
         for j in range(edges[i, 0], edges[i, 3]):
             if j != i:
                 taken += 1
-                if pair_rdist(x, i, j, ball.norm) <= ball.limit and codes[i] != codes[j]:
+                if pair_rdist(x, i, x, j, ball.norm) <= ball.limit and codes[i] != codes[j]:
                     flags[i] = True
                     break
     return taken
 
 
-@kernel
+@lean_kernel
 def scan_marked(
     x: Floats, codes: Codes, ball: Ball, edges: Rows, flags: Mask, first: int, last: int
 ) -> int:
@@ -91,7 +91,7 @@ def scan_marked(
             for j in range(edges[i, bucket], edges[i, bucket + 1]):
                 if codes[i] != codes[j]:
                     taken += 1
-                    if pair_rdist(x, i, j, ball.norm) <= ball.limit:
+                    if pair_rdist(x, i, x, j, ball.norm) <= ball.limit:
                         flags[i] = flags[j] = True
                         break
     return taken

@@ -14,14 +14,15 @@ from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.cost_model import BlockCost
 from nearkin.neighbors.kdtree.conflicts import SearchCounts, positive_rows, search_leaves
 from nearkin.neighbors.kdtree.traversal import new_packet
-from nearkin.neighbors.kdtree.tree import Tree
+from nearkin.neighbors.kdtree.tree import VISIT_STEPS, Tree
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import Ball, coded_columns
 from nearkin.neighbors.rare_categories import have_many_categories
 from nearkin.neighbors.top_k import NO_ROW, TopK
 
 _SAMPLED_ROWS, _COUNTED_ROWS = 96, 2048
-_PANELS_OVER_LEAVES = 8  # the pairs that the boxes of panels leave, over those that a tree does
+_PAIRS_PER_VISIT = 40  # that the boxes of panels leave, for each node that a tree search visits
+_SAVED_BY_CLOSING = 0.4
 
 
 class Query(NamedTuple):
@@ -121,11 +122,13 @@ class _TreeSearch:
             self._is_left[leaves] = False
         else:  # The sample was cut short, so its leaves must be searched again.
             self._chunks.clear()
-        # Brute force, too, stops early for a row that has a conflict.
         seen = max(counts.queried, 1)
-        blocks.share = min(1, 0.1 + 2 * (1 - counts.conflicts / seen))
-        blocks.near = _PANELS_OVER_LEAVES * counts.distances * n_queried / seen / (1 + blocks.pairs)
-        return not blocks.is_cheaper_than(counts.steps * n_queried / seen)
+        positive = 1 - counts.conflicts / seen
+        # Later leaves gain from the nodes that are closed by then.
+        steps = counts.steps * n_queried / seen * (1 - _SAVED_BY_CLOSING * positive)
+        blocks.share = min(1, 0.1 + 2 * positive)  # Brute force, too, stops at a row's conflict.
+        blocks.near = _PAIRS_PER_VISIT * steps / (blocks.width + VISIT_STEPS) / (1 + blocks.pairs)
+        return not blocks.is_cheaper_than(steps)
 
     def finish(self) -> tuple[Mask, int]:
         """Search the leaves that are left, and return what `ConflictSearch.run` does."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.arrays import Codes, Floats, Rows
-from nearkin.neighbors.compiler import inline, kernel
+from nearkin.neighbors.compiler import inline, kernel, lean_kernel
 from nearkin.neighbors.kdtree.traversal import (
     Packet,
     conflicts_in_leaf,
@@ -28,22 +28,23 @@ from nearkin.neighbors.simd import (
 from nearkin.neighbors.top_k import TopK, insert, precedes
 
 
-@kernel
+@lean_kernel
 def nearest_in_tree(
-    tree: Tree, lowest: Rows, points: Floats, excluded: Codes, norm: int, best: TopK
+    tree: Tree, lowest: Rows, points: Floats, excluded: Codes, norm: int, best: TopK, stack: Floats
 ) -> tuple[int, int]:
     """Fill each point's list by branch and bound, skipping the rows of its `excluded` class.
 
-    `lowest` holds each node's lowest row. Returns the steps taken and the pairs compared.
+    `lowest` holds each node's lowest row, and `stack` is three lines of scratch space. Returns the
+    steps taken and the pairs compared.
     """
-    nodes, bounds = np.empty(tree.height + 2, np.int64), np.empty(tree.height + 2)
-    scratch, last, ball = np.empty(WIDTH), best.rows.shape[1] - 1, Ball(norm, np.inf, np.inf)
+    nodes, bounds, scratch = stack[0], stack[1], stack[2]
+    last, ball = best.rows.shape[1] - 1, Ball(norm, np.inf, np.inf)
     steps = pairs = 0
     for p in range(len(points)):
         nodes[0], bounds[0], top = len(tree.classes) - 1, 0.0, 1
         while top:
             top -= 1
-            node, worst = nodes[top], best.rdists[p, last]
+            node, worst = int(nodes[top]), best.rdists[p, last]
             if tree.classes[node] == excluded[p]:
                 continue
             if not precedes(bounds[top], lowest[node], worst, best.rows[p, last]):
