@@ -29,9 +29,11 @@ from numpy.typing import NDArray
 from nearkin.interrupts import shielded
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# These options and the cache class are private to Numba, so pyproject.toml caps its version.
+# These options and classes are private to Numba, so pyproject.toml caps its version.
 _jit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 _FunctionCache: Any = caching.FunctionCache
+_CodeLibrary: Any = codegen.JITCodeLibrary
+_Compiler: Any = compiler.Compiler
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -86,7 +88,7 @@ def _without_gc(compile_kernel: Callable[..., Any], *arguments: Any) -> Any:
             gc.enable()
 
 
-class _HelperLibrary(codegen.JITCodeLibrary):
+class _HelperLibrary(_CodeLibrary):  # type: ignore[misc]
     """A helper is only ever inlined, so it need not be turned into machine code of its own."""
 
     def _finalize_final_module(self) -> None:
@@ -98,7 +100,7 @@ class _HelperLibrary(codegen.JITCodeLibrary):
         super()._finalize_final_module()
 
 
-class _HelperPipeline(compiler.Compiler):
+class _HelperPipeline(_Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)

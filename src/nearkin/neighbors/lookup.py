@@ -9,8 +9,9 @@ import numpy as np
 from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.neighbors import workers
 from nearkin.neighbors.blocked.bounds import Block, References, run_blocks
-from nearkin.neighbors.blocked.lookups import NearestSearch, nearest_in_block, within_in_block
+from nearkin.neighbors.blocked.nearest import NearestSearch, nearest_in_block
 from nearkin.neighbors.blocked.plan import PackingPlan
+from nearkin.neighbors.blocked.ranges import RangeSearch, within_in_block
 from nearkin.neighbors.compiler import lean_kernel
 from nearkin.neighbors.cost_model import BlockCost, is_tiny
 from nearkin.neighbors.kdtree.lookups import nearest_in_tree, within_in_tree
@@ -23,7 +24,7 @@ from nearkin.neighbors.reduced_distance import pair_rdist
 from nearkin.neighbors.simd import WIDTH
 from nearkin.neighbors.top_k import TopK, insert
 
-_COUNT_ONLY = np.empty(0, np.int32)
+_NO_CODES, _NO_COUNTS = np.empty(0, np.int32), np.empty(0, np.int64)
 _SAMPLED_POINTS = 16
 _PANELS_OVER_LEAVES = 3  # the pairs that the boxes of panels leave, over those that a tree does
 
@@ -103,8 +104,23 @@ class Lookup:
     def count_within(self, points: Floats, ball: Ball) -> Rows:
         """Count the rows within the radius of each point."""
         counts = np.zeros(len(points), np.int64)
-        self._range_search(np.ascontiguousarray(points), ball, counts, _COUNT_ONLY)
+        self._range_search(points, ball, counts)
         return counts
+
+    def purities(self, rows: Rows, ball: Ball) -> Floats:
+        """Return, for some indexed rows, the share of their neighbours that have their class."""
+        points, classes = self.matrix[rows], self.codes[rows]
+        sizes, own = np.zeros((2, len(rows)), np.int64)
+        self._range_search(points, ball, sizes, classes=classes, own=own)
+        if not own.any():  # A tree counts whole nodes, so it needs each class by itself.
+            for members, asked in zip(
+                _by_class(self.codes[self.rows]), _by_class(classes), strict=False
+            ):
+                if len(asked):
+                    own[asked] = Lookup(self.matrix[self.rows[members]]).count_within(
+                        points[asked], ball
+                    )
+        return own / sizes
 
     def within(self, points: Floats, ball: Ball, counts: Rows) -> Codes:
         """List the rows within the radius of the first point, then of the second, and so on.
@@ -112,7 +128,7 @@ class Lookup:
         `counts` comes from `count_within`, so that the caller can refuse too large an answer.
         """
         starts, found = counts.cumsum() - counts, np.empty(counts.sum(), np.int32)
-        self._range_search(np.ascontiguousarray(points), ball, starts, found)
+        self._range_search(points, ball, starts, found)
         return found
 
     def tree(self) -> tuple[Tree, Rows, Rows]:
@@ -156,19 +172,29 @@ class Lookup:
         by_blocks = partial(nearest_in_block, NearestSearch(points, excluded, self.codes, best))
         return self._run(_Search(by_tree, by_blocks, norm, listed=best.rows.size), points)
 
-    def _range_search(self, points: Floats, ball: Ball, ends: Rows, found: Codes) -> None:
-        """Add each point's number of neighbours to its entry in `ends`.
-
-        Unless `found` is empty, the neighbours are written there, from where that entry stood.
-        """
+    def _range_search(
+        self,
+        points: Floats,
+        ball: Ball,
+        ends: Rows,
+        found: Codes = _NO_CODES,
+        classes: Codes = _NO_CODES,
+        own: Rows = _NO_COUNTS,
+    ) -> None:
+        """Run a `RangeSearch`. A tree leaves `own` as it is."""
+        points = np.ascontiguousarray(points)
 
         def by_tree(part: slice, is_dry_run: bool) -> tuple[int, int]:
             tree, _, sizes = self.tree()
             out = ends[part].copy() if is_dry_run else ends[part]
             packet = new_packet(tree, np.arange(tree.width), ball)
-            return within_in_tree(tree, sizes, packet, points[part], out, found)
+            steps, pairs = within_in_tree(tree, sizes, packet, points[part], out, found)
+            # Blocks would also compare the rows of the nodes that the tree counts whole.
+            counted = int((out - ends[part]).sum()) if is_dry_run else 0
+            return steps * (2 if len(own) else 1), pairs + counted // _PANELS_OVER_LEAVES
 
-        by_blocks = partial(within_in_block, points, ball.limit, ends, found)
+        search = RangeSearch(points, ball.limit, ends, found, self.codes, classes, own)
+        by_blocks = partial(within_in_block, search)
         self._run(_Search(by_tree, by_blocks, ball.norm, ball.limit, WIDTH), points)
 
     def _run(self, search: _Search, points: Floats) -> int:
@@ -185,7 +211,9 @@ class Lookup:
         if self._blocks_are_cheaper(blocks, search, size):
             plan, order = blocks.plan, np.arange(size)
             if plan.has_boxes:
-                rows, order = self._rows_in_kd_order, in_kd_order(points, order, plan.columns)
+                rows = self._rows_in_kd_order
+            if plan.has_boxes and search.listed:  # A block starts at the panel nearest to it.
+                order = in_kd_order(points, order, plan.columns)
 
             def task(refs: References, block: Block, part: slice) -> tuple[int, int]:
                 return search.by_blocks(refs, block, order[part])
@@ -210,6 +238,11 @@ class Lookup:
             if blocks.is_cheaper_than(steps * points / (samples * group)):
                 return True
         return False
+
+
+def _by_class(codes: Codes) -> list[Rows]:
+    """The positions that hold class 0, those that hold class 1, and so on."""
+    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
 
 
 @lean_kernel

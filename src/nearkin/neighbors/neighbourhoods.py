@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.arrays import Codes, Floats, Mask, Rows
+from nearkin.arrays import Codes, Floats, Mask
 from nearkin.neighbors import workers
 from nearkin.neighbors.conflicts.pair_counts import Points
 from nearkin.neighbors.kdtree.candidates import measure_leaves, new_tallies
@@ -19,7 +19,7 @@ from nearkin.neighbors.metric import Ball
 from nearkin.neighbors.top_k import TopK
 
 _SAMPLED_LEAVES = 8
-_SLOW = 4e-6  # seconds for a row and a candidate, which is about what a `Lookup` takes at best
+_SLOW = 8e-7  # seconds for a row and a candidate, which is about what a `Lookup` takes at best
 _FEWEST_SHARED = 2  # columns
 _MOST_ROWS_FOR_A_THREAD = 50_000  # Threads share a larger search, which keeps Ctrl-C quick.
 
@@ -113,13 +113,9 @@ class Neighbourhoods:
 
     def _count(self, matrix: Floats, out: Floats) -> None:
         """The same for the `purities`."""
-        lookup = Lookup(matrix)
+        lookup = Lookup(matrix, codes=self.codes)
         rows = lookup.in_tree_order(np.flatnonzero(self.undecided))
-        sizes = lookup.count_within(matrix[rows], self.ball)
-        for members, asked in zip(_by_class(self.codes), _by_class(self.codes[rows]), strict=False):
-            if len(asked):
-                own = Lookup(matrix[members]).count_within(matrix[rows[asked]], self.ball)
-                out[0, rows[asked]] = own / sizes[asked]
+        out[0, rows] = lookup.purities(rows, self.ball)
 
 
 class _Traversal:
@@ -157,8 +153,3 @@ class _Traversal:
         tallies = new_tallies(tree, *self._question)
         pairs = measure_leaves(tree, packet, tallies, near.undecided, leaves, self._out)
         near.pairs.append(0 if tallies.is_counting else pairs)
-
-
-def _by_class(codes: Codes) -> list[Rows]:
-    """The positions that hold class 0, those that hold class 1, and so on."""
-    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])

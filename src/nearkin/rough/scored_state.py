@@ -1,6 +1,7 @@
 """The state of a greedy search by any criterion, which scores each set of columns afresh."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class ScoredState:
         self, space: LocalSpace, criterion: Criterion, ball: Ball, method: RegionMethod, seed: int
     ) -> None:
         self._space, self._criterion, self._method, self._seed = space, criterion, method, seed
-        self.ball, self.distances = ball, 0
+        self.ball, self.distances, self._chosen = ball, 0, list[int]()
+        self._steps_undecided = np.zeros(len(space.labelled), np.int32)  # for each row of the table
         self._full, self._current = self._scores(space.varying), self._scores([])
         self.attainable, self.initial = float(self._full.sum()), float(self._current.sum())
         self._undecided = np.ones(len(self._full), np.bool_)
@@ -58,6 +60,8 @@ class ScoredState:
             scores, near = self._measure(self._question[0], [self._question[1][k]])
             self._best = k, scores[0], near.boundary(0)
         _, self._current, self._undecided = self._best
+        self._chosen.append(self._question[1][k])
+        self._steps_undecided[self._space.labelled] += self._undecided
 
     def loss_test(self, columns: Positions) -> Callable[[int, Positions, float], bool]:
         reached = self._current.sum()
@@ -71,8 +75,10 @@ class ScoredState:
         return scores, near
 
     def _scores(self, columns: Positions) -> np.ndarray:
-        space = self._space
-        near = space.neighbourhoods(space.codes, columns, self.ball, self._method)
+        # A row that the first chosen columns decided has no conflict on any set that has them all.
+        space, steps = self._space, len(list(takewhile(columns.__contains__, self._chosen)))
+        among = space.labelled & (self._steps_undecided >= steps)
+        near = space.neighbourhoods(space.codes, columns, self.ball, self._method, among)
         [scores] = self._criterion.scores(near)
         self.distances += sum(near.pairs)
         return np.asarray(scores)

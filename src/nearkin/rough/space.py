@@ -63,12 +63,14 @@ class LocalSpace:
         return lookup.nearest(queries.matrix, k, norm, queries.codes if enemies_only else None)[1]
 
     def positive(self, ball: Ball, method: RegionMethod) -> tuple[Any, int, int]:
-        positive, distances = self.positive_on(self.codes, self.varying, ball, method)
+        positive, distances = self.positive_on(
+            self.codes, self.labelled, self.varying, ball, method
+        )
         return positive, count(positive), distances
 
     def count_positive(self, ball: Ball, columns: Positions, codes: Codes | None = None) -> int:
         codes = self.codes if codes is None else codes.astype(np.int32)
-        return count(self.positive_on(codes, columns, ball, "auto")[0])
+        return count(self.positive_on(codes, self.labelled, columns, ball, "auto")[0])
 
     def upper(self, code: int, boundary: Mask, ball: Ball) -> Mask:
         inside: Mask = self.codes == code
@@ -87,30 +89,39 @@ class LocalSpace:
         return Points(self.matrix[rows], self.codes[rows])
 
     def neighbourhoods(
-        self, codes: Codes, columns: Positions, ball: Ball, method: RegionMethod
+        self,
+        codes: Codes,
+        columns: Positions,
+        ball: Ball,
+        method: RegionMethod,
+        among: Mask | None = None,
     ) -> Neighbourhoods:
-        """The labelled rows' neighbourhoods. The quicker search for conflicts goes first."""
+        """The labelled rows' neighbourhoods. The quicker search for conflicts goes first.
+
+        `among` flags at least the rows that have a conflict.
+        """
         points, undecided, distances = self.labelled_points, self.labelled, 0
         if columns:
-            positive, distances = self.positive_on(codes, columns, ball, method)
-            undecided = ~positive
+            among = self.labelled if among is None else among
+            positive, distances = self.positive_on(codes, among, columns, ball, method)
+            undecided = among & ~positive
         points = points._replace(codes=codes[self.labelled])
         near = Neighbourhoods.on(points, ball, columns, undecided[self.labelled])
         near.pairs.append(distances)
         return near
 
     def positive_on(
-        self, codes: Codes, columns: Positions, ball: Ball, method: RegionMethod
+        self, codes: Codes, among: Mask, columns: Positions, ball: Ball, method: RegionMethod
     ) -> tuple[Mask, int]:
-        """The positive region on some columns, and how many distances were computed."""
+        """The positive region of some rows and columns, and how many distances were computed."""
         positive, distances = np.zeros_like(self.labelled), 0
-        if method == "auto" and columns and is_tiny(count(self.labelled), len(columns)):
+        if method == "auto" and columns and is_tiny(count(among), len(columns)):
             method = "marked"
         if method == "auto":
             positive, distances = majority_prefilter(
-                self.matrix, codes, self.labelled, np.array(columns, np.int64), ball
+                self.matrix, codes, among, np.array(columns, np.int64), ball
             )
-        if not (rest := self.labelled & ~positive).any():
+        if not (rest := among & ~positive).any():
             return positive, distances
         engine = start_engine(self.matrix, codes, rest, ball, method)
         return positive | engine.positive(rest, columns), distances + engine.distances

@@ -169,6 +169,14 @@ def bounds(refs: References, block: Block, query: int, slot: int) -> tuple[float
 
 
 @inline
+def sure_hits(refs: References, block: Block, query: int, first: int) -> int:
+    """Return the lanes whose upper bounds are within a query's limit, unless rows are quantized."""
+    at, lowers = np.uint64(query), load_panel(block.lowers, query * PANEL)
+    uppers = lowers + load_panel(refs.packed.spans, first) + block.queries.spans[at]
+    return 0 if refs.plan.is_quantized else int(uppers <= block.limits[at])
+
+
+@inline
 def to_box(refs: References, block: Block, query: int, first: int, norm: int) -> Lanes:
     """Return the reduced distances of `PANEL` queries from `query` on to a panel's box."""
     rdist, numeric, edges = spread_panel(0.0), refs.plan.numeric, refs.packed.boxes

@@ -60,7 +60,7 @@ def screen(matrix: Floats, spreads: Floats, lists: Rows, passed: Mask, screening
             for i in range(size):
                 for j in range(i):
                     a, b = lists[p, places[i]], lists[p, places[j]]
-                    apart = np.sqrt(pair_rdist(matrix, a, b, Norm.EUCLIDEAN))
+                    apart = np.sqrt(pair_rdist(matrix, a, matrix, b, Norm.EUCLIDEAN))
                     similarities[i, j] = similarities[j, i] = np.exp(-apart * size / spread_sum)
             reach_equilibrium(similarities, shares[:size])
             for i in range(size):

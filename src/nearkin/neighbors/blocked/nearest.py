@@ -1,6 +1,6 @@
-"""Exact nearest-neighbour and range searches by blocked brute force, for where a tree cannot prune.
+"""An exact nearest-neighbour search by blocked brute force, for where a tree cannot prune.
 
-They filter and refine: the bounds rule out most rows, and only the rest get exact
+It filters and refines: the bounds rule out most rows, and only the rest get exact
 distances.
 """
 
@@ -18,9 +18,9 @@ from nearkin.neighbors.blocked.bounds import (
     start_block,
     to_box,
 )
-from nearkin.neighbors.compiler import inline, kernel, lean_kernel
+from nearkin.neighbors.compiler import inline, lean_kernel
 from nearkin.neighbors.kdtree.tree import NO_CLASS
-from nearkin.neighbors.reduced_distance import estimated_rdist, four_rdists, rdist_on
+from nearkin.neighbors.reduced_distance import estimated_rdist, four_rdists
 from nearkin.neighbors.simd import (
     PANEL,
     WIDTH,
@@ -192,37 +192,3 @@ def _refine(
         refined += last + 1
     pending.counts[query] = 0
     return refined
-
-
-@kernel
-def within_in_block(
-    points: Floats,
-    limit: float,
-    ends: Rows,
-    found: Codes,
-    refs: References,
-    block: Block,
-    places: Rows,
-) -> tuple[int, int]:
-    """Add the number of neighbours of the points at these `places` to their entries in `ends`.
-
-    Unless `found` is empty, the neighbours are written there, from where each entry stood. Returns
-    the pairs compared and left open.
-    """
-    n_active, compared, left_open = start_block(refs.plan, points, places, block, limit), 0, 0
-    columns, norm = np.arange(points.shape[1]), refs.plan.norm
-    for first in range(0, len(refs.rows), PANEL):
-        n_hit, pairs = compare(refs, block, n_active, first)
-        compared += pairs
-        for query in block.hit_queries[:n_hit]:
-            hits, place = block.hits[query], places[query]
-            while hits:
-                slot = first + lowest_lane(hits)
-                hits, row = hits & (hits - 1), refs.rows[slot]
-                is_sure = bounds(refs, block, query, slot)[1] <= limit
-                left_open += not is_sure
-                if is_sure or rdist_on(points[place], refs.matrix[row], columns, norm) <= limit:
-                    if len(found):
-                        found[ends[place]] = row
-                    ends[place] += 1
-    return compared, left_open
