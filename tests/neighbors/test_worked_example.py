@@ -20,7 +20,7 @@ def test_the_eight_distances_in_order_and_the_flags(monkeypatch):
     buckets = scans.bucket_numbers(X, BALL)
     order, trace = np.argsort(buckets, kind="stable"), []
 
-    def traced_total(x, i, j, norm):
+    def traced_total(x, i, _, j, norm):
         total = ((x[i] - x[j]) ** 2).sum()
         trace.append((order[i] + 1, order[j] + 1, round(total**0.5, 2)))
         return total

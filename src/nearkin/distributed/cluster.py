@@ -6,7 +6,7 @@ and recompute it when a worker dies.
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 from operator import getitem
 from typing import Any
 
@@ -40,7 +40,8 @@ class Cluster(Runner):
                 "pass X.compute() if the table fits in memory."
             ) from None
         running = self.client.scheduler_info()["workers"].values()
-        self.threads = max(1, sum(worker["nthreads"] for worker in running))
+        owners = [[at] for at, threads in self.client.nthreads().items() for _ in range(threads)]
+        self.threads, self._turns = max(1, len(owners)), cycle(owners or [[]])
         per_thread = [
             (worker["memory_limit"] - _IDLE_WORKER_BYTES) // worker["nthreads"]
             for worker in running
@@ -79,6 +80,14 @@ class Cluster(Runner):
             task, *map(list, each), pure=False, priority=next(self._priorities), **shared
         )
         return futures
+
+    def spread(self, task: Task, items: Iterable[Any]) -> list[Future]:
+        """Like `map`, but on the threads in turn. Dask may put all the tasks on one worker."""
+        priority, submit = next(self._priorities), partial(self.client.submit, pure=False)
+        return [
+            submit(task, item, priority=priority, workers=owner, allow_other_workers=True)
+            for item, owner in zip(items, self._turns, strict=False)
+        ]
 
     def split(self, pairs: list[Future]) -> tuple[list[Future], list[Future]]:
         """Split futures of pairs into futures of the first items and futures of the second."""

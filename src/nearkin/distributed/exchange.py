@@ -16,6 +16,7 @@ from nearkin.schema.partitions import Future, joined
 
 Message = tuple[np.ndarray, ...]  # each row's destination, then any arrays with an entry per row
 _MAX_FANOUT = 16  # more destinations take several stages, or there would be a task for every pair
+_BATCHES_PER_THREAD, _SMALL_BYTES = 16, 2**23
 
 
 def exchange(
@@ -36,7 +37,7 @@ def exchange(
     positions = [(whole, branch) for whole in split for branch in range(fanout)]
     pieces = cluster.map(getitem, *zip(*positions, strict=True))
     if stages == 1:
-        return cluster.map(joined, [pieces[branch::fanout] for branch in range(fanout)])
+        return cluster.spread(joined, [pieces[branch::fanout] for branch in range(fanout)])
     measured = cluster.map(_sizes_of, split)
     del split, positions
     piece_sizes, arrived = np.array(cluster.gather(measured)), []
@@ -52,8 +53,12 @@ def _size_of(message: Message) -> int:
 
 
 def _batches(cluster: Cluster, messages: list[Future], sizes: list[int]) -> list[list[Future]]:
-    """Group consecutive messages into batches that fit one task and keep every thread busy."""
-    capacity = min(cluster.shard_bytes, sum(sizes) // cluster.threads + 1)
+    """Group consecutive messages into batches that fit one task and keep every thread busy.
+
+    A batch's messages must first move to one worker, so only small or very many ones are grouped.
+    """
+    share = sum(sizes) // cluster.threads + 1
+    capacity = min(cluster.shard_bytes, share, max(share // _BATCHES_PER_THREAD, _SMALL_BYTES))
     batches: list[list[Future]] = []
     filled = math.inf
     for message, size in zip(messages, sizes, strict=True):

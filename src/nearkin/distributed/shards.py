@@ -15,7 +15,7 @@ from nearkin.neighbors.conflicts.engine import Positions
 from nearkin.sampling import sample_rows
 from nearkin.schema.partitions import Future, Task, joined
 
-_ROWS_WORTH_A_THREAD = 20_000
+_ROWS_WORTH_A_THREAD, _ROWS_WORTH_A_SECOND_SHARD = 20_000, 500_000
 _SAMPLED_PER_SHARD, _SAMPLED_IN_ALL = 128, 8192
 _MINORITY_PER_SHARD = 16
 _ROWS_PER_BROADCAST_ROW = 50
@@ -89,7 +89,8 @@ class Shards:
         `sizes`.
         """
         rows, width = int(sizes.sum()), sample.matrix.shape[1]
-        busy = min(cluster.threads, rows // _ROWS_WORTH_A_THREAD)
+        each = 2 if rows > _ROWS_WORTH_A_SECOND_SHARD * cluster.threads else 1  # evens out the load
+        busy = min(each * cluster.threads, rows // _ROWS_WORTH_A_THREAD)
         needed = max(busy, -(-rows // cluster.rows_per_shard(width)))
         partitioner = Partitioner.of(sample.matrix, sample.rows, list(columns) or [0], needed)
         weights = (sizes * row_bytes(width)).tolist()

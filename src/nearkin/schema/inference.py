@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from nearkin.arrays import Rows
+from nearkin.arrays import Floats, Rows
 from nearkin.errors import InputError
 from nearkin.io.names import counted
 from nearkin.schema.case_variants import CaseVariants
@@ -204,8 +204,8 @@ def _read(
     if job.schema and declared.case == "merge":
         schema = schema.with_merged_case()
     is_as_scanned = not (job.schema or variants.has_merged or statistics.constants)
-    if table.in_memory and (doubts or is_as_scanned):
-        rows = _scanned_rows(statistics, schema, list(inferred))
+    if statistics.has_values and (doubts or is_as_scanned):
+        rows = _scanned_rows(statistics, schema, list(inferred), list(classes))
     else:
         rows = _transformed_rows(table, schema, labels, list(classes))
 
@@ -297,14 +297,19 @@ class _Rows(NamedTuple):
     columns: tuple[Column, ...]
 
 
-def _scanned_rows(statistics: ColumnStatistics, schema: Schema, places: list[int]) -> _Rows:
-    """In memory, the pass that gathered the statistics encoded the rows as `transform` would."""
-    [scanned] = statistics.partitions
-    values = scanned.values
-    if len(places) < values.shape[1]:
-        values = values.take(np.array(places, np.int64), axis=1)
+def _scanned_rows(
+    statistics: ColumnStatistics, schema: Schema, places: list[int], classes: list[Any]
+) -> _Rows:
+    """The pass that gathered the statistics encoded the rows as `transform` would."""
+
+    def values_of(part: Any) -> Floats:
+        values: Floats = part.values
+        return values if len(places) == values.shape[1] else values.take(np.array(places, int), 1)
+
+    runner, parts = statistics.table.runner, statistics.partitions
+    codes = runner.map(lambda part: part.labels and part.labels.among(classes), parts)
     extremes = Extremes._make(each[places] for each in statistics.extremes)
-    return _Rows([values], [scanned.codes], extremes, schema.columns)
+    return _Rows(runner.map(values_of, parts), codes, extremes, schema.columns)
 
 
 def _transformed_rows(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from nearkin.arrays import Codes, Floats, Mask, Rows, count
+from nearkin.arrays import Floats, Mask, Rows, count
 from nearkin.errors import InputError
 from nearkin.schema import conversion
 from nearkin.schema.columns import (
@@ -79,12 +79,12 @@ class _Summary(NamedTuple):
 
 
 class _Scanned(NamedTuple):
-    """A partition under its own categories. Only a table in memory keeps its values and codes."""
+    """A partition under its own categories. It keeps no values if other partitions have theirs."""
 
     summary: _Summary
     categories: CategoryCounts
     values: Floats | None
-    codes: Codes | None
+    labels: Labels | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +141,13 @@ class ColumnStatistics:
     @cached_property
     def height(self) -> int:
         return int(self.sizes.sum())
+
+    @property
+    def has_values(self) -> bool:
+        """Whether all partitions kept their values."""
+        return self.table.in_memory or all(
+            set(each.categories) <= {LABEL} for each in self.summaries
+        )
 
     @property
     def labelled_sizes(self) -> Rows:
@@ -235,7 +242,7 @@ def _scan(
     names: list[Name],
     given: Mapping[Name, Column],
     origins: dict[int, int],
-    keep_values: bool,
+    is_whole_table: bool,
     table: RawTable,
     labels: Labels | None,
 ) -> _Scanned:
@@ -267,9 +274,9 @@ def _scan(
         infinity=divmod(int(np.isinf(values).argmax()), len(names)) if is_infinite else None,
         label_kind=labels.numbers if labels else "",
     )
-    if not keep_values:
+    if categories and not is_whole_table:
         return _Scanned(summary, counts, None, None)
-    return _Scanned(summary, counts, values, labels.codes if labels else None)
+    return _Scanned(summary, counts, values, labels)
 
 
 def _convert(

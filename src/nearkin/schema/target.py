@@ -122,7 +122,8 @@ class Labels(NamedTuple):
         code = {label: number for number, label in enumerate(classes)}
         by_case = {folded(label): code[label] for label in classes if isinstance(label, str)}
         own = [code[label] if label in code else by_case[folded(label)] for label in self.sizes]
-        return np.array([*own, UNLABELLED], np.int32)[self.codes]
+        is_same = own == list(range(len(own)))
+        return self.codes if is_same else np.array([*own, UNLABELLED], np.int32)[self.codes]
 
 
 def lined_up(y: Any, cells: RawTable | None) -> RawTable:
