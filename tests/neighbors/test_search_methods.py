@@ -18,8 +18,10 @@ from nearkin.neighbors.conflicts import search as conflict_search
 from nearkin.neighbors.conflicts.majority_prefilter import majority_prefilter
 from nearkin.neighbors.conflicts.tree_engine import start_engine
 from nearkin.neighbors.cost_model import BlockCost
+from nearkin.neighbors.kdtree.splits import in_kd_order
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import MISSING_CODE, Ball, Norm, difference, encode_categories
+from nearkin.neighbors.top_k import TopK
 
 WAYS = ["scan", "tree", "blocks", "bytes", "boxes", "bytes and boxes", "bytes that give way"]
 
@@ -175,6 +177,47 @@ def test_the_data_decide_the_way(shape, hidden, factor, in_blocks):
     ):
         nearkin.positive_region(X * factor, y, scale=None)
     assert (region.called, radius.called) == (in_blocks, in_blocks)
+
+
+@settings(max_examples=150)
+@given(hostile)
+def test_purities(choice):
+    rng, norm, way = np.random.default_rng(choice[0]), *choice[1:]
+    matrix = hostile_matrix(rng, rng.choice([9, 400]), rng.choice([1, 3, 40]))
+    codes = rng.integers(0, rng.choice([2, 30]), len(matrix)).astype(np.int32)
+    rdists, queried = rdists_between(matrix, matrix, norm), rng.random(len(matrix)) < 0.8
+    limit, out = rng.choice(rdists[0]), np.ones(len(matrix))
+    queried[0], near = True, rdists <= limit
+    with by(way), workers.started(2):
+        Lookup(matrix, codes=codes).write_purities(queried, Ball(int(norm), np.inf, limit), out)
+    expected = (near & (codes[:, None] == codes)).sum(axis=1) / near.sum(axis=1)
+    assert np.array_equal(out, np.where(queried, expected, 1))
+
+
+@pytest.mark.skipif(not plan.can_quantize(64), reason="the processor has no products of bytes")
+@pytest.mark.parametrize(("spread", "is_tight"), [(1, True), (1e-2, False)])
+def test_bytes_give_way_to_float32_only_where_they_leave_many_pairs_open(spread, is_tight):
+    rng = np.random.default_rng(0)
+    matrix = rng.normal(size=(3, 64))[rng.integers(3, size=3000)]
+    matrix += spread * rng.normal(size=matrix.shape)
+    with patch.object(bounds, "_run_while_tight", wraps=bounds._run_while_tight) as runs:
+        Lookup(matrix).nearest(matrix, 5, Norm.EUCLIDEAN)
+    plans = [call.args[4].is_quantized for call in runs.call_args_list]
+    assert plans == ([True] if is_tight else [True, False])
+
+
+@pytest.mark.parametrize("categories", [0, 3])
+def test_boxes_spare_most_pairs_and_ordering_ends_on_ties_and_infinities(categories):
+    rng = np.random.default_rng(0)
+    codes = encode_categories(rng.integers(0, 3, (8000, categories)))
+    matrix = np.column_stack([rng.integers(0, 9, (8000, 4 - categories)) / 9, codes])
+    with by("boxes"):
+        compared = Lookup(matrix).fill(TopK.empty(8000, 5), matrix, np.full(8000, -2, np.int32), 0)
+    assert compared < 0.2 * 8000**2
+    matrix[::2, 0], keys = np.inf, np.arange(8000) // 3000
+    order = in_kd_order(matrix, np.arange(8000), np.arange(4), keys)
+    assert np.array_equal(np.sort(order), np.arange(8000))
+    assert np.array_equal(keys[order], keys)
 
 
 def test_blocks_compare_a_pair_once_and_none_within_a_class():

@@ -96,31 +96,25 @@ class Lookup:
 
         return compared + sum(workers.run(add, len(points), first=256))
 
-    def in_tree_order(self, rows: Rows) -> Rows:
-        """Sort some of the indexed rows by leaf, so that near rows follow each other."""
-        ordered = (self._merged if self.rare_categories else self).tree()[0].rows
-        return ordered[np.isin(ordered, rows, kind="table")]
-
     def count_within(self, points: Floats, ball: Ball) -> Rows:
         """Count the rows within the radius of each point."""
         counts = np.zeros(len(points), np.int64)
         self._range_search(points, ball, counts)
         return counts
 
-    def purities(self, rows: Rows, ball: Ball) -> Floats:
-        """Return, for some indexed rows, the share of their neighbours that have their class."""
+    def write_purities(self, queried: Mask, ball: Ball, out: Floats) -> None:
+        """Write, for the queried rows, the share of their neighbours that have their class."""
+        by_leaf = self.tree()[0].rows  # so that near points follow each other
+        rows = by_leaf[queried[by_leaf]]
         points, classes = self.matrix[rows], self.codes[rows]
         sizes, own = np.zeros((2, len(rows)), np.int64)
         self._range_search(points, ball, sizes, classes=classes, own=own)
         if not own.any():  # A tree counts whole nodes, so it needs each class by itself.
-            for members, asked in zip(
-                _by_class(self.codes[self.rows]), _by_class(classes), strict=False
-            ):
-                if len(asked):
-                    own[asked] = Lookup(self.matrix[self.rows[members]]).count_within(
-                        points[asked], ball
-                    )
-        return own / sizes
+            groups = zip(_by_class(self.codes[self.rows]), _by_class(classes), strict=False)
+            for members, asked in (group for group in groups if len(group[1])):
+                alone = Lookup(self.matrix[self.rows[members]])
+                own[asked] = alone.count_within(points[asked], ball)
+        out[rows] = own / sizes
 
     def within(self, points: Floats, ball: Ball, counts: Rows) -> Codes:
         """List the rows within the radius of the first point, then of the second, and so on.
@@ -242,7 +236,8 @@ class Lookup:
 
 def _by_class(codes: Codes) -> list[Rows]:
     """The positions that hold class 0, those that hold class 1, and so on."""
-    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    narrow = codes.astype(np.min_scalar_type(codes.max()))  # which NumPy sorts by radix
+    return np.split(np.argsort(narrow, kind="stable"), np.bincount(codes).cumsum()[:-1])
 
 
 @lean_kernel

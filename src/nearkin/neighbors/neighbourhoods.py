@@ -20,7 +20,7 @@ from nearkin.neighbors.top_k import TopK
 
 _SAMPLED_LEAVES = 8
 _SLOW = 8e-7  # seconds for a row and a candidate, which is about what a `Lookup` takes at best
-_FEWEST_SHARED = 2  # columns
+_FEWEST_SHARED, _FEW_ROWS = 2, 3000  # Few rows share a traversal even on fewer columns.
 _MOST_ROWS_FOR_A_THREAD = 50_000  # Threads share a larger search, which keeps Ctrl-C quick.
 
 
@@ -86,14 +86,14 @@ class Neighbourhoods:
 
         if not self.undecided.any():
             return out
-        if len(self.columns) < _FEWEST_SHARED:
+        if len(self.columns) < _FEWEST_SHARED and rows > _FEW_ROWS:
             if count > 1 and rows <= _MOST_ROWS_FOR_A_THREAD:
                 workers.run(one_by_one, count, at_once=True)
             else:
                 one_by_one(0, count)
             return out
         shared = _Traversal(self, self.matrix, self.columns, self.candidates, is_counting, out)
-        if (each := shared.estimate_seconds() / count) > _SLOW * rows:
+        if rows > _FEW_ROWS and (each := shared.estimate_seconds() / count) > _SLOW * rows:
             began = perf_counter()
             one_by_one(0, 1)
             if count == 1 or perf_counter() - began < each:
@@ -113,9 +113,7 @@ class Neighbourhoods:
 
     def _count(self, matrix: Floats, out: Floats) -> None:
         """The same for the `purities`."""
-        lookup = Lookup(matrix, codes=self.codes)
-        rows = lookup.in_tree_order(np.flatnonzero(self.undecided))
-        out[0, rows] = lookup.purities(rows, self.ball)
+        Lookup(matrix, codes=self.codes).write_purities(self.undecided, self.ball, out[0])
 
 
 class _Traversal:

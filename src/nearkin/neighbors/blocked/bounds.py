@@ -141,7 +141,7 @@ def start_block(plan: PackingPlan, matrix: Floats, rows: Rows, block: Block, lim
     for query in range(len(rows)):
         words = queries.words[query * words_per_row(plan) :]
         pack_row(plan, matrix[rows[query]], queries, query, values, words, 1)
-        for k in range(plan.numeric if plan.has_boxes else 0):
+        for k in range(len(plan.columns) if plan.has_boxes else 0):
             queries.boxes[k * BLOCK + query] = values[k]
         block.active[query] = query
         set_limit(plan, block, query, limit)
@@ -179,18 +179,16 @@ def sure_hits(refs: References, block: Block, query: int, first: int) -> int:
 @inline
 def to_box(refs: References, block: Block, query: int, first: int, norm: int) -> Lanes:
     """Return the reduced distances of `PANEL` queries from `query` on to a panel's box."""
-    rdist, numeric, edges = spread_panel(0.0), refs.plan.numeric, refs.packed.boxes
-    for k in range(numeric):
-        values, at = (
-            load_panel(block.queries.boxes, k * BLOCK + query),
-            first // PANEL * 2 * numeric + k,
-        )
-        diff = values - min(max(values, edges[np.uint64(at)]), edges[np.uint64(at + numeric)])
-        rdist = (
-            add_product(rdist, diff, diff)
-            if norm == _EUCLIDEAN
-            else add_column(rdist, abs(diff), norm)
-        )
+    rdist, width, edges = spread_panel(0.0), len(refs.plan.columns), refs.packed.boxes
+    for k in range(width):
+        values, at = load_panel(block.queries.boxes, k * BLOCK + query), first // PANEL * 2 * width
+        diff = values - min(max(values, edges[np.uint64(at + k)]), edges[np.uint64(at + width + k)])
+        if k >= refs.plan.numeric:  # A category code is within 1 of everything.
+            rdist = add_column(rdist, min(abs(diff), np.float32(1)), norm)
+        elif norm == _EUCLIDEAN:
+            rdist = add_product(rdist, diff, diff)
+        else:
+            rdist = add_column(rdist, abs(diff), norm)
     return rdist
 
 

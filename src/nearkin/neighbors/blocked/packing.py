@@ -52,8 +52,8 @@ class BlockedRows(NamedTuple):
         Of a quantized row: the unit of its integers, its greatest possible distance from the real
         row, and the bits of the integer sum that cancels a query's `BIAS`.
     boxes
-        For each panel the lowest values of the numeric columns, and then the highest. For queries,
-        their values in those columns, column by column.
+        For each panel the lowest values of the columns, and then the highest. For queries, their
+        values, column by column.
     """
 
     words: Singles
@@ -69,7 +69,7 @@ class BlockedRows(NamedTuple):
         memory = aligned(slots * (5 + len(plan.columns)), np.float32)
         offsets, *terms = memory[: 5 * slots].reshape(5, slots)
         offsets[:] = np.nan  # An empty slot is never a hit.
-        edges = np.zeros(boxes * plan.numeric * plan.has_boxes, np.float32)
+        edges = np.zeros(boxes * len(plan.columns) * plan.has_boxes, np.float32)
         return cls._make([memory[5 * slots :], offsets, *terms, edges])
 
     @classmethod
@@ -108,14 +108,14 @@ def _pack_panels(
 ) -> None:
     width, values, words = words_per_row(plan), scratch[0], scratch[1]
     for panel in range(first, last):
-        lows = panels.boxes[2 * panel * plan.numeric :]
-        highs, start = lows[plan.numeric :], panel * PANEL
+        lows = panels.boxes[2 * panel * len(plan.columns) :]
+        highs, start = lows[len(plan.columns) :], panel * PANEL
         for lane in range(PANEL):
             if start + lane < len(rows):
                 pack_row(plan, matrix[rows[start + lane]], panels, start + lane, values, words, 0)
             for word in range(width):
                 panels.words[np.uint64(start * width + word * PANEL + lane)] = words[word]
-            for k in range(plan.numeric if plan.has_boxes else 0):
+            for k in range(len(plan.columns) if plan.has_boxes else 0):
                 lows[k] = min(lows[k], values[k]) if lane else values[k]
                 highs[k] = max(highs[k], values[k]) if lane else values[k]
 
@@ -144,7 +144,7 @@ def pack_row(
         value = row[plan.columns[k]]
         is_code = _is_exact_code(value)
         diff = 1.0 if is_code else min(abs(value - plan.centre[k]), _CLIP)
-        words[k - shift] = value if is_code else value - plan.centre[k]
+        words[k - shift] = values[k] = value if is_code else value - plan.centre[k]
         coded_squares, norm1 = coded_squares + diff * diff, norm1 + diff
     margin = plan.error * ((squares + coded_squares if is_product else norm1) + LEAST_SIZE)
     if squares + coded_squares > MOST_SQUARES:  # Too large for float32: its bounds decide nothing.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows, slices
+from nearkin.arrays import Floats, Rows
+from nearkin.neighbors import workers
 from nearkin.neighbors.cosine_index import CosineIndex, cosine_distances
 from nearkin.neighbors.metric import Norm, decode_categories
 from nearkin.neighbors.simd import Singles
@@ -14,7 +15,7 @@ from nearkin.neighbors.weighted_euclidean import few_nearest, keep_smallest, squ
 from nearkin.sampling import farthest_first
 from nearkin.schema.text.tfidf import TermMatrix
 
-_PAIRS_AT_ONCE = 1_000_000
+_PAIRS_AT_ONCE = 200_000
 Texts = Mapping[int, TermMatrix]  # by a text column's place: a missing text, then each template
 
 
@@ -84,6 +85,9 @@ class WeightedMetric:
         if not self.texts:
             return few_nearest(tile(rows), points, self.weights, k)
         to_rows, best = self.squares_to(rows), TopK.empty(len(points), k)
-        for some in slices(len(points), _PAIRS_AT_ONCE // len(rows)):
+
+        def look_up(some: slice) -> None:
             keep_smallest(to_rows(points[some]), best.at(some))
+
+        workers.map_blocks(look_up, len(points), _PAIRS_AT_ONCE // len(rows))
         return best.finished(Norm.EUCLIDEAN)
