@@ -54,7 +54,10 @@ def test_both_passes_follow_the_definition(criterion, case, tolerance):
 @given(cases(rows=(60, 400, 900), widths=(3, 5, 18)))
 def test_the_engines_path_and_the_threads_do_not_matter(criterion, case):
     def steps(seconds, threads):
-        with mock.patch.object(neighbourhoods._Traversal, "estimate_seconds", return_value=seconds):
+        with (
+            mock.patch.object(neighbourhoods._Traversal, "estimate_seconds", return_value=seconds),
+            mock.patch.object(neighbourhoods, "_FEW_ROWS", 0 if seconds else 3000),
+        ):
             found = nearkin.reduct(
                 case.X, case.y, criterion=criterion, n_jobs=threads, **case.settings
             )

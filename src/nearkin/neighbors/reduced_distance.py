@@ -78,6 +78,8 @@ def _difference(a: float, b: float) -> float:
 @inline
 def add_difference(rdist: Lanes, values: Lanes, value: float, ball: Ball) -> Lanes:
     """Add to each lane's reduced distance its difference from one value."""
+    if ball.radius < 1 and ball.norm == Norm.EUCLIDEAN:  # the usual case, which gets its own loop
+        return rdist + (values - value) * (values - value)
     diff = abs(values - value)
     if ball.radius >= 1:  # Under a smaller radius, 1 is out of range just as a huge difference is.
         diff = choose(diff < CODE_SPACING, diff, spread(1.0))

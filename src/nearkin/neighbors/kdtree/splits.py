@@ -1,7 +1,8 @@
 """The split rule of the KD-tree.
 
 A node in which one class dominates has that class split off whole. Any other node is split at the
-mean of the column with the greatest weighted variance.
+mean of the column with the greatest weighted variance. Near the leaves the cut is moved a little,
+so that they fill their vectors.
 """
 
 from collections.abc import Callable
@@ -28,7 +29,7 @@ from nearkin.neighbors.simd import (
 
 _SAMPLE = 16
 _BLOCK = 63
-_SMALLEST_CLASS_SPLIT = 8 * WIDTH
+_SMALLEST_CLASS_SPLIT = _LARGEST_FILLED = 8 * WIDTH
 _CELLS_WORTH_A_THREAD, _ROW_AS_CELLS = 2**19, 40
 
 
@@ -63,20 +64,20 @@ def split_rows(
 
     The cuts include both ends, at depth 0.
     """
-    split = partial(_split_ranges, matrix.ravel(), codes, weights)
+    split = partial(_split_ranges, matrix.ravel(), codes, weights, False)
     slots = _split_in_rounds(split, rows, np.array([0, len(rows)]), len(weights), WIDTH)
     cuts = np.flatnonzero(slots.is_cut)
     return cuts, slots.depths[cuts], slots.columns[cuts]
 
 
 def in_kd_order(matrix: Floats, rows: Rows, columns: Rows, keys: Rows | None = None) -> Rows:
-    """Reorder rows so that each run of `PANEL` is a leaf of a KD-tree with median splits.
+    """Reorder rows so that each run of `PANEL` is a leaf of a KD-tree.
 
     Rows stay within their runs of equal `keys`.
     """
     weights, rows = np.bincount(columns, minlength=matrix.shape[1]).astype(float), rows.copy()
     cuts = np.r_[0, [] if keys is None else 1 + np.flatnonzero(np.diff(keys)), len(rows)]
-    split = partial(_halve_ranges, matrix.ravel(), weights)
+    split = partial(_split_ranges, matrix.ravel(), np.empty(0, np.int32), weights, True)
     _split_in_rounds(split, rows, cuts.astype(np.int64), len(weights), PANEL)
     return rows
 
@@ -112,6 +113,7 @@ def _split_ranges(
     flat: Floats,
     codes: Codes,
     weights: Floats,
+    for_panels: bool,
     slots: _Slots,
     start: int,
     last: int,
@@ -125,42 +127,59 @@ def _split_ranges(
             start = stop
             continue
         cut, column, pure = start, 0, slots.is_pure[start]
-        if not pure and stop - start >= _SMALLEST_CLASS_SPLIT:
+        if not (pure or for_panels) and stop - start >= _SMALLEST_CLASS_SPLIT:
             majority = _dominant_class(slots.rows, codes, start, stop)
             if majority >= 0:
                 cut, pure = _partition(slots, start, stop, codes, 0, 1, majority, majority), True
                 slots.is_pure[start] = cut == start
         if cut == start:
-            column, mean = _widest_column(flat, slots.rows, weights, start, stop, scratch)
-            cut = _partition(slots, start, stop, flat, column, len(weights), mean, np.inf)
-        if not start < cut < stop:  # identical rows
-            cut = (start + stop) // 2
+            cut, column = _split_at(flat, weights, slots, start, stop, for_panels, scratch)
         slots.is_cut[cut], slots.columns[cut], slots.is_pure[cut] = True, column, pure
         slots.depths[cut] = max(slots.depths[start], slots.depths[stop]) + 1
         slots.ends[start], slots.ends[cut] = cut, stop
 
 
-@lean_kernel
-def _halve_ranges(
-    flat: Floats, weights: Floats, slots: _Slots, start: int, last: int, size: int, scratch: Floats
-) -> None:
-    """The same, but cut by quickselect at the multiple of `PANEL` that is nearest the middle."""
-    while start < last:
-        stop = slots.ends[start]
-        if stop - start <= size:
-            start = stop
-            continue
-        column, pivot = _widest_column(flat, slots.rows, weights, start, stop, scratch)
-        low, high, middle = start, stop, (start + stop + PANEL) // (2 * PANEL) * PANEL
-        while low < middle < high:
-            cut = _partition(slots, low, high, flat, column, len(weights), pivot, np.inf)
-            if cut == low:  # The pivot is the least value, so its ties go to the front.
-                above = np.nextafter(pivot, np.inf)
-                cut = _partition(slots, low, high, flat, column, len(weights), above, np.inf)
-                cut = cut if low < cut < middle else middle
-            low, high = (cut, high) if cut <= middle else (low, cut)
-            pivot = flat[slots.rows[(low + high) // 2] * len(weights) + column]
-        slots.is_cut[middle], slots.ends[start], slots.ends[middle] = True, middle, stop
+@inline
+def _full_cut(start: int, cut: int, stop: int, for_panels: bool) -> int:
+    """Return the place near a cut at which it fills panels or, in a small range, wastes no leaf."""
+    if for_panels:
+        nearest = (cut + PANEL // 2) // PANEL
+        return min(max(nearest, start // PANEL + 1), (stop - 1) // PANEL) * PANEL
+    if stop - start > _LARGEST_FILLED or (start - cut) % WIDTH + (cut - stop) % WIDTH < WIDTH:
+        return cut
+    up, down = (
+        start + max((cut - start) // WIDTH, 1) * WIDTH,
+        stop - max((stop - cut) // WIDTH, 1) * WIDTH,
+    )
+    return up if abs(up - cut) < abs(down - cut) else down
+
+
+@inline
+def _split_at(
+    flat: Floats,
+    weights: Floats,
+    slots: _Slots,
+    start: int,
+    stop: int,
+    for_panels: bool,
+    scratch: Floats,
+) -> tuple[int, int]:
+    """Partition a range at its widest column's mean, and then by quickselect at the `_full_cut`."""
+    column, pivot = _widest_column(flat, slots.rows, weights, start, stop, scratch)
+    low, high, wanted, is_tie = start, stop, -1, False
+    while wanted < 0 or low < wanted < high:
+        cut = _partition(slots, low, high, flat, column, len(weights), pivot, np.inf)
+        if wanted < 0:
+            wanted = _full_cut(
+                start, cut if start < cut < stop else (start + stop) // 2, stop, for_panels
+            )
+        if is_tie and not low < cut < wanted:  # The rows up to the wanted place are all equal.
+            break
+        is_tie = cut == low
+        low, high = (cut, high) if cut <= wanted else (low, cut)
+        value = flat[slots.rows[min((low + high) // 2, stop - 1)] * len(weights) + column]
+        pivot = np.nextafter(pivot, np.inf) if is_tie else value
+    return wanted, column
 
 
 @inline

@@ -1,6 +1,7 @@
 """What a reduct maximises. Each module here defines a `CRITERION`, which goes by its name."""
 
 import pkgutil
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
@@ -33,6 +34,7 @@ class Criterion(NamedTuple):
 
 
 def criterion_named(name: str) -> Criterion:
-    check_choice("criterion", name, [module.name for module in pkgutil.iter_modules(__path__)])
+    if f"{__name__}.{name}" not in sys.modules:  # Listing the folder is slow beside a small job.
+        check_choice("criterion", name, [module.name for module in pkgutil.iter_modules(__path__)])
     criterion: Criterion = import_module(f"{__name__}.{name}").CRITERION
     return criterion
