@@ -105,7 +105,7 @@ def _round_sizes(rows: int, width: int) -> list[int]:
     work = rows * (width + _ROW_AS_CELLS)
     if work > 8 * _CELLS_WORTH_A_THREAD:
         return [rows * 3 // 5, rows // 12]
-    return [rows // 3] if work > _CELLS_WORTH_A_THREAD else []
+    return [rows // 3] if 4 * work > _CELLS_WORTH_A_THREAD else []
 
 
 @lean_kernel

@@ -22,7 +22,7 @@ from nearkin.neighbors.simd import (
 
 MIXED, NO_CLASS = -1, -2
 UNDERFLOW = 1e-37  # more than float32 can lose near 0
-_CELLS_WORTH_A_THREAD = 2**19
+_CELLS_WORTH_A_THREAD = 2**16
 _CANDIDATE_WEIGHT = 0.003  # in the split rule, where a chosen column weighs 1
 VISIT_STEPS = 6  # what visiting a node costs, in the steps of `cost_model`
 
