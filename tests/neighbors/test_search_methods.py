@@ -231,7 +231,10 @@ def test_blocks_compare_a_pair_once_and_none_within_a_class():
 @given(cases(rows=(200, 400)), st.integers(0, 2**32))
 def test_the_majority_prefilter_passes_only_positive_rows(case, seed):
     case.y = np.where(np.random.default_rng(seed).random(len(case.y)) < 0.98, 9, case.y)
-    with patch("nearkin.neighbors.conflicts.majority_prefilter.build_steps", lambda *_: 1e12):
+    with (
+        patch("nearkin.neighbors.conflicts.majority_prefilter.build_steps", lambda *_: 1e12),
+        patch.object(BlockCost, "min_steps", lambda _: 1e12),
+    ):
         region = nearkin.positive_region(case.X, case.y, **case.settings)
     assert np.array_equal(region.positive, case.positive())
 

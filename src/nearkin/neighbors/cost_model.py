@@ -50,13 +50,14 @@ class BlockCost:
     pairs: float
     rows: int
     width: int
-    make_plan: Callable[[], PackingPlan]
+    make_plan: Callable[[], PackingPlan] | None = None  # `min_steps` needs none
     listed: int = 0  # points × k, in a search for the k nearest rows
     share: float = 1  # of the pairs, which are compared before their rows stop searching
     near: float = 1  # the share of those that the panels' bounding boxes would leave
 
     @cached_property
     def _plain_plan(self) -> PackingPlan:
+        assert self.make_plan
         return self.make_plan()
 
     @property

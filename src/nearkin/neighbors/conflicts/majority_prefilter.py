@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.neighbors import workers
-from nearkin.neighbors.cost_model import build_steps
+from nearkin.neighbors.cost_model import BlockCost, build_steps
 from nearkin.neighbors.kdtree.conflicts import SearchCounts, search_rows
 from nearkin.neighbors.kdtree.traversal import new_packet
 from nearkin.neighbors.kdtree.tree import build_tree, split_weights
@@ -24,7 +24,7 @@ def majority_prefilter(
     """Flag majority-class rows that are sure to be positive. Also return the distances taken.
 
     No row is flagged if a sample shows that the search would cost more than building a tree of the
-    majority, or that many of its rows have a conflict.
+    majority or than brute force, or that many of its rows have a conflict.
     """
     positive, stride = np.zeros(len(codes), np.bool_), 1 + len(codes) // _COUNTED_ROWS
     sizes = np.bincount(codes[::stride][among[::stride]], minlength=1)
@@ -35,6 +35,7 @@ def majority_prefilter(
     rows, others = np.flatnonzero(among & is_dominant), np.flatnonzero(among & ~is_dominant)
     if not len(others):
         return among.copy(), 0
+    blocked = BlockCost(len(rows) * len(others), len(rows), len(columns))
     tree = build_tree(matrix, others, codes, split_weights(matrix.shape[1], columns.tolist()))
     is_open = np.ones(len(tree.classes), np.bool_)
 
@@ -45,7 +46,7 @@ def majority_prefilter(
         )
 
     sample = rows[:: max(_LEAST_STRIDE, len(rows) // _SAMPLED_ROWS)].copy()
-    max_steps = building * len(sample) / len(rows)
+    max_steps = min(building, blocked.min_steps()) * len(sample) / len(rows)
     counts = search(sample, max_steps)
     if counts.steps > max_steps or counts.conflicts > (1 - _DOMINANT) * counts.queried:
         return np.zeros_like(positive), counts.distances
