@@ -23,6 +23,7 @@ class _Instruction(NamedTuple):
 _BY_FEATURE = {
     "+avx512vnni": _Instruction("llvm.x86.avx512.vpdpbusd.512", 16, 128),
     "+avxvnni": _Instruction("llvm.x86.avx512.vpdpbusd.256", 8, 128),
+    "+dotprod": _Instruction("llvm.aarch64.neon.sdot.v4i32.v16i8", 4, 0),
 }
 _FOUND = next((found for name, found in _BY_FEATURE.items() if name in FEATURES), None)
 HAS_BYTE_PRODUCTS, BIAS = (True, _FOUND.bias) if _FOUND else (False, 0)
@@ -36,11 +37,16 @@ def add_byte_products(builder: Any, vector: Any, sums: Any, panel: Any, query: A
     whole, register = (ir.VectorType(INT32, size) for size in (vector.count, _FOUND.lanes))
     sums, panel = builder.bitcast(sums, whole), builder.bitcast(panel, whole)
     query = broadcast(builder, register, builder.bitcast(query, INT32))
+    # LLVM takes x86's bytes as 32-bit lanes, or upgrades a call that gives them so.
+    operand = (
+        register if "x86" in _FOUND.intrinsic else ir.VectorType(ir.IntType(8), 4 * register.count)
+    )
     starts, parts = range(0, whole.count, register.count), []
     for start in starts:
         lanes = register([*range(start, start + register.count)])
         before, values = (builder.shuffle_vector(each, each, lanes) for each in (sums, panel))
-        parts.append(call(builder, _FOUND.intrinsic, register, register, before, query, values))
+        factors = (builder.bitcast(each, operand) for each in (query, values))
+        parts.append(call(builder, _FOUND.intrinsic, register, register, before, *factors))
     while len(parts) > 1:
         both = ir.VectorType(INT32, 2 * parts[0].type.count)
         parts = [*parts[2:], builder.shuffle_vector(*parts[:2], both([*range(both.count)]))]
