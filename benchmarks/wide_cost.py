@@ -12,8 +12,8 @@ from suite import best_time, seconds
 from wide import overlapping_classes
 
 import nearkin
-from nearkin.neighbors.blocked.bounds import BLOCK, Block, References, compare, start_block
-from nearkin.neighbors.blocked.packing import BlockedRows
+from nearkin.neighbors.blocked.bounds import BLOCK, Block, compare, start_block
+from nearkin.neighbors.blocked.packing import References
 from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.metric import Norm
 from nearkin.neighbors.simd import PANEL, add_product, load_panel, store
@@ -33,20 +33,21 @@ def multiply_and_add(cells: np.ndarray) -> None:
 
 
 @numba.njit
-def compare_all(refs: References, block: Block) -> None:
+def compare_all(block: Block) -> None:
     for first in range(0, ROWS, PANEL):
-        compare(refs, block, BLOCK, first)
+        compare(block, BLOCK, first)
 
 
 def share_of_peak(width: int, is_quantized: bool) -> float:
     x, rows = overlapping_classes(ROWS, width, 2)[0], np.arange(ROWS)
     plan = PackingPlan.of(x, rows, np.arange(width), np.zeros(width, bool), Norm.EUCLIDEAN)
     plan = plan._replace(is_quantized=plan.is_quantized and is_quantized)
-    block, refs = Block.sized(plan), References(x, rows, plan, BlockedRows.of(plan, x, rows))
-    start_block(plan, x, np.arange(BLOCK), block, 0.0)
+    refs = References(x, rows, plan)
+    block = Block.against(refs, refs.in_panels())
+    start_block(block, x, np.arange(BLOCK), 0.0)
     cells = np.zeros(2 * PANEL, np.float32)
     peak = min(seconds(lambda: multiply_and_add(cells)) for _ in range(50))
-    tiles = min(seconds(lambda: compare_all(refs, block)) for _ in range(200))
+    tiles = min(seconds(lambda: compare_all(block)) for _ in range(200))
     return (BLOCK * ROWS * width / tiles) / (6 * PANEL * ROUNDS / peak)
 
 

@@ -202,7 +202,7 @@ def test_bytes_give_way_to_float32_only_where_they_leave_many_pairs_open(spread,
     matrix += spread * rng.normal(size=matrix.shape)
     with patch.object(bounds, "_run_while_tight", wraps=bounds._run_while_tight) as runs:
         Lookup(matrix).nearest(matrix, 5, Norm.EUCLIDEAN)
-    plans = [call.args[4].is_quantized for call in runs.call_args_list]
+    plans = [call.args[2].plan.is_quantized for call in runs.call_args_list]
     assert plans == ([True] if is_tight else [True, False])
 
 

@@ -3,8 +3,8 @@ import re
 import numba
 import numpy as np
 
-from nearkin.neighbors.blocked.bounds import Block, References, compare
-from nearkin.neighbors.blocked.packing import BlockedRows
+from nearkin.neighbors.blocked.bounds import Block, compare
+from nearkin.neighbors.blocked.packing import References
 from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.kdtree.conflicts import search_leaves
 from nearkin.neighbors.kdtree.traversal import new_packet
@@ -21,7 +21,6 @@ from nearkin.neighbors.simd import (
     load_panel,
     load_some,
     single,
-    spread,
     spread_panel,
     store,
     store_some,
@@ -33,7 +32,7 @@ def test_lanes_agree_with_numpy():
     def compute(a, out):
         x, y = load(a, 1), load_some(a, 20, 0b111)
         store(out, 0, min(max(abs(x - y) * x + 0.25, 0.1), x))
-        store_some(out, WIDTH, 0b101, choose(0b1, x, spread(7.0)))
+        store_some(out, WIDTH, 0b101, choose(0b1, x, 7.0))
         return x <= y, x < 0.0, x > y, x != x
 
     a, out = np.random.default_rng(0).normal(size=23), np.zeros(WIDTH + 3)
@@ -48,7 +47,7 @@ def test_singles_agree_with_numpy():
     @numba.njit
     def compute(a, wide, out):
         x = load_panel(a, 1)
-        store(out, 0, add_product(spread_panel(2.0), x, a[0]) / np.float32(4))
+        store(out, 0, add_product(spread_panel(2.0), x, a[0]) / 4.0)
         return x > np.float32(0), greatest(single(load(wide, 0)))
 
     rng = np.random.default_rng(0)
@@ -88,10 +87,6 @@ def test_the_compiled_traversal_does_its_arithmetic_on_whole_vectors_only():
 def test_so_does_a_tile():
     matrix, rows = np.eye(3), np.arange(3)
     plan = PackingPlan.of(matrix, rows, rows, np.zeros(3, bool), Norm.EUCLIDEAN)
-    arguments = (
-        References(matrix, rows, plan, BlockedRows.of(plan, matrix, rows)),
-        Block.sized(plan),
-        0,
-        0,
-    )
-    assert arithmetic_of(compare, *arguments) == {f"<{PANEL} x float>"}
+    refs = References(matrix, rows, plan)
+    block = Block.against(refs, refs.in_panels())
+    assert arithmetic_of(compare, block, 0, 0) == {f"<{PANEL} x float>"}

@@ -17,26 +17,20 @@ _FEWEST_BUCKETS = 4095  # so that most terms find theirs empty, which the proces
 _POSTING = np.dtype([("term", "i4"), ("owner", "u4"), ("weight", "f8")])
 
 
-class _Vectors(NamedTuple):
-    """The arrays of a CSR matrix."""
-
-    indptr: Any
-    indices: Any
-    data: Floats
-
-
 class CosineIndex(NamedTuple):
     """Some rows of a CSR matrix, by term.
 
     Attributes
     ----------
+    vectors
+        The matrix's `indptr`, `indices` and `data`.
     starts, postings
         The postings of the terms whose lowest bits are b run from `starts[b]` to `starts[b + 1]`.
     owners
         For each indexed row, its number in the postings, which is shared if a row is listed twice.
     """
 
-    vectors: _Vectors
+    vectors: tuple[Any, Any, Floats]
     starts: Rows
     postings: Any
     owners: Rows
@@ -46,7 +40,7 @@ class CosineIndex(NamedTuple):
         distinct, owners = np.unique(rows, return_inverse=True)
         size = int((matrix.indptr[distinct + 1] - matrix.indptr[distinct]).sum())
         starts = np.zeros(2 ** max(size, _FEWEST_BUCKETS).bit_length() + 2, np.int64)
-        vectors = _Vectors(matrix.indptr, matrix.indices, matrix.data)
+        vectors = matrix.indptr, matrix.indices, matrix.data
         index = cls(vectors, starts, np.empty(size, _POSTING), owners)
         _fill(index, distinct)
         return index

@@ -1,6 +1,7 @@
 """Exact nearest-neighbour and range searches, by a KD-tree or by blocked brute force."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.neighbors import workers
-from nearkin.neighbors.blocked.bounds import Block, References, run_blocks
-from nearkin.neighbors.blocked.nearest import NearestSearch, nearest_in_block
+from nearkin.neighbors.blocked.bounds import Block, run_blocks
+from nearkin.neighbors.blocked.nearest import nearest_in_block
+from nearkin.neighbors.blocked.packing import References
 from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.blocked.ranges import RangeSearch, within_in_block
 from nearkin.neighbors.compiler import lean_kernel
@@ -22,9 +24,8 @@ from nearkin.neighbors.metric import Ball, coded_columns
 from nearkin.neighbors.rare_categories import RareCategories, add_category_matches
 from nearkin.neighbors.reduced_distance import pair_rdist
 from nearkin.neighbors.simd import WIDTH
-from nearkin.neighbors.top_k import TopK, insert
+from nearkin.neighbors.top_k import NearestSearch, TopK, insert
 
-_NO_CODES, _NO_COUNTS = np.empty(0, np.int32), np.empty(0, np.int64)
 _SAMPLED_POINTS = 16
 _PANELS_OVER_LEAVES = 3  # the pairs that the boxes of panels leave, over those that a tree does
 
@@ -38,7 +39,7 @@ class _Search(NamedTuple):
         Takes the slice and whether this is a dry run, which only measures. Returns the steps taken
         and the pairs compared.
     by_blocks
-        Takes the packed rows, a thread's block and the points' places, as a task of `run_blocks`.
+        Takes a thread's block and the points' places, as a task of `run_blocks`.
     norm, limit
         The norm and, in a range search, the reduced radius.
     group_size
@@ -48,7 +49,7 @@ class _Search(NamedTuple):
     """
 
     by_tree: Callable[[slice, bool], tuple[int, int]]
-    by_blocks: Callable[[References, Block, Rows], tuple[int, int]]
+    by_blocks: Callable[[Block, Rows], tuple[int, int]]
     norm: int
     limit: float = 0
     group_size: int = 1
@@ -85,21 +86,22 @@ class Lookup:
 
     def fill(self, best: TopK, points: Floats, excluded: Codes, norm: int) -> int:
         """Run the search of `nearest` into empty lists. Return the number of pairs compared."""
+        search = NearestSearch(points, excluded, self.codes, best)
         if not (rare := self.rare_categories):
-            return self._fill(best, points, excluded, norm)
-        compared = self._merged._fill(best, rare.merged(points, 1), excluded, norm)
+            return self._fill(search, norm)
+        compared = self._merged._fill(search._replace(points=rare.merged(points, 1)), norm)
 
         def add(start: int, stop: int) -> int:
-            part = slice(start, stop)
-            queries = points[part], rare.categories_in(points[part]), excluded[part], best.at(part)
-            return add_category_matches(rare, self.matrix, self.codes, norm, *queries)
+            some = search.at(slice(start, stop))
+            categories = rare.categories_in(some.points)
+            return add_category_matches(rare, some, categories, self.matrix, norm)
 
         return compared + sum(workers.run(add, len(points), first=256))
 
     def count_within(self, points: Floats, ball: Ball) -> Rows:
         """Count the rows within the radius of each point."""
         counts = np.zeros(len(points), np.int64)
-        self._range_search(points, ball, counts)
+        self._range_search(RangeSearch(points, ball, counts))
         return counts
 
     def write_purities(self, queried: Mask, ball: Ball, out: Floats) -> None:
@@ -108,7 +110,9 @@ class Lookup:
         rows = by_leaf[queried[by_leaf]]
         points, classes = self.matrix[rows], self.codes[rows]
         sizes, own = np.zeros((2, len(rows)), np.int64)
-        self._range_search(points, ball, sizes, classes=classes, own=own)
+        self._range_search(
+            RangeSearch(points, ball, sizes, codes=self.codes, classes=classes, own=own)
+        )
         if not own.any():  # A tree counts whole nodes, so it needs each class by itself.
             groups = zip(_by_class(self.codes[self.rows]), _by_class(classes), strict=False)
             for members, asked in (group for group in groups if len(group[1])):
@@ -122,7 +126,7 @@ class Lookup:
         `counts` comes from `count_within`, so that the caller can refuse too large an answer.
         """
         starts, found = counts.cumsum() - counts, np.empty(counts.sum(), np.int32)
-        self._range_search(points, ball, starts, found)
+        self._range_search(RangeSearch(points, ball, starts, found))
         return found
 
     def tree(self) -> tuple[Tree, Rows, Rows]:
@@ -152,43 +156,36 @@ class Lookup:
     def _is_coded(self) -> Mask:
         return coded_columns(self.matrix)
 
-    def _fill(self, best: TopK, points: Floats, excluded: Codes, norm: int) -> int:
+    def _fill(self, search: NearestSearch, norm: int) -> int:
+        points = search.points
         if is_tiny(max(len(points), len(self.rows)), points.shape[1]):
-            _nearest_by_scan(self.matrix, self.rows, self.codes, points, excluded, norm, best)
+            _nearest_by_scan(self.matrix, self.rows, search, norm)
             return len(points) * len(self.rows)
 
         def by_tree(part: slice, is_dry_run: bool) -> tuple[int, int]:
             tree, lowest, _ = self.tree()
-            out = best.at(part).copy() if is_dry_run else best.at(part)
-            stack = np.empty((3, tree.height + WIDTH))
-            return nearest_in_tree(tree, lowest, points[part], excluded[part], norm, out, stack)
+            some, stack = search.at(part), np.empty((3, tree.height + WIDTH))
+            if is_dry_run:
+                some = some._replace(best=deepcopy(some.best))
+            return nearest_in_tree(tree, lowest, some, norm, stack)
 
-        by_blocks = partial(nearest_in_block, NearestSearch(points, excluded, self.codes, best))
-        return self._run(_Search(by_tree, by_blocks, norm, listed=best.rows.size), points)
+        by_blocks = partial(nearest_in_block, search)
+        return self._run(_Search(by_tree, by_blocks, norm, listed=search.best.rows.size), points)
 
-    def _range_search(
-        self,
-        points: Floats,
-        ball: Ball,
-        ends: Rows,
-        found: Codes = _NO_CODES,
-        classes: Codes = _NO_CODES,
-        own: Rows = _NO_COUNTS,
-    ) -> None:
-        """Run a `RangeSearch`. A tree leaves `own` as it is."""
-        points = np.ascontiguousarray(points)
+    def _range_search(self, search: RangeSearch) -> None:
+        """A tree leaves the search's `own` as it is."""
+        points, ball, ends = np.ascontiguousarray(search.points), search.ball, search.ends
 
         def by_tree(part: slice, is_dry_run: bool) -> tuple[int, int]:
             tree, _, sizes = self.tree()
             out = ends[part].copy() if is_dry_run else ends[part]
             packet = new_packet(tree, np.arange(tree.width), ball)
-            steps, pairs = within_in_tree(tree, sizes, packet, points[part], out, found)
+            steps, pairs = within_in_tree(tree, sizes, packet, points[part], out, search.found)
             # Blocks would also compare the rows of the nodes that the tree counts whole.
             counted = int((out - ends[part]).sum()) if is_dry_run else 0
-            return steps * (2 if len(own) else 1), pairs + counted // _PANELS_OVER_LEAVES
+            return steps * (2 if len(search.own) else 1), pairs + counted // _PANELS_OVER_LEAVES
 
-        search = RangeSearch(points, ball.limit, ends, found, self.codes, classes, own)
-        by_blocks = partial(within_in_block, search)
+        by_blocks = partial(within_in_block, search._replace(points=points))
         self._run(_Search(by_tree, by_blocks, ball.norm, ball.limit, WIDTH), points)
 
     def _run(self, search: _Search, points: Floats) -> int:
@@ -208,11 +205,8 @@ class Lookup:
                 rows = self._rows_in_kd_order
             if plan.has_boxes and search.listed:  # A block starts at the panel nearest to it.
                 order = in_kd_order(points, order, plan.columns)
-
-            def task(refs: References, block: Block, part: slice) -> tuple[int, int]:
-                return search.by_blocks(refs, block, order[part])
-
-            return run_blocks(task, size, matrix, rows, plan)
+            refs = References(matrix, rows, plan)
+            return run_blocks(lambda block, part: search.by_blocks(block, order[part]), size, refs)
         self.tree()  # Build it before several threads need it.
         chunk = 4 * search.group_size
         counts = workers.run(lambda a, b: search.by_tree(slice(a, b), False), size, first=chunk)
@@ -241,9 +235,8 @@ def _by_class(codes: Codes) -> list[Rows]:
 
 
 @lean_kernel
-def _nearest_by_scan(
-    matrix: Floats, rows: Rows, codes: Codes, points: Floats, excluded: Codes, norm: int, best: TopK
-) -> None:
+def _nearest_by_scan(matrix: Floats, rows: Rows, search: NearestSearch, norm: int) -> None:
+    points, excluded, codes, best = search
     for point in range(len(points)):
         for row in rows:
             if codes[row] != excluded[point]:

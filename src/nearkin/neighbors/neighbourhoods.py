@@ -1,7 +1,7 @@
 """What a reduct's criteria need to know of each row's neighbourhood, on several sets of columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from time import perf_counter
 from typing import Self
@@ -92,7 +92,7 @@ class Neighbourhoods:
             else:
                 one_by_one(0, count)
             return out
-        shared = _Traversal(self, self.matrix, self.columns, self.candidates, is_counting, out)
+        shared = _Traversal(self, is_counting, out)
         if rows > _FEW_ROWS and (each := shared.estimate_seconds() / count) > _SLOW * rows:
             began = perf_counter()
             one_by_one(0, 1)
@@ -105,7 +105,8 @@ class Neighbourhoods:
     def _find(self, matrix: Floats, out: Floats) -> None:
         """Write the `enemy_distances` on all of a matrix's columns to the first line of `out`."""
         if (last := matrix.shape[1] - 1) < _FEWEST_SHARED:
-            return _Traversal(self, matrix, range(last), [last], False, out).run()
+            alone = replace(self, matrix=matrix, columns=range(last), candidates=[last])
+            return _Traversal(alone, False, out).run()
         lookup = Lookup(matrix, rows := np.flatnonzero(self.undecided), self.codes)
         best = TopK.empty(len(rows), 1, self.ball.limit)
         self.pairs.append(lookup.fill(best, matrix[rows], self.codes[rows], self.ball.norm))
@@ -119,21 +120,12 @@ class Neighbourhoods:
 class _Traversal:
     """A search of one tree for all the candidates, which fills `out`."""
 
-    def __init__(
-        self,
-        near: Neighbourhoods,
-        matrix: Floats,
-        columns: Sequence[int],
-        candidates: Sequence[int],
-        is_counting: bool,
-        out: Floats,
-    ) -> None:
+    def __init__(self, near: Neighbourhoods, is_counting: bool, out: Floats) -> None:
         # Conflicts are symmetric, so only an undecided row can be the enemy of another.
         rows = None if is_counting else np.flatnonzero(near.undecided)
-        weights = split_weights(matrix.shape[1], columns, candidates)
-        self._near, self._tree = near, build_tree(matrix, rows, near.codes, weights)
-        self._columns, self._leaves = np.array(columns, np.int64), len(self._tree.starts) - 1
-        self._question, self._out = (np.array(candidates, np.int64), is_counting), out
+        weights = split_weights(near.matrix.shape[1], near.columns, near.candidates)
+        self._near, self._tree = near, build_tree(near.matrix, rows, near.codes, weights)
+        self._is_counting, self._out, self._leaves = is_counting, out, len(self._tree.starts) - 1
 
     def estimate_seconds(self) -> float:
         """Time a sample of the leaves, once the kernel is loaded."""
@@ -147,7 +139,7 @@ class _Traversal:
 
     def _search(self, start: int, stop: int, stride: int = 1) -> None:
         tree, near, leaves = self._tree, self._near, np.arange(start, stop, stride)
-        packet = new_packet(tree, self._columns, near.ball)
-        tallies = new_tallies(tree, *self._question)
+        packet = new_packet(tree, np.array(near.columns, np.int64), near.ball)
+        tallies = new_tallies(tree, np.array(near.candidates, np.int64), self._is_counting)
         pairs = measure_leaves(tree, packet, tallies, near.undecided, leaves, self._out)
         near.pairs.append(0 if tallies.is_counting else pairs)

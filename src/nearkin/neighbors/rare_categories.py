@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Codes, Floats, Mask, Rows
-from nearkin.neighbors.compiler import kernel
+from nearkin.arrays import Floats, Mask, Rows
+from nearkin.neighbors.compiler import lean_kernel
 from nearkin.neighbors.metric import MISSING_CODE, decode_categories, encode_categories
-from nearkin.neighbors.reduced_distance import rdist_on
-from nearkin.neighbors.top_k import TopK, improve
+from nearkin.neighbors.reduced_distance import pair_rdist
+from nearkin.neighbors.top_k import NearestSearch, improve
 
 _MANY_CATEGORIES, _MOST_ROWS_IF_RARE = 32, 128
 
@@ -81,27 +81,20 @@ class RareCategories(NamedTuple):
         return copy
 
 
-@kernel
+@lean_kernel
 def add_category_matches(
-    rare: RareCategories,
-    matrix: Floats,
-    codes: Codes,
-    norm: int,
-    points: Floats,
-    categories: Rows,
-    excluded: Codes,
-    best: TopK,
+    rare: RareCategories, search: NearestSearch, categories: Rows, matrix: Floats, norm: int
 ) -> int:
     """Offer each point the rows that share a rare category with it, at their true distances.
 
     Returns the number of pairs compared.
     """
-    columns, compared = np.arange(matrix.shape[1]), 0
+    (points, excluded, codes, best), compared = search, 0
     for p in range(len(points)):
         for k in range(len(rare.columns)):
             start, stop = rare.starts[k, categories[p, k]], rare.starts[k, categories[p, k] + 1]
             for row in rare.members[start:stop]:
                 if codes[row] != excluded[p]:
-                    improve(best, p, row, rdist_on(points[p], matrix[row], columns, norm))
+                    improve(best, p, row, pair_rdist(points, p, matrix, row, norm))
                     compared += 1
     return compared

@@ -10,7 +10,7 @@ from typing import Any
 from nearkin.arrays import Floats, Rows
 from nearkin.neighbors.compiler import inline, reordered
 from nearkin.neighbors.metric import CODE_SPACING, Ball, Norm
-from nearkin.neighbors.simd import WIDTH, Lanes, choose, first_lanes, load_some, spread, store
+from nearkin.neighbors.simd import WIDTH, Lanes, choose, first_lanes, load_some, store
 
 
 @inline
@@ -57,8 +57,7 @@ def four_rdists(point: Floats, matrix: Floats, rows: Any, norm: int, terms: Floa
         values, own = matrix[rows[k]], terms[k]
         for at in range(0, len(point), WIDTH):
             lanes = first_lanes(len(point) - at)
-            diff = abs(load_some(values, at, lanes) - load_some(point, at, lanes))
-            diff = choose(diff < CODE_SPACING, diff, spread(1.0))
+            diff = capped(abs(load_some(values, at, lanes) - load_some(point, at, lanes)))
             store(own, at, diff * diff if norm == Norm.EUCLIDEAN else diff)
     # Four independent sums hide the latency of each addition.
     a = b = c = d = 0.0
@@ -76,25 +75,30 @@ def _difference(a: float, b: float) -> float:
 
 
 @inline
+def capped(diff: Lanes) -> Lanes:
+    """Return absolute differences with 1 in the lanes where a category code met another value."""
+    return choose(diff < CODE_SPACING, diff, 1.0)
+
+
+@inline
+def is_usual(ball: Ball) -> bool:
+    """Tell whether plain squares will do. Under a radius of 1, a huge difference is as far as 1."""
+    return ball.radius < 1 and ball.norm == Norm.EUCLIDEAN
+
+
+@inline
 def add_difference(rdist: Lanes, values: Lanes, value: float, ball: Ball) -> Lanes:
     """Add to each lane's reduced distance its difference from one value."""
-    if ball.radius < 1 and ball.norm == Norm.EUCLIDEAN:  # the usual case, which gets its own loop
+    if is_usual(ball):  # It gets its own loop.
         return rdist + (values - value) * (values - value)
     diff = abs(values - value)
-    if ball.radius >= 1:  # Under a smaller radius, 1 is out of range just as a huge difference is.
-        diff = choose(diff < CODE_SPACING, diff, spread(1.0))
-    return add_column(rdist, diff, ball.norm)
+    return add_column(rdist, capped(diff) if ball.radius >= 1 else diff, ball.norm)
 
 
 @inline
 def add_range_distance(rdist: Lanes, values: Lanes, low: float, high: float, ball: Ball) -> Lanes:
     """Add to each lane a lower bound on its difference from any value from `low` to `high`."""
     diff = abs(values - min(max(values, low), high))
-    if ball.radius >= 1:
-        # A range that holds a category code is within 1 of everything.
-        diff = (
-            min(diff, 1.0)
-            if high >= CODE_SPACING
-            else choose(diff < CODE_SPACING, diff, spread(1.0))
-        )
+    if ball.radius >= 1:  # A range that holds a category code is within 1 of everything.
+        diff = min(diff, 1.0) if high >= CODE_SPACING else capped(diff)
     return add_column(rdist, diff, ball.norm)

@@ -52,10 +52,6 @@ def _bytes_to_alignment(values: NDArray[np.uint8], step: int) -> int:
     return -np.int64(values.ctypes.data) % step  # type: ignore[return-value]
 
 
-def _load(builder: Any, vector: Any, data: Any, at: Any) -> Any:
-    return builder.load(address(builder, vector, data, at), align=4)
-
-
 @instruction(lambda value: Vector(value, WIDTH)(value))
 def spread(builder: Any, vector: Any, value: Any) -> Any:
     """`spread(number)` broadcasts a number to `WIDTH` lanes."""
@@ -71,13 +67,13 @@ def spread_panel(builder: Any, vector: Any, value: Any) -> Any:
 @instruction(lambda array, at: Vector(array.dtype, WIDTH)(array, _INT))
 def load(builder: Any, vector: Any, data: Any, at: Any) -> Any:
     """`load(array, at)` reads `WIDTH` values from `at` on, all of which must exist."""
-    return _load(builder, vector, data, at)
+    return builder.load(address(builder, vector, data, at), align=4)
 
 
 @instruction(lambda array, at: Vector(array.dtype, PANEL)(array, _INT))
 def load_panel(builder: Any, vector: Any, data: Any, at: Any) -> Any:
     """`load_panel(array, at)` reads `PANEL` values from `at` on, all of which must exist."""
-    return _load(builder, vector, data, at)
+    return builder.load(address(builder, vector, data, at), align=4)
 
 
 @instruction(lambda array, at, bits: Vector(array.dtype, WIDTH)(array, _INT, _INT))
@@ -113,10 +109,11 @@ def store_some(builder: Any, _: Any, data: Any, at: Any, bits: Any, lanes: Any) 
     call(builder, "llvm.masked.store.{}.p0", vector, ir.VoidType(), *values)
 
 
-@instruction(lambda bits, inside, outside: inside(_INT, inside, inside))
+@instruction(lambda bits, inside, outside: inside(_INT, inside, outside))
 def choose(builder: Any, vector: Any, bits: Any, inside: Any, outside: Any) -> Any:
-    """`choose(bits, a, b)` takes `a` in the lanes in `bits`, and `b` in the others."""
-    return builder.select(lane_mask(builder, vector, bits), inside, outside)
+    """`choose(bits, a, b)` takes `a` in the lanes in `bits`, and else `b`, which may be a float."""
+    mask = lane_mask(builder, vector, bits)
+    return builder.select(mask, inside, broadcast(builder, vector, outside))
 
 
 @instruction(lambda sums, lanes, factor: sums(sums, sums, factor))

@@ -1,8 +1,8 @@
 """A SIMD vector type for Numba, and a way to define instructions on it.
 
-`+`, `-`, `*`, `/`, `abs`, `min` and `max` work lane by lane, and a scalar on the right is broadcast
-to all lanes. A comparison gives a bit mask: an integer with one bit per lane. LLVM maps all this
-onto whatever vector registers the processor has.
+`+`, `-`, `*`, `/`, `abs`, `min` and `max` work lane by lane. A float on the right is rounded to the
+lanes' type and broadcast to all of them. A comparison gives a bit mask: an integer with one bit per
+lane. LLVM maps all this onto whatever vector registers the processor has.
 """
 
 import operator
@@ -61,6 +61,8 @@ def broadcast(builder: Any, vector: Any, value: Any) -> Any:
     """Emit a vector with a scalar in every lane. A vector passes through."""
     if value.type == vector:
         return value
+    if isinstance(value.type, ir.DoubleType) and isinstance(vector.element, ir.FloatType):
+        value = builder.fptrunc(value, vector.element)
     first = builder.insert_element(vector(None), value, INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(INT32, vector.count)(None))
 
@@ -88,7 +90,9 @@ def _binary(function: Any, emit: Callable[[Any, Any, Any], Any], result: Any = N
         return emit(builder, values[0], broadcast(builder, values[0].type, values[1]))
 
     def typer(a: Any, b: Any) -> Any:
-        return (result or a) if isinstance(a, Vector) and b in (a, a.element) else None
+        return (
+            (result or a) if isinstance(a, Vector) and b in (a, a.element, types.float64) else None
+        )
 
     type_callable(function)(lambda context: typer)
     for right in (Vector, types.Float):

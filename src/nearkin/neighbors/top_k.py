@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Codes, Floats, Rows
 from nearkin.neighbors.compiler import inline
 from nearkin.neighbors.metric import Norm
 
@@ -25,14 +25,23 @@ class TopK(NamedTuple):
     def at(self, part: slice) -> "TopK":
         return TopK(self.rows[part], self.rdists[part])
 
-    def copy(self) -> "TopK":
-        return TopK(self.rows.copy(), self.rdists.copy())
-
     def finished(self, norm: int) -> tuple[Rows, Floats]:
         """Return rows and true distances. An unfilled entry has row -1 and an infinite distance."""
         self.rdists[self.rows == NO_ROW] = np.inf
         self.rows[self.rows == NO_ROW] = -1
         return self.rows, np.sqrt(self.rdists) if norm == Norm.EUCLIDEAN else self.rdists
+
+
+class NearestSearch(NamedTuple):
+    """A search that fills the `best` lists of some points. Each skips the rows of one class."""
+
+    points: Floats
+    excluded: Codes
+    codes: Codes  # of the matrix's rows
+    best: TopK
+
+    def at(self, part: slice) -> "NearestSearch":
+        return NearestSearch(self.points[part], self.excluded[part], self.codes, self.best.at(part))
 
 
 @inline

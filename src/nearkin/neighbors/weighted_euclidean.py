@@ -12,12 +12,12 @@ import numpy as np
 from nearkin.arrays import Floats, Rows
 from nearkin.neighbors import workers
 from nearkin.neighbors.compiler import inline, lean_kernel
-from nearkin.neighbors.metric import CODE_SPACING, Norm
+from nearkin.neighbors.metric import Norm
+from nearkin.neighbors.reduced_distance import capped
 from nearkin.neighbors.simd import (
     WIDTH,
     Singles,
     add_product,
-    choose,
     count_lanes,
     first_lanes,
     load,
@@ -30,7 +30,7 @@ from nearkin.neighbors.simd import (
 from nearkin.neighbors.top_k import TopK, insert
 
 _CELLS_AT_ONCE, _PAIRS_AT_ONCE = 65_536, 100_000
-_CODE_SPACING, _ONE, _INFINITY = np.float32(CODE_SPACING), np.float32(1), np.float32(np.inf)
+_INFINITY = np.float32(np.inf)
 
 
 class Tiles(NamedTuple):
@@ -113,8 +113,7 @@ def _all_rdists(
             rdist = spread(np.float32(0))
             for column in range(tiles.width):
                 cells = load(tiles.cells, start * tiles.width + column * WIDTH)
-                diff = abs(cells - points[p, column])
-                diff = choose(diff < _CODE_SPACING, diff, spread(_ONE))
+                diff = capped(abs(cells - points[p, column]))
                 rdist = add_product(rdist, diff * diff, weights[column])
             store_some(rdists, p * tiles.rows + start, first_lanes(tiles.rows - start), rdist)
 

@@ -14,18 +14,22 @@ import numpy as np
 from nearkin.arrays import Floats, Rows
 from nearkin.neighbors import workers
 from nearkin.neighbors.blocked.byte_products import add_byte_products, sums_as_floats
-from nearkin.neighbors.blocked.packing import BlockedRows, new_scratch, pack_row, words_per_row
-from nearkin.neighbors.blocked.plan import PackingPlan
+from nearkin.neighbors.blocked.packing import (
+    BlockedRows,
+    References,
+    new_scratch,
+    pack_row,
+    words_per_row,
+)
 from nearkin.neighbors.compiler import inline, lean_kernel
-from nearkin.neighbors.metric import CODE_SPACING, Norm
-from nearkin.neighbors.reduced_distance import add_column
+from nearkin.neighbors.metric import Norm
+from nearkin.neighbors.reduced_distance import add_column, capped
 from nearkin.neighbors.simd import (
     PANEL,
     Lanes,
     Singles,
     add_product,
     aligned,
-    choose,
     load_panel,
     lowest_lane,
     spread_panel,
@@ -43,6 +47,8 @@ class Block(NamedTuple):
 
     Attributes
     ----------
+    refs, panels
+        The rows that are searched, and the same rows packed.
     queries, scratch
         The packed query rows, and room to pack one.
     limits, reaches, box_limits
@@ -57,6 +63,8 @@ class Block(NamedTuple):
         The queries that have a hit come first in this array.
     """
 
+    refs: References
+    panels: BlockedRows
     queries: BlockedRows
     scratch: Singles
     limits: Singles
@@ -68,123 +76,104 @@ class Block(NamedTuple):
     lowers: Singles
 
     @classmethod
-    def sized(cls, plan: PackingPlan) -> "Block":
-        queries, lowers = BlockedRows.empty(plan, BLOCK, BLOCK), aligned(BLOCK * PANEL, np.float32)
+    def against(cls, refs: References, panels: BlockedRows) -> "Block":
+        queries = BlockedRows.empty(refs.plan, BLOCK, is_query=True)
         limits, lists = np.empty((3, BLOCK), np.float32), np.zeros((3, BLOCK + TILE), np.int64)
-        return cls._make([queries, new_scratch(plan), *limits, *lists, lowers])
+        lowers = aligned(BLOCK * PANEL, np.float32)
+        return cls._make([refs, panels, queries, new_scratch(refs.plan), *limits, *lists, lowers])
 
 
-class References(NamedTuple):
-    """The rows that are searched: the matrix row in each slot, and those rows packed in panels."""
-
-    matrix: Floats
-    rows: Rows
-    plan: PackingPlan
-    packed: BlockedRows
-
-
-Task = Callable[[References, Block, slice], tuple[int, int]]
+Task = Callable[[Block, slice], tuple[int, int]]
 
 
 def run_blocks(
-    task: Task,
-    queries: int,
-    matrix: Floats,
-    rows: Rows,
-    plan: PackingPlan,
-    gives_up: Callable[[], bool] = bool,
+    task: Task, queries: int, refs: References, gives_up: Callable[[], bool] = bool
 ) -> int:
-    """Compare blocks of queries with some `rows` of a matrix, and return the pairs compared.
+    """Compare blocks of queries with the references, and return the pairs compared.
 
     A task returns the pairs that it compared, and those that their bounds left open. If quantized
     rows leave too many open, the rest is done in float32. The first blocks are small for that.
     """
-    small = (0, 2 * TILE, 4 * TILE) if plan.is_quantized else (0,)
+    small = (0, 2 * TILE, 4 * TILE) if refs.plan.is_quantized else (0,)
     edges = [edge for edge in chain(small, range(BLOCK, queries, BLOCK)) if edge < queries]
     parts, compared = [slice(*ends) for ends in pairwise([*edges, queries])], 0
     while parts and not gives_up():
-        counts = _run_while_tight(task, parts, matrix, rows, plan, gives_up)
+        counts = _run_while_tight(task, parts, refs, gives_up)
         parts, compared = parts[len(counts) :], compared + sum(pairs for pairs, _ in counts)
-        plan = plan._replace(is_quantized=False)
+        refs = refs._replace(plan=refs.plan._replace(is_quantized=False))
     return compared
 
 
 def _run_while_tight(
-    task: Task,
-    parts: list[slice],
-    matrix: Floats,
-    rows: Rows,
-    plan: PackingPlan,
-    gives_up: Callable[[], bool],
+    task: Task, parts: list[slice], refs: References, gives_up: Callable[[], bool]
 ) -> list[tuple[int, int]]:
     """Run the task on the first `parts`, and return what it counted on each."""
-    refs = References(matrix, rows, plan, BlockedRows.of(plan, matrix, rows))
-    counts: list[tuple[int, int]] = []
+    panels, counts = refs.in_panels(), list[tuple[int, int]]()
 
     def run(start: int, stop: int) -> float:
-        block = Block.sized(plan)
-        counts.extend(some := [task(refs, block, part) for part in parts[start:stop]])
+        block = Block.against(refs, panels)
+        counts.extend(some := [task(block, part) for part in parts[start:stop]])
         return sum(left_open - _MOST_OPEN * pairs for pairs, left_open in some)
 
     def stops(excess: float) -> bool:
-        return gives_up() or (plan.is_quantized and excess > _MOST_OPEN * len(rows))
+        return gives_up() or (refs.plan.is_quantized and excess > _MOST_OPEN * len(refs.rows))
 
     workers.run(run, len(parts), at_once=True, until=stops)
     return counts
 
 
 @lean_kernel
-def start_block(plan: PackingPlan, matrix: Floats, rows: Rows, block: Block, limit: float) -> int:
+def start_block(block: Block, matrix: Floats, rows: Rows, limit: float) -> int:
     """Make at most `BLOCK` rows the block's queries, and return their number."""
-    queries, values = block.queries, block.scratch[0]
+    plan, queries, values = block.refs.plan, block.queries, block.scratch[0]
     block.box_limits[:] = np.nan
     for query in range(len(rows)):
         words = queries.words[query * words_per_row(plan) :]
-        pack_row(plan, matrix[rows[query]], queries, query, values, words, 1)
+        pack_row(plan, matrix[rows[query]], queries, query, values, words)
         for k in range(len(plan.columns) if plan.has_boxes else 0):
             queries.boxes[k * BLOCK + query] = values[k]
         block.active[query] = query
-        set_limit(plan, block, query, limit)
+        set_limit(block, query, limit)
     return len(rows)
 
 
 @inline
-def set_limit(plan: PackingPlan, block: Block, query: int, limit: float) -> None:
+def set_limit(block: Block, query: int, limit: float) -> None:
     """Let a query want rows up to a reduced distance, or none if that is NaN."""
     at = np.uint64(query)
     block.limits[at], block.reaches[at] = limit, np.sqrt(limit) + block.queries.errors[at]
-    block.box_limits[at] = limit * (1 + plan.error) + block.queries.spans[at]
+    block.box_limits[at] = limit * (1 + block.refs.plan.error) + block.queries.spans[at]
 
 
 @inline
-def bounds(refs: References, block: Block, query: int, slot: int) -> tuple[float, float]:
+def bounds(block: Block, query: int, slot: int) -> tuple[float, float]:
     """Return the lower and upper bound of one of the latest hits. An upper bound may be NaN."""
-    own, theirs, at, other = block.queries, refs.packed, np.uint64(query), np.uint64(slot)
+    own, theirs, at, other = block.queries, block.panels, np.uint64(query), np.uint64(slot)
     lower = np.float64(block.lowers[at * np.uint64(PANEL) + other % np.uint64(PANEL)])
     upper = lower + own.spans[at] + theirs.spans[other]
-    if not refs.plan.is_quantized:
+    if not block.refs.plan.is_quantized:
         return lower, upper
     error = np.float64(own.errors[at]) + theirs.errors[other]
     return max(np.sqrt(max(lower, 0.0)) - error, 0.0) ** 2, (np.sqrt(upper) + error) ** 2
 
 
 @inline
-def sure_hits(refs: References, block: Block, query: int, first: int) -> int:
+def sure_hits(block: Block, query: int, first: int) -> int:
     """Return the lanes whose upper bounds are within a query's limit, unless rows are quantized."""
     at, lowers = np.uint64(query), load_panel(block.lowers, query * PANEL)
-    uppers = lowers + load_panel(refs.packed.spans, first) + block.queries.spans[at]
-    return 0 if refs.plan.is_quantized else int(uppers <= block.limits[at])
+    uppers = lowers + load_panel(block.panels.spans, first) + block.queries.spans[at]
+    return 0 if block.refs.plan.is_quantized else int(uppers <= block.limits[at])
 
 
 @inline
-def to_box(refs: References, block: Block, query: int, first: int, norm: int) -> Lanes:
+def to_box(block: Block, query: int, first: int, norm: int) -> Lanes:
     """Return the reduced distances of `PANEL` queries from `query` on to a panel's box."""
-    rdist, width, edges = spread_panel(0.0), len(refs.plan.columns), refs.packed.boxes
+    rdist, width, edges = spread_panel(0.0), len(block.refs.plan.columns), block.panels.boxes
     for k in range(width):
         values, at = load_panel(block.queries.boxes, k * BLOCK + query), first // PANEL * 2 * width
         diff = values - min(max(values, edges[np.uint64(at + k)]), edges[np.uint64(at + width + k)])
-        if k >= refs.plan.numeric:  # A category code is within 1 of everything.
-            rdist = add_column(rdist, min(abs(diff), np.float32(1)), norm)
+        if k >= block.refs.plan.numeric:  # A category code is within 1 of everything.
+            rdist = add_column(rdist, min(abs(diff), 1.0), norm)
         elif norm == _EUCLIDEAN:
             rdist = add_product(rdist, diff, diff)
         else:
@@ -193,28 +182,28 @@ def to_box(refs: References, block: Block, query: int, first: int, norm: int) ->
 
 
 @lean_kernel
-def compare(refs: References, block: Block, n_active: int, first: int) -> tuple[int, int]:
+def compare(block: Block, n_active: int, first: int) -> tuple[int, int]:
     """Compare the active queries with the panel that begins at slot `first`.
 
     With boxes, those are active that are near its box. Returns the number of queries that have a
     hit, and of pairs compared.
     """
     # Each call is specialised for its constants, so that the inner loops hold no branch.
-    if refs.plan.is_quantized:
-        return _micro_kernel(refs, block, n_active, first, _BYTES)
-    if refs.plan.norm == Norm.MANHATTAN:
-        return _micro_kernel(refs, block, n_active, first, Norm.MANHATTAN.value)
-    if refs.plan.norm == Norm.CHEBYSHEV:
-        return _micro_kernel(refs, block, n_active, first, Norm.CHEBYSHEV.value)
-    return _micro_kernel(refs, block, n_active, first, _EUCLIDEAN)
+    if block.refs.plan.is_quantized:
+        return _micro_kernel(block, n_active, first, _BYTES)
+    if block.refs.plan.norm == Norm.MANHATTAN:
+        return _micro_kernel(block, n_active, first, Norm.MANHATTAN.value)
+    if block.refs.plan.norm == Norm.CHEBYSHEV:
+        return _micro_kernel(block, n_active, first, Norm.CHEBYSHEV.value)
+    return _micro_kernel(block, n_active, first, _EUCLIDEAN)
 
 
 @inline
-def _activate_near(refs: References, block: Block, first: int, norm: int) -> int:
+def _activate_near(block: Block, first: int, norm: int) -> int:
     """Make the queries active that are near a panel's box, and return their number."""
     n_active = 0
     for query in range(0, BLOCK, PANEL):
-        near = to_box(refs, block, query, first, norm) <= load_panel(block.box_limits, query)
+        near = to_box(block, query, first, norm) <= load_panel(block.box_limits, query)
         while near:
             block.active[np.uint64(n_active)] = query + lowest_lane(near)
             near, n_active = near & (near - 1), n_active + 1
@@ -222,13 +211,11 @@ def _activate_near(refs: References, block: Block, first: int, norm: int) -> int
 
 
 @inline
-def _micro_kernel(
-    refs: References, block: Block, n_active: int, first: int, kind: int
-) -> tuple[int, int]:
+def _micro_kernel(block: Block, n_active: int, first: int, kind: int) -> tuple[int, int]:
     """Compare tile after tile with one panel. A tile's sums stay in registers over all columns."""
-    plan, panels, ids, n_hit = refs.plan, refs.packed, block.active, 0
+    plan, panels, ids, n_hit = block.refs.plan, block.panels, block.active, 0
     width, norm = words_per_row(plan), _EUCLIDEAN if kind == _BYTES else kind
-    n_active = _activate_near(refs, block, first, norm) if plan.has_boxes else n_active
+    n_active = _activate_near(block, first, norm) if plan.has_boxes else n_active
     for pad in range(TILE):
         ids[np.uint64(n_active + pad)] = ids[0]
     words, panel = block.queries.words, panels.words[first * width :]
@@ -238,82 +225,70 @@ def _micro_kernel(
         start = load_panel(panels.biases, first) if kind == _BYTES else spread_panel(0.0)
         sums = start, start, start, start, start, start
         for word in range(numeric):
-            sums = _with_word(sums, words, tile, panel, word, width, kind, norm)
+            values = load_panel(panel, word * PANEL)
+            sums = _add_word(sums, tile, (values, words, word, width, kind, norm))
         if kind == _BYTES:
-            sums = _rescaled(sums, block.queries.scales, tile, load_panel(panels.scales, first))
+            sums = _rescale(sums, tile, (block.queries.scales, load_panel(panels.scales, first)))
         for word in range(numeric, width):
-            sums = _with_word(sums, words, tile, panel, word, width, _CODED, norm)
-        n_hit = _record(panels, first, block, tile[0], sums[0], n_hit, True, kind)
-        n_hit = _record(panels, first, block, tile[1], sums[1], n_hit, at + 1 < n_active, kind)
-        n_hit = _record(panels, first, block, tile[2], sums[2], n_hit, at + 2 < n_active, kind)
-        n_hit = _record(panels, first, block, tile[3], sums[3], n_hit, at + 3 < n_active, kind)
-        n_hit = _record(panels, first, block, tile[4], sums[4], n_hit, at + 4 < n_active, kind)
-        n_hit = _record(panels, first, block, tile[5], sums[5], n_hit, at + 5 < n_active, kind)
-    return n_hit, n_active * min(PANEL, len(refs.rows) - first)
+            values = load_panel(panel, word * PANEL)
+            sums = _add_word(sums, tile, (values, words, word, width, _CODED, norm))
+        hits = _record(sums, tile, (block, first, kind))
+        for k in range(TILE):
+            block.hit_queries[np.uint64(n_hit)] = tile[k]
+            n_hit += int((at + k < n_active) & (hits[k] != 0))
+    return n_hit, n_active * min(PANEL, len(block.refs.rows) - first)
 
 
-@inline
-def _rescaled(sums: Any, scales: Singles, tile: Any, panel_scales: Lanes) -> Any:
-    return (
-        sums_as_floats(sums[0]) * panel_scales * scales[np.uint64(tile[0])],
-        sums_as_floats(sums[1]) * panel_scales * scales[np.uint64(tile[1])],
-        sums_as_floats(sums[2]) * panel_scales * scales[np.uint64(tile[2])],
-        sums_as_floats(sums[3]) * panel_scales * scales[np.uint64(tile[3])],
-        sums_as_floats(sums[4]) * panel_scales * scales[np.uint64(tile[4])],
-        sums_as_floats(sums[5]) * panel_scales * scales[np.uint64(tile[5])],
-    )
+def _unrolled(function: Callable[..., Any]) -> Callable[[Any, Any, Any], Any]:
+    """Apply a step to the sums of each query of a tile. A loop would take them out of registers."""
+    step = inline(function)
+
+    @inline
+    def over_tile(sums: Any, tile: Any, shared: Any) -> Any:
+        return (
+            step(sums[0], tile[0], *shared),
+            step(sums[1], tile[1], *shared),
+            step(sums[2], tile[2], *shared),
+            step(sums[3], tile[3], *shared),
+            step(sums[4], tile[4], *shared),
+            step(sums[5], tile[5], *shared),
+        )
+
+    return over_tile
 
 
-@inline
-def _record(
-    panels: BlockedRows,
-    first: int,
-    block: Block,
-    query: int,
+@_unrolled
+def _add_word(
     sums: Lanes,
-    n_hit: int,
-    is_active: bool,
-    kind: int,
-) -> int:
-    """Store a query's lower bounds and hits. Return the new number of queries with a hit."""
-    at = np.uint64(query)
-    lowers = sums + load_panel(panels.offsets, first) + block.queries.offsets[at]
-    reach = load_panel(panels.errors, first) + block.reaches[at]
-    hits = lowers <= (reach * reach if kind == _BYTES else spread_panel(block.limits[at]))
-    store(block.lowers, query * PANEL, lowers)
-    block.hits[at], block.hit_queries[np.uint64(n_hit)] = hits, query
-    return n_hit + int(is_active & (hits != 0))
-
-
-@inline
-def _with_word(
-    sums: Any,
+    query: int,
+    values: Lanes,
     words: Singles,
-    tile: Any,
-    panel: Singles,
     word: int,
     width: int,
     kind: int,
     norm: int,
-) -> Any:
-    values = load_panel(panel, word * PANEL)
-    return (
-        _with(sums[0], values, words[np.uint64(tile[0] * width + word)], kind, norm),
-        _with(sums[1], values, words[np.uint64(tile[1] * width + word)], kind, norm),
-        _with(sums[2], values, words[np.uint64(tile[2] * width + word)], kind, norm),
-        _with(sums[3], values, words[np.uint64(tile[3] * width + word)], kind, norm),
-        _with(sums[4], values, words[np.uint64(tile[4] * width + word)], kind, norm),
-        _with(sums[5], values, words[np.uint64(tile[5] * width + word)], kind, norm),
-    )
-
-
-@inline
-def _with(sums: Lanes, values: Lanes, value: np.float32, kind: int, norm: int) -> Lanes:
+) -> Lanes:
+    value = words[np.uint64(query * width + word)]
     if kind == _BYTES:
         return add_byte_products(sums, values, value)
     if kind == _EUCLIDEAN:
         return add_product(sums, values, value)
     diff = abs(values - value)
-    if kind == _CODED:
-        diff = choose(diff < np.float32(CODE_SPACING), diff, spread_panel(1.0))
-    return add_column(sums, diff, norm)
+    return add_column(sums, capped(diff) if kind == _CODED else diff, norm)
+
+
+@_unrolled
+def _rescale(sums: Lanes, query: int, scales: Singles, panel_scales: Lanes) -> Lanes:
+    return sums_as_floats(sums) * panel_scales * scales[np.uint64(query)]
+
+
+@_unrolled
+def _record(sums: Lanes, query: int, block: Block, first: int, kind: int) -> int:
+    """Store a query's lower bounds and its hits, and return those."""
+    at = np.uint64(query)
+    lowers = sums + load_panel(block.panels.offsets, first) + block.queries.offsets[at]
+    reach = load_panel(block.panels.errors, first) + block.reaches[at]
+    hits = int(lowers <= (reach * reach if kind == _BYTES else spread_panel(block.limits[at])))
+    store(block.lowers, query * PANEL, lowers)
+    block.hits[at] = hits
+    return hits

@@ -8,13 +8,13 @@ import numpy as np
 from nearkin.arrays import Codes, Floats, Mask, Rows, count
 from nearkin.neighbors.blocked.bounds import (
     Block,
-    References,
     bounds,
     compare,
     run_blocks,
     set_limit,
     start_block,
 )
+from nearkin.neighbors.blocked.packing import References
 from nearkin.neighbors.blocked.plan import PackingPlan
 from nearkin.neighbors.compiler import inline, lean_kernel
 from nearkin.neighbors.kdtree.splits import in_kd_order
@@ -65,30 +65,30 @@ def clear_conflicts(
                 queries = in_kd_order(matrix, queries, plan.columns, firsts)
                 refs = in_kd_order(matrix, refs, plan.columns, ranks[codes[refs]])
             task = partial(_search_part, search, queries, firsts)
-            compared += run_blocks(task, len(queries), matrix, refs, plan, gives_up)
+            compared += run_blocks(task, len(queries), References(matrix, refs, plan), gives_up)
     return compared
 
 
 def _search_part(
-    search: BlockedSearch, queries: Rows, firsts: Rows, refs: References, block: Block, part: slice
+    search: BlockedSearch, queries: Rows, firsts: Rows, block: Block, part: slice
 ) -> tuple[int, int]:
-    return _search_block(search, queries[part], refs, firsts[part.start], block)
+    return _search_block(search, queries[part], firsts[part.start], block)
 
 
 @lean_kernel
 def _search_block(
-    search: BlockedSearch, queries: Rows, refs: References, first: int, block: Block
+    search: BlockedSearch, queries: Rows, first: int, block: Block
 ) -> tuple[int, int]:
     """Take one block of queries through the slots from `first` on, until each has a conflict."""
-    positive, compared, left_open = search.positive, 0, 0
-    n_active = start_block(refs.plan, refs.matrix, queries, block, search.limit)
+    refs, positive, compared, left_open = block.refs, search.positive, 0, 0
+    n_active = start_block(block, refs.matrix, queries, search.limit)
     for slot in range(first - first % PANEL, len(refs.rows), PANEL):
-        n_hit, pairs = compare(refs, block, n_active, slot)
+        n_hit, pairs = compare(block, n_active, slot)
         compared, before = compared + pairs, n_active
         for query in block.hit_queries[:n_hit]:
-            left_open += _resolve_hits(search, queries[query], block, query, refs, slot)
+            left_open += _resolve_hits(search, queries[query], block, query, slot)
             if not positive[queries[query]]:
-                set_limit(refs.plan, block, query, np.nan)
+                set_limit(block, query, np.nan)
                 n_active -= 1
         if not n_active:
             break
@@ -101,23 +101,21 @@ def _search_block(
 
 
 @inline
-def _resolve_hits(
-    search: BlockedSearch, row: int, block: Block, query: int, refs: References, first: int
-) -> int:
+def _resolve_hits(search: BlockedSearch, row: int, block: Block, query: int, first: int) -> int:
     """Decide a query's hits by their upper bounds, or else by their exact distances.
 
     Threads only ever clear flags, and only for a conflict, so they cannot undo each other's work.
     Returns how many needed an exact distance.
     """
     codes, columns, limit, positive = search
-    hits, matrix, left_open = block.hits[query], refs.matrix, 0
+    (matrix, rows, plan), hits, left_open = block.refs, block.hits[query], 0
     while hits:
         slot = first + lowest_lane(hits)
-        hits, other = hits & (hits - 1), refs.rows[slot]
+        hits, other = hits & (hits - 1), rows[slot]
         if codes[other] == codes[row] or not (positive[row] or positive[other]):
             continue
-        is_sure = bounds(refs, block, query, slot)[1] <= limit
+        is_sure = bounds(block, query, slot)[1] <= limit
         left_open += not is_sure
-        if is_sure or rdist_on(matrix[row], matrix[other], columns, refs.plan.norm) <= limit:
+        if is_sure or rdist_on(matrix[row], matrix[other], columns, plan.norm) <= limit:
             positive[row] = positive[other] = False
     return left_open

@@ -54,6 +54,8 @@ class BlockedRows(NamedTuple):
     boxes
         For each panel the lowest values of the columns, and then the highest. For queries, their
         values, column by column.
+    is_query
+        Whether these are query rows, which carry the factor −2 of the expansion and the `BIAS`.
     """
 
     words: Singles
@@ -63,25 +65,33 @@ class BlockedRows(NamedTuple):
     errors: Singles
     biases: Singles
     boxes: Singles
+    is_query: bool
 
     @classmethod
-    def empty(cls, plan: PackingPlan, slots: int, boxes: int) -> "BlockedRows":
+    def empty(cls, plan: PackingPlan, slots: int, is_query: bool) -> "BlockedRows":
         memory = aligned(slots * (5 + len(plan.columns)), np.float32)
         offsets, *terms = memory[: 5 * slots].reshape(5, slots)
         offsets[:] = np.nan  # An empty slot is never a hit.
+        boxes = slots if is_query else 2 * slots // PANEL
         edges = np.zeros(boxes * len(plan.columns) * plan.has_boxes, np.float32)
-        return cls._make([memory[5 * slots :], offsets, *terms, edges])
+        return cls._make([memory[5 * slots :], offsets, *terms, edges, is_query])
 
-    @classmethod
-    def of(cls, plan: PackingPlan, matrix: Floats, rows: Rows) -> "BlockedRows":
-        """Pack these rows of a matrix into panels."""
-        count = -(-len(rows) // PANEL)
-        panels = cls.empty(plan, count * PANEL, 2 * count)
+
+class References(NamedTuple):
+    """The rows that are searched: the matrix row in each slot, and how they are packed."""
+
+    matrix: Floats
+    rows: Rows
+    plan: PackingPlan
+
+    def in_panels(self) -> BlockedRows:
+        count = -(-len(self.rows) // PANEL)
+        panels = BlockedRows.empty(self.plan, count * PANEL, is_query=False)
 
         def pack(first: int, last: int) -> None:
-            _pack_panels(plan, matrix, rows, panels, first, last, new_scratch(plan))
+            _pack_panels(self, panels, first, last, new_scratch(self.plan))
 
-        chunk = 1 + _CELLS_WORTH_A_THREAD // PANEL // len(plan.columns)
+        chunk = 1 + _CELLS_WORTH_A_THREAD // PANEL // len(self.plan.columns)
         workers.run(pack, count, first=chunk, at_once=True)
         return panels
 
@@ -98,21 +108,16 @@ def words_per_row(plan: PackingPlan) -> int:
 
 @lean_kernel
 def _pack_panels(
-    plan: PackingPlan,
-    matrix: Floats,
-    rows: Rows,
-    panels: BlockedRows,
-    first: int,
-    last: int,
-    scratch: Singles,
+    refs: References, panels: BlockedRows, first: int, last: int, scratch: Singles
 ) -> None:
+    matrix, rows, plan = refs
     width, values, words = words_per_row(plan), scratch[0], scratch[1]
     for panel in range(first, last):
         lows = panels.boxes[2 * panel * len(plan.columns) :]
         highs, start = lows[len(plan.columns) :], panel * PANEL
         for lane in range(PANEL):
             if start + lane < len(rows):
-                pack_row(plan, matrix[rows[start + lane]], panels, start + lane, values, words, 0)
+                pack_row(plan, matrix[rows[start + lane]], panels, start + lane, values, words)
             for word in range(width):
                 panels.words[np.uint64(start * width + word * PANEL + lane)] = words[word]
             for k in range(len(plan.columns) if plan.has_boxes else 0):
@@ -122,22 +127,16 @@ def _pack_panels(
 
 @lean_kernel
 def pack_row(
-    plan: PackingPlan,
-    row: Floats,
-    out: BlockedRows,
-    slot: int,
-    values: Singles,
-    words: Singles,
-    is_query: int,
+    plan: PackingPlan, row: Floats, out: BlockedRows, slot: int, values: Singles, words: Singles
 ) -> None:
     """Write a row's centred `values` and its `words`, and the terms of its bounds into a slot."""
     squares, norm1, largest = _centre(plan, row, values)
     is_product, coded_squares = plan.norm == Norm.EUCLIDEAN, 0.0
     if plan.is_quantized:
-        squares = _quantize(plan, values, largest, out, slot, words, is_query)
+        squares = _quantize(plan, values, largest, out, slot, words)
     else:
         for at in range(0, plan.numeric, WIDTH):
-            scaled = load(values, at) * np.float32(-2 if is_product and is_query else 1)
+            scaled = load(values, at) * (-2.0 if is_product and out.is_query else 1.0)
             store_some(words, at, first_lanes(plan.numeric - at), scaled)
     shift = len(plan.columns) - words_per_row(plan)
     for k in range(plan.numeric, len(plan.columns)):
@@ -172,13 +171,7 @@ def _centre(plan: PackingPlan, row: Floats, values: Singles) -> tuple[float, flo
 
 @inline
 def _quantize(
-    plan: PackingPlan,
-    values: Singles,
-    largest: float,
-    out: BlockedRows,
-    slot: int,
-    words: Singles,
-    is_query: int,
+    plan: PackingPlan, values: Singles, largest: float, out: BlockedRows, slot: int, words: Singles
 ) -> float:
     """Round values to multiples of 1/127 of the largest. Return the sum of the squares of those."""
     scale = np.float32(max(largest, _LEAST_RANGE) / 127)
@@ -186,12 +179,12 @@ def _quantize(
     for at in range(0, plan.numeric, WIDTH):
         exact = load(values, at) * np.float32(1 / scale)
         whole = rounded(exact)
-        store_bytes(words, at // 4, whole + np.float32(BIAS * is_query))
+        store_bytes(words, at // 4, whole + float(BIAS * out.is_query))
         total, squares = total + whole, add_product(squares, whole, whole)
         residuals = add_product(residuals, exact - whole, exact - whole)
     size = np.float64(sum_of(squares))
     error = np.sqrt(sum_of(residuals)) * (1 + plan.error) + 16 * ROUNDING * (np.sqrt(size) + 1)
-    out.scales[slot], out.errors[slot] = -2 * scale if is_query else scale, scale * error
+    out.scales[slot], out.errors[slot] = -2 * scale if out.is_query else scale, scale * error
     out.biases.view(np.int32)[slot] = -BIAS * int(sum_of(total))
     return float(size * scale * scale)
 

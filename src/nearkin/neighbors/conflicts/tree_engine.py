@@ -25,11 +25,7 @@ _SAMPLE_ABOVE_ROWS = 30_000  # a step on so many rows first ranks its candidates
 
 
 def start_engine(
-    matrix: Floats,
-    codes: Codes,
-    among: Mask,
-    ball: Ball,
-    method: RegionMethod = "auto",
+    matrix: Floats, codes: Codes, among: Mask, ball: Ball, method: RegionMethod = "auto"
 ) -> Engine:
     """Return the engine for a `method`: a `TreeEngine` for "auto", or else a published scan."""
     return (TreeEngine if method == "auto" else Engine)(matrix, codes, among, ball, method)

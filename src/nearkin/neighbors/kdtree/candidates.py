@@ -21,7 +21,7 @@ from nearkin.neighbors.kdtree.traversal import (
 )
 from nearkin.neighbors.kdtree.tree import NO_CLASS, UNDERFLOW, Tree, leaf_count
 from nearkin.neighbors.metric import Ball, Norm
-from nearkin.neighbors.reduced_distance import add_difference
+from nearkin.neighbors.reduced_distance import add_difference, is_usual
 from nearkin.neighbors.simd import (
     WIDTH,
     Lanes,
@@ -136,7 +136,7 @@ def _traverse(tree: Tree, packet: Packet, tallies: Tallies, queried: int, labels
             start = tree.starts[node]
             leaf = _Leaf(start, tree.starts[node + 1] - start, lanes, n_near)
             pairs += count_lanes(lanes) * leaf.size
-            if ball.norm == Norm.EUCLIDEAN and ball.radius < 1:  # Constants spare the branches.
+            if is_usual(ball):  # Constants spare the branches.
                 usual = Ball(Norm.EUCLIDEAN.value, 0.0, ball.limit)
                 _add_leaf(tree, packet, tallies, leaf, labels, usual)
             else:
@@ -175,13 +175,13 @@ def _add_leaf(
             rdist = add_difference(load(packet.rdists, row * WIDTH), values, value, ball)
             if tallies.is_counting:
                 weights = load(tallies.weights, row * WIDTH)
-                total = total + choose(rdist <= ball.limit, weights, spread(0.0))
+                total = total + choose(rdist <= ball.limit, weights, 0.0)
             else:
                 total = min(total, rdist)
         store(tallies.totals, k * WIDTH, total)
         if not tallies.is_counting:  # Nothing beats a distance of 0, however many rows tie with it.
             bound = min(total, ball.limit) * tallies.margin + UNDERFLOW
-            store(tallies.bounds, k * WIDTH, single(choose(total > 0.0, bound, spread(-1.0))))
+            store(tallies.bounds, k * WIDTH, single(choose(total > 0.0, bound, -1.0)))
 
 
 @inline
@@ -195,13 +195,13 @@ def _list_rows(
     n_rows = 0
     for slot in range(leaf.size):
         label, first = tree.labels[np.uint64(leaf.start + slot)], leaf.start * tree.width + slot
-        rdist = choose(load(packet.labels, 0) == label, spread(np.inf), spread(0.0))
+        rdist = choose(load(packet.labels, 0) == label, spread(np.inf), 0.0)
         for column in packet.columns:
             value = tree.cells[np.uint64(first + column * leaf.size)]
             rdist = add_difference(rdist, load(packet.values, column * WIDTH), value, ball)
         store(packet.rdists, n_rows * WIDTH, rdist)
         if tallies.is_counting:
-            weights = choose(labels == label, spread(1.0), spread(float(_ENEMY)))
+            weights = choose(labels == label, spread(1.0), float(_ENEMY))
             store(tallies.weights, n_rows * WIDTH, weights)
         tallies.slots[np.uint64(n_rows)] = slot
         n_rows += (leaf.lanes & (rdist <= ball.limit)) != 0

@@ -170,7 +170,7 @@ def _lanes_near_box(
     tree: Tree, packet: Packet, node: int, rdist: Lanes, lanes: int, positive: LaneBits, alive: Rows
 ) -> int:
     """Return the `lanes` that are near a node's box under a candidate that leaves them positive."""
-    needed, limit = 0, np.float32(packet.box_limit)
+    needed, limit = 0, packet.box_limit
     for k in range(len(alive)):
         near = add_box_distance(tree, packet, node, alive[k], rdist) <= limit
         needed |= near & positive[alive[k]] & lanes
@@ -189,7 +189,7 @@ def _clear_lanes(
     move to the front of `alive`. Returns all lanes that are still positive under some candidate,
     and the number of those candidates.
     """
-    active, survivors, limit = 0, 0, np.float32(packet.box_limit)
+    active, survivors, limit = 0, 0, packet.box_limit
     for k in range(len(alive)):
         column, bits = alive[k], positive[alive[k]]
         lanes = (add_box_distance(tree, packet, leaf, column, rdist) <= limit) & bits & hits

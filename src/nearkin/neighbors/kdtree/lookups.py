@@ -25,18 +25,19 @@ from nearkin.neighbors.simd import (
     spread,
     store,
 )
-from nearkin.neighbors.top_k import TopK, insert, precedes
+from nearkin.neighbors.top_k import NearestSearch, insert, precedes
 
 
 @lean_kernel
 def nearest_in_tree(
-    tree: Tree, lowest: Rows, points: Floats, excluded: Codes, norm: int, best: TopK, stack: Floats
+    tree: Tree, lowest: Rows, search: NearestSearch, norm: int, stack: Floats
 ) -> tuple[int, int]:
     """Fill each point's list by branch and bound, skipping the rows of its `excluded` class.
 
     `lowest` holds each node's lowest row, and `stack` is three lines of scratch space. Returns the
     steps taken and the pairs compared.
     """
+    points, excluded, _, best = search
     nodes, bounds, scratch = stack[0], stack[1], stack[2]
     last, ball = best.rows.shape[1] - 1, Ball(norm, np.inf, np.inf)
     steps = pairs = 0
@@ -121,7 +122,7 @@ def _lanes_covering(tree: Tree, packet: Packet, lanes: int, node: int) -> int:
         diff = max(values - low, spread(high) - values)
         # Unequal codes differ by 1. A box of both codes and numbers gives a number no bound.
         is_one = (values > CODE_SPACING) | -int(low >= CODE_SPACING)
-        diff = choose(diff < CODE_SPACING, diff, choose(is_one, spread(1.0), spread(np.inf)))
+        diff = choose(diff < CODE_SPACING, diff, choose(is_one, spread(1.0), np.inf))
         rdist = add_column(rdist, diff, packet.ball.norm)
         if column % 4 == 3 and not lanes & (rdist <= packet.ball.limit):
             break

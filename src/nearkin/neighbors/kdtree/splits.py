@@ -5,9 +5,8 @@ mean of the column with the greatest weighted variance. Near the leaves the cut 
 so that they fill their vectors.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +30,15 @@ _SAMPLE = 16
 _BLOCK = 63
 _SMALLEST_CLASS_SPLIT = _LARGEST_FILLED = 8 * WIDTH
 _CELLS_WORTH_A_THREAD, _ROW_AS_CELLS = 2**19, 40
+
+
+class _Rule(NamedTuple):
+    """The flat matrix, the columns' weights and the rows' classes, which panels do without."""
+
+    flat: Floats
+    weights: Floats
+    codes: Codes
+    leaf_size: int
 
 
 class _Slots(NamedTuple):
@@ -64,8 +72,8 @@ def split_rows(
 
     The cuts include both ends, at depth 0.
     """
-    split = partial(_split_ranges, matrix.ravel(), codes, weights, False)
-    slots = _split_in_rounds(split, rows, np.array([0, len(rows)]), len(weights), WIDTH)
+    rule = _Rule(matrix.ravel(), weights, codes, WIDTH)
+    slots = _split_in_rounds(rule, rows, np.array([0, len(rows)]))
     cuts = np.flatnonzero(slots.is_cut)
     return cuts, slots.depths[cuts], slots.columns[cuts]
 
@@ -75,28 +83,25 @@ def in_kd_order(matrix: Floats, rows: Rows, columns: Rows, keys: Rows | None = N
 
     Rows stay within their runs of equal `keys`.
     """
-    weights, rows = np.bincount(columns, minlength=matrix.shape[1]).astype(float), rows.copy()
+    weights = np.bincount(columns, minlength=matrix.shape[1]).astype(float)
     cuts = np.r_[0, [] if keys is None else 1 + np.flatnonzero(np.diff(keys)), len(rows)]
-    split = partial(_split_ranges, matrix.ravel(), np.empty(0, np.int32), weights, True)
-    _split_in_rounds(split, rows, cuts.astype(np.int64), len(weights), PANEL)
-    return rows
+    rule = _Rule(matrix.ravel(), weights, np.empty(0, np.int32), PANEL)
+    return _split_in_rounds(rule, rows.copy(), cuts.astype(np.int64)).rows
 
 
-def _split_in_rounds(
-    split: Callable[..., None], rows: Rows, cuts: Rows, width: int, leaf_size: int
-) -> _Slots:
+def _split_in_rounds(rule: _Rule, rows: Rows, cuts: Rows) -> _Slots:
     is_cut, is_pure = np.zeros((2, len(rows) + 1), np.bool_)
     depths, columns = np.zeros((2, len(rows) + 1), np.int32)
     ends, buffer = np.empty((2, len(rows)), np.int64)
     slots = _Slots(rows, is_cut, depths, columns, is_pure, ends, buffer)
     is_cut[cuts], ends[cuts[:-1]] = True, cuts[1:]
-    for size in (*_round_sizes(len(rows), width), leaf_size):
+
+    def split(cuts: Rows, size: int, first: int, last: int) -> None:
+        _split_ranges(rule, slots, cuts[first], cuts[last], size, np.empty(WIDTH))
+
+    for size in (*_round_sizes(len(rows), len(rule.weights)), 0):
         cuts = np.flatnonzero(is_cut)
-
-        def split_ranges(first: int, last: int, cuts: Rows = cuts, size: int = size) -> None:
-            split(slots, cuts[first], cuts[last], max(size, leaf_size), np.empty(WIDTH))
-
-        workers.run(split_ranges, len(cuts) - 1, at_once=True)
+        workers.run(partial(split, cuts, max(size, rule.leaf_size)), len(cuts) - 1, at_once=True)
     return slots
 
 
@@ -110,15 +115,7 @@ def _round_sizes(rows: int, width: int) -> list[int]:
 
 @lean_kernel
 def _split_ranges(
-    flat: Floats,
-    codes: Codes,
-    weights: Floats,
-    for_panels: bool,
-    slots: _Slots,
-    start: int,
-    last: int,
-    size: int,
-    scratch: Floats,
+    rule: _Rule, slots: _Slots, start: int, last: int, size: int, scratch: Floats
 ) -> None:
     """Split the ranges from slot `start` to `last` until none has more than `size` rows."""
     while start < last:
@@ -127,13 +124,13 @@ def _split_ranges(
             start = stop
             continue
         cut, column, pure = start, 0, slots.is_pure[start]
-        if not (pure or for_panels) and stop - start >= _SMALLEST_CLASS_SPLIT:
-            majority = _dominant_class(slots.rows, codes, start, stop)
+        if len(rule.codes) and not pure and stop - start >= _SMALLEST_CLASS_SPLIT:
+            majority = _dominant_class(slots.rows, rule.codes, start, stop)
             if majority >= 0:
-                cut, pure = _partition(slots, start, stop, codes, 0, 1, majority, majority), True
+                cut, pure = _partition(slots, start, stop, rule.codes, 1, majority, majority), True
                 slots.is_pure[start] = cut == start
         if cut == start:
-            cut, column = _split_at(flat, weights, slots, start, stop, for_panels, scratch)
+            cut, column = _split_at(rule, slots, start, stop, scratch)
         slots.is_cut[cut], slots.columns[cut], slots.is_pure[cut] = True, column, pure
         slots.depths[cut] = max(slots.depths[start], slots.depths[stop]) + 1
         slots.ends[start], slots.ends[cut] = cut, stop
@@ -147,37 +144,29 @@ def _full_cut(start: int, cut: int, stop: int, for_panels: bool) -> int:
         return min(max(nearest, start // PANEL + 1), (stop - 1) // PANEL) * PANEL
     if stop - start > _LARGEST_FILLED or (start - cut) % WIDTH + (cut - stop) % WIDTH < WIDTH:
         return cut
-    up, down = (
-        start + max((cut - start) // WIDTH, 1) * WIDTH,
-        stop - max((stop - cut) // WIDTH, 1) * WIDTH,
-    )
+    up = start + max((cut - start) // WIDTH, 1) * WIDTH
+    down = stop - max((stop - cut) // WIDTH, 1) * WIDTH
     return up if abs(up - cut) < abs(down - cut) else down
 
 
 @inline
 def _split_at(
-    flat: Floats,
-    weights: Floats,
-    slots: _Slots,
-    start: int,
-    stop: int,
-    for_panels: bool,
-    scratch: Floats,
+    rule: _Rule, slots: _Slots, start: int, stop: int, scratch: Floats
 ) -> tuple[int, int]:
     """Partition a range at its widest column's mean, and then by quickselect at the `_full_cut`."""
-    column, pivot = _widest_column(flat, slots.rows, weights, start, stop, scratch)
+    column, pivot = _widest_column(rule, slots.rows, start, stop, scratch)
+    keys, width, for_panels = rule.flat[column:], len(rule.weights), not len(rule.codes)
     low, high, wanted, is_tie = start, stop, -1, False
     while wanted < 0 or low < wanted < high:
-        cut = _partition(slots, low, high, flat, column, len(weights), pivot, np.inf)
+        cut = _partition(slots, low, high, keys, width, pivot, np.inf)
         if wanted < 0:
-            wanted = _full_cut(
-                start, cut if start < cut < stop else (start + stop) // 2, stop, for_panels
-            )
+            near = cut if start < cut < stop else (start + stop) // 2
+            wanted = _full_cut(start, near, stop, for_panels)
         if is_tie and not low < cut < wanted:  # The rows up to the wanted place are all equal.
             break
         is_tie = cut == low
         low, high = (cut, high) if cut <= wanted else (low, cut)
-        value = flat[slots.rows[min((low + high) // 2, stop - 1)] * len(weights) + column]
+        value = keys[slots.rows[min((low + high) // 2, stop - 1)] * width]
         pivot = np.nextafter(pivot, np.inf) if is_tie else value
     return wanted, column
 
@@ -197,9 +186,10 @@ def _dominant_class(rows: Rows, codes: Codes, start: int, stop: int) -> int:
 
 @inline
 def _widest_column(
-    flat: Floats, rows: Rows, weights: Floats, start: int, stop: int, scratch: Floats
+    rule: _Rule, rows: Rows, start: int, stop: int, scratch: Floats
 ) -> tuple[int, float]:
     """Return the column of greatest weighted variance in a sample, and its mean."""
+    flat, weights = rule.flat, rule.weights
     width, stride = len(weights), -((start - stop) // _SAMPLE)
     best, best_variance, best_mean, zero = 0, 0.0, 0.0, spread(0.0)
     while stride and not best_variance:
@@ -213,7 +203,7 @@ def _widest_column(
                 # A variance is half a mean squared difference, and categories differ by 1.
                 is_number, count = abs(offset) < CODE_SPACING, count + 1
                 sums = sums + choose(is_number, offset, zero)
-                squares = squares + choose(is_number, offset * offset, spread(0.5))
+                squares = squares + choose(is_number, offset * offset, 0.5)
             variance = (squares - sums * sums * (1 / count)) * load_some(weights, column, lanes)
             widest = greatest(variance)
             if widest > best_variance:
@@ -226,26 +216,19 @@ def _widest_column(
 
 @inline
 def _partition(
-    slots: _Slots,
-    start: int,
-    stop: int,
-    keys: Floats | Codes,
-    offset: int,
-    stride: int,
-    low: float,
-    high: float,
+    slots: _Slots, start: int, stop: int, keys: Any, stride: int, low: float, high: float
 ) -> int:
     """Move the rows whose key is from `low` to `high` to the back, and return where they start.
 
-    The partition is stable and branch-free. A block's comparisons are first gathered as bits, so
-    that no load from memory has to wait for a move.
+    A row's key is `keys[row * stride]`. The partition is stable and branch-free. A block's
+    comparisons are first gathered as bits, so that no load from memory has to wait for a move.
     """
     rows, buffer = slots.rows, slots.buffer
     left = right = start
     for first in range(start, stop, _BLOCK):
         size, front = min(_BLOCK, stop - first), 0
         for k in range(size):
-            key = keys[np.uint64(rows[np.uint64(first + k)] * stride + offset)]
+            key = keys[np.uint64(rows[np.uint64(first + k)] * stride)]
             front |= int((key < low) | (key > high)) << k
         for k in range(size):
             is_front = front >> k & 1

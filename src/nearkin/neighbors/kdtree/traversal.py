@@ -4,15 +4,15 @@ This module has the steps at one node. Subtrees are pruned by their bounding box
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows
 from nearkin.neighbors.compiler import inline
 from nearkin.neighbors.kdtree.tree import UNDERFLOW, VISIT_STEPS, Tree, leaf_count
-from nearkin.neighbors.metric import CODE_SPACING, ROUNDING, Ball, Norm
-from nearkin.neighbors.reduced_distance import add_column, add_difference
+from nearkin.neighbors.metric import ROUNDING, Ball
+from nearkin.neighbors.reduced_distance import add_difference, add_range_distance, is_usual
 from nearkin.neighbors.simd import (
     WIDTH,
     Lanes,
@@ -143,8 +143,8 @@ def push_children(tree: Tree, packet: Packet, lanes: int, node: int, top: int) -
         for k in range(start, done):
             to_far = add_box_distance(tree, packet, far, columns[np.uint64(k)], to_far)
             to_near = add_box_distance(tree, packet, near, columns[np.uint64(k)], to_near)
-        far_lanes &= to_far <= np.float32(packet.box_limit)
-        near_lanes &= to_near <= np.float32(packet.box_limit)
+        far_lanes &= to_far <= packet.box_limit
+        near_lanes &= to_near <= packet.box_limit
     top = _push(packet, top, far, far_lanes, to_far)
     return _push(packet, top, near, near_lanes, to_near), 2 * done + VISIT_STEPS
 
@@ -155,15 +155,10 @@ def add_box_distance(tree: Tree, packet: Packet, node: int, column: int, rdist: 
     values, ball = load(packet.values32, column * WIDTH), packet.ball
     at = 2 * node * tree.width + column
     low, high = tree.boxes32[np.uint64(at)], tree.boxes32[np.uint64(at + tree.width)]
+    if not is_usual(ball):
+        return add_range_distance(rdist, values, low, high, ball)
     diff = values - min(max(values, low), high)
-    if ball.radius < 1 and ball.norm == Norm.EUCLIDEAN:
-        return add_product(rdist, diff, diff)
-    diff, one = abs(diff), spread(np.float32(1))
-    if ball.radius >= 1 and high >= CODE_SPACING:
-        diff = min(diff, one)  # A range that holds a category code is within 1 of everything.
-    elif ball.radius >= 1:
-        diff = choose(diff < np.float32(CODE_SPACING), diff, one)
-    return add_column(rdist, diff, ball.norm)
+    return add_product(rdist, diff, diff)
 
 
 @inline
@@ -188,16 +183,12 @@ def conflicts_in_leaf(tree: Tree, packet: Packet, lanes: int, leaf: int) -> tupl
             for k in range(first, done):
                 column = columns[np.uint64(k)]
                 values = load(tree.cells, start * tree.width + column * size)
-                to_a = add_difference(
-                    to_a, values, packet.values[np.uint64(column * WIDTH + a)], ball
-                )
-                to_b = add_difference(
-                    to_b, values, packet.values[np.uint64(column * WIDTH + b)], ball
-                )
+                to_a = add_difference(to_a, values, _lane_value(packet, a, column), ball)
+                to_b = add_difference(to_b, values, _lane_value(packet, b, column), ball)
             near_a &= to_a <= ball.limit
             near_b &= to_b <= ball.limit
-        store(packet.rdists, a * WIDTH, choose(near_a, to_a, spread(np.inf)))
-        store(packet.rdists, b * WIDTH, choose(near_b, to_b, spread(np.inf)))
+        store(packet.rdists, a * WIDTH, choose(near_a, to_a, np.inf))
+        store(packet.rdists, b * WIDTH, choose(near_b, to_b, np.inf))
         conflicting |= int(near_a != 0) << a | int(near_b != 0) << b
         steps += 2 * done + VISIT_STEPS
     return conflicting, pairs, steps
@@ -210,7 +201,7 @@ def remaining_conflicts(tree: Tree, packet: Packet, lanes: int, leaf: int, colum
     while lanes:
         lane = lowest_lane(lanes)
         lanes &= lanes - 1
-        value = packet.values[np.uint64(column * WIDTH + lane)]
+        value = _lane_value(packet, lane, column)
         rdist = add_difference(load(packet.rdists, lane * WIDTH), values, value, packet.ball)
         conflicting |= int((rdist <= packet.ball.limit) != 0) << lane
     return conflicting
@@ -221,6 +212,11 @@ def leaf_column(tree: Tree, leaf: int, column: int) -> Lanes:
     # Unsigned indices, here and above, spare Numba's test for negative ones.
     start, stop = tree.starts[np.uint64(leaf)], tree.starts[np.uint64(leaf + 1)]
     return load(tree.cells, start * tree.width + column * (stop - start))
+
+
+@inline
+def _lane_value(packet: Packet, lane: int, column: int) -> Any:
+    return packet.values[np.uint64(column * WIDTH + lane)]
 
 
 @inline
