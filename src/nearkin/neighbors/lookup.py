@@ -84,6 +84,15 @@ class Lookup:
         self.fill(best, np.ascontiguousarray(points), classes, int(norm))
         return best.finished(norm)
 
+    def enemy_distances(self, rows: Rows, ball: Ball) -> tuple[Floats, int]:
+        """Return each row's distance to its nearest neighbour of another class, or else infinity.
+
+        Also return the number of pairs compared.
+        """
+        best = TopK.empty(len(rows), 1, ball.limit)
+        compared = self.fill(best, self.matrix[rows], self.codes[rows], ball.norm)
+        return best.finished(ball.norm)[1][:, 0], compared
+
     def fill(self, best: TopK, points: Floats, excluded: Codes, norm: int) -> int:
         """Run the search of `nearest` into empty lists. Return the number of pairs compared."""
         search = NearestSearch(points, excluded, self.codes, best)

@@ -16,7 +16,6 @@ from nearkin.neighbors.kdtree.traversal import new_packet
 from nearkin.neighbors.kdtree.tree import build_tree, split_weights
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import Ball
-from nearkin.neighbors.top_k import TopK
 
 _SAMPLED_LEAVES = 8
 _SLOW = 8e-7  # seconds for a row and a candidate, which is about what a `Lookup` takes at best
@@ -107,10 +106,9 @@ class Neighbourhoods:
         if (last := matrix.shape[1] - 1) < _FEWEST_SHARED:
             alone = replace(self, matrix=matrix, columns=range(last), candidates=[last])
             return _Traversal(alone, False, out).run()
-        lookup = Lookup(matrix, rows := np.flatnonzero(self.undecided), self.codes)
-        best = TopK.empty(len(rows), 1, self.ball.limit)
-        self.pairs.append(lookup.fill(best, matrix[rows], self.codes[rows], self.ball.norm))
-        out[0, rows] = best.finished(self.ball.norm)[1][:, 0]
+        rows = np.flatnonzero(self.undecided)
+        out[0, rows], compared = Lookup(matrix, rows, self.codes).enemy_distances(rows, self.ball)
+        self.pairs.append(compared)
 
     def _count(self, matrix: Floats, out: Floats) -> None:
         """The same for the `purities`."""

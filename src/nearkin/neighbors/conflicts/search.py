@@ -18,7 +18,6 @@ from nearkin.neighbors.kdtree.tree import VISIT_STEPS, Tree
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import Ball, coded_columns
 from nearkin.neighbors.rare_categories import have_many_categories
-from nearkin.neighbors.top_k import NO_ROW, TopK
 
 _SAMPLED_ROWS, _COUNTED_ROWS = 96, 2048
 _PAIRS_PER_VISIT = 40  # that the boxes of panels leave, for each node that a tree search visits
@@ -49,7 +48,9 @@ class ConflictSearch:
         if not n_queried:
             return positive, 0
         if lookup := self._rare_category_lookup(rows, columns):
-            return positive, self._by_nearest_enemy(lookup, positive)
+            distances, compared = lookup.enemy_distances(np.flatnonzero(queried), self.ball)
+            positive[queried] = distances == np.inf
+            return positive, compared
         pairs = self._enemy_pairs(rows) * min(1, 2 * n_queried / len(rows))
         make_plan = partial(self._plan, rows, columns)
         cost, limit = BlockCost(pairs, len(rows), len(columns), make_plan), self.ball.limit
@@ -73,18 +74,6 @@ class ConflictSearch:
             return None
         lookup = Lookup(self.matrix.take(columns, axis=1), rows, self.codes)
         return lookup if lookup.rare_categories else None
-
-    def _by_nearest_enemy(self, lookup: Lookup, positive: Mask) -> int:
-        """Clear the flags of rows whose nearest row of another class is within the radius.
-
-        Returns the number of pairs compared.
-        """
-        rows = np.flatnonzero(positive)
-        enemies = TopK.empty(len(rows), 1, self.ball.limit)
-        queries = lookup.matrix[rows], self.codes[rows]
-        distances = lookup.fill(enemies, *queries, self.ball.norm)
-        positive[rows] = enemies.rows[:, 0] == NO_ROW
-        return distances
 
     def _enemy_pairs(self, rows: Rows) -> float:
         """Estimate how many pairs of these rows differ in class."""
@@ -133,13 +122,12 @@ class _TreeSearch:
     def finish(self) -> tuple[Mask, int]:
         """Search the leaves that are left, and return what `ConflictSearch.run` does."""
         left = np.flatnonzero(self._is_left)
+
+        def search(start: int, stop: int) -> None:
+            self._search_leaves(left[start:stop])
+
         if not self._gives_up():
-            workers.run(
-                lambda a, b: self._search_leaves(left[a:b]),
-                len(left),
-                first=16,
-                until=self._gives_up,
-            )
+            workers.run(search, len(left), first=16, until=self._gives_up)
         positive = positive_rows(self._tree, self._positive, len(self._query.queried))
         return positive, sum(counts.distances for counts in self._chunks)
 
