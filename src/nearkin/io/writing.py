@@ -71,14 +71,19 @@ def write_frame(parts: pl.DataFrame | Iterator[pl.DataFrame], path: str | Path) 
     The rows come whole or in `parts`, which are not all in memory at once. In CSV and TSV, text
     that a spreadsheet would run as a formula gets a leading apostrophe, against CSV injection.
     """
+    import polars as pl
+
     check_table_name(path)
     check_polars_runs()
     parts = parts if isinstance(parts, Iterator) else iter([parts])
-    suffix, first = Path(path).suffix.lower(), next(parts)
+    first, separator = next(parts), "\t" if Path(path).suffix.lower() == ".tsv" else ","
     with _open_atomically(Path(path)) as file:
         if is_for_text(path):
-            for number, part in enumerate(chain([first], parts)):
-                file.write(_delimited(part, suffix, with_header=not number))
+            header = pl.DataFrame([first.columns], orient="row")  # Names may be formulas too.
+            for part in chain([header, first], parts):
+                cells = pl.DataFrame([_csv_column(column) for column in part])
+                cells.write_csv(content := io.BytesIO(), include_header=False, separator=separator)
+                file.write(content.getbuffer())
         elif (second := next(parts, None)) is None:
             first.write_parquet(content := io.BytesIO())
             file.write(content.getbuffer())
@@ -96,32 +101,18 @@ def write_text(text: str, path: str | Path) -> None:
         file.write(text.encode(errors="backslashreplace"))
 
 
-def _delimited(frame: pl.DataFrame, suffix: str, with_header: bool) -> memoryview:
-    import polars as pl
-
-    header = _escape_formulas(pl.Series(frame.columns, dtype=pl.String)).to_frame().transpose()
-    body, content = pl.DataFrame([_csv_column(column) for column in frame]), io.BytesIO()
-    separator = "\t" if suffix == ".tsv" else ","
-    for part in [header, body] if with_header else [body]:
-        part.write_csv(content, include_header=False, separator=separator)
-    return content.getbuffer()
-
-
 def _csv_column(column: pl.Series) -> pl.Series:
     import polars as pl
 
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
-        cells = [None if cell is None else str(cell) for cell in column.to_list()]
-        return _escape_formulas(pl.Series(column.name, cells, dtype=pl.String))
     if column.dtype in (pl.Time, pl.Datetime):  # Polars would pad every fraction with zeros.
         zone = "%z" if getattr(column.dtype, "time_zone", None) else ""
         return column.dt.to_string("%T%.f" if column.dtype == pl.Time else f"%FT%T%.f{zone}")
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return _escape_formulas(column.cast(pl.String)).replace("", None)  # or it would be quoted
-    return column
-
-
-def _escape_formulas(text: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        column = pl.Series(column.name, cells, dtype=pl.String)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.cast(pl.String).replace("", None)  # or it would be quoted
     risky = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
 
