@@ -9,7 +9,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -69,11 +69,6 @@ def _encoding_error(data: bytes, fault: str) -> InputError:
     )
 
 
-def with_line_feeds(data: bytes) -> bytes:
-    """Return text with line ends that Polars knows, since it does not split at CR alone."""
-    return data if b"\n" in data else data.replace(b"\r", b"\n")
-
-
 def lines_of(data: bytes) -> Iterator[str]:
     """Yield the lines of UTF-8 `data`, whichever line ends it has, each ending in a newline."""
     stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
@@ -83,23 +78,17 @@ def lines_of(data: bytes) -> Iterator[str]:
         yield line
 
 
-def overlapping_blocks(data: bytes, overlap: int) -> Iterator[np.ndarray]:
-    """Yield `data` in blocks, each of which also holds the first `overlap` bytes of the next."""
-    codes = np.frombuffer(data, np.uint8)
-    for start in range(0, len(codes) - overlap, SCAN_BLOCK):
-        yield codes[start : start + SCAN_BLOCK + overlap]
+def shifted_blocks(data: bytes, width: int) -> Iterator[list[np.ndarray]]:
+    """Yield every run of `width` bytes, in blocks: their first bytes, their second, and so on."""
+    codes, runs = np.frombuffer(data, np.uint8), len(data) - width + 1
+    for start in range(0, runs, SCAN_BLOCK):
+        yield [codes[start + n : min(start + SCAN_BLOCK, runs) + n] for n in range(width)]
 
 
 def count_of(data: bytes, marks: str) -> int:
     """Count `marks` in `data`, several times faster than `bytes.count`."""
-    total = 0
-    for block in overlapping_blocks(data, len(marks) - 1):
-        length = len(block) - len(marks) + 1
-        found = block[:length] == ord(marks[0])
-        for offset, mark in enumerate(marks[1:], 1):
-            found &= block[offset : offset + length] == ord(mark)
-        total += int(np.count_nonzero(found))
-    return total
+    are_equal = (map(np.equal, block, marks.encode()) for block in shifted_blocks(data, len(marks)))
+    return sum(int(np.count_nonzero(reduce(np.logical_and, each))) for each in are_equal)
 
 
 def _decompress(packed: io.BytesIO, decompress: Callable[[io.BytesIO], Iterator[bytes]]) -> bytes:

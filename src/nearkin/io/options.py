@@ -6,26 +6,11 @@ from typing import Literal, get_args
 
 from nearkin.errors import InputError
 
-Format = Literal[
-    "csv",
-    "parquet",
-    "excel",
-    "arff",
-    "keel",
-    "orange",
-    "mat",
-    "libsvm",
-    "npy",
-    "jsonl",
-    "json",
-    "zeek",
-    "w3c",
-    "log",
-    "feather",
-    "fcs",
-    "h5",
-    "mtx",
+TextFormat = Literal[
+    "csv", "arff", "keel", "orange", "libsvm", "jsonl", "json", "zeek", "w3c", "log", "mtx"
 ]
+BinaryFormat = Literal["parquet", "feather", "excel", "mat", "npy", "fcs", "h5"]
+Format = Literal[TextFormat, BinaryFormat]
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 Case = Literal["merge", "keep"]
@@ -82,22 +67,15 @@ class ReadOptions:
                 flag = "no-header" if value is False else name.replace("_", "-")
                 raise InputError(f"--{flag} does not apply to {what}. Leave it out.")
 
-    def with_dialect(self, delimiter: str, missing: Sequence[str] = ()) -> "ReadOptions":
-        """Return the options with a file's delimiter and its format's words for a missing value."""
-        words = [word for word in missing if word not in self.not_missing]
-        return replace(self, delimiter=delimiter, missing=(*self.missing, *words))
-
-    @property
-    def gives_layout(self) -> bool:
-        """Whether the user has said how delimited text is laid out."""
-        return bool(self.delimiter or self.skip_footer) or (self.header, self.skip) != (None, None)
+    def with_missing(self, *words: str) -> "ReadOptions":
+        """Return the options with a format's own words for a missing value."""
+        added = [word for word in words if word not in self.not_missing]
+        return replace(self, missing=(*self.missing, *added))
 
     @property
     def separator(self) -> str | None:
         """The delimiter as a character."""
-        if self.delimiter is None:
-            return None
-        return DELIMITER_NAMES.get(self.delimiter, self.delimiter)
+        return self.delimiter and DELIMITER_NAMES.get(self.delimiter, self.delimiter)
 
     @property
     def missing_words(self) -> tuple[str, ...]:

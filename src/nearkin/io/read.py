@@ -3,27 +3,17 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.io.decoding import file_bytes
 from nearkin.io.forks import check_polars_runs
-from nearkin.io.formats.parquet import parts_in, read_parquet_folder
-from nearkin.io.names import counted, listed, quoted
+from nearkin.io.names import counted, quoted
 from nearkin.io.options import Format, ReadOptions
 from nearkin.io.parsing.text_table import trimmed
-from nearkin.io.registry import (
-    COMMON_OPTIONS,
-    FIELD_OPTIONS,
-    FORMATS,
-    HDF5_SIGNATURE,
-    detect_format,
-)
-from nearkin.io.single_cell.files import matrices_in
+from nearkin.io.registry import FORMATS, find_reader, honoured_options
 from nearkin.io.table import Table, is_anndata
 
 
@@ -112,11 +102,9 @@ def read_with(path: Path, options: ReadOptions, strict: bool = True) -> Table:
     check_polars_runs()
     name = "standard input" if str(path) == "-" else str(path)
     try:
-        kind, read = _find_reader(path, options)
+        kind, read = find_reader(path, options)
         if strict:
-            for_fields = FIELD_OPTIONS if options.pattern and kind == "log" else ()
-            honoured = COMMON_OPTIONS + FORMATS[kind].options + for_fields
-            options.check_honoured(honoured, f"{kind} files")
+            options.check_honoured(honoured_options(kind, options), f"{kind} files")
         table = _run_reader(kind, read)
     except InputError as error:
         raise InputError(f"Cannot read {name}. {error}") from error
@@ -132,30 +120,11 @@ def _read_anndata(cells: Any, options: ReadOptions) -> Table:
     from nearkin.io.single_cell.ann_data import annotated_table
 
     check_polars_runs()
-    options.check_honoured(COMMON_OPTIONS + FORMATS["h5"].options, "AnnData")
+    options.check_honoured(honoured_options("h5", options), "AnnData")
     try:
         return _finish(annotated_table(cells, options), "memory", options)
     except InputError as error:
         raise InputError(f"Cannot read this AnnData. {error}") from error
-
-
-def _find_reader(path: Path, options: ReadOptions) -> tuple[Format, Callable[[], Table]]:
-    """Return the format of a file or a folder, and the call that reads it."""
-    if path.is_dir():
-        if not (matrices := matrices_in(path)):
-            if parts := parts_in(path):
-                return "parquet", partial(read_parquet_folder, parts, path, options)
-            raise InputError("It is a directory with neither Parquet files nor a 10x matrix.mtx.")
-        if len(matrices) > 1:
-            raise InputError(f"It holds the matrices {listed(matrices)}. Name one.")
-        path /= matrices[0]
-    if options.format in (None, "h5") and path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE:  # Too large to be held twice.
-                return "h5", partial(FORMATS["h5"].read, path, options)
-    kind, data = detect_format(file_bytes(path), path, options)
-    read = partial(FORMATS[kind].read, data, options)
-    return kind, partial(read, path) if kind == "mtx" else read  # Its names are in other files.
 
 
 def _run_reader(kind: Format, read: Callable[[], Table]) -> Table:

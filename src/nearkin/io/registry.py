@@ -6,18 +6,20 @@ A new format needs a reader, an entry in `BINARY_FORMATS` or `TEXT_FORMATS`, and
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from nearkin.errors import InputError
-from nearkin.io.decoding import as_utf8, lines_of
+from nearkin.io.decoding import as_utf8, file_bytes, lines_of
 from nearkin.io.delimited.reader import read_delimited
 from nearkin.io.delimited.records import SAMPLE_ROWS
 from nearkin.io.formats import arff, arrays, excel, fcs, json_records, logs, orange, parquet
 from nearkin.io.formats.log_detection import is_log
+from nearkin.io.names import listed
 from nearkin.io.options import Format, ReadOptions
-from nearkin.io.single_cell.files import read_hdf5, read_matrix_market
+from nearkin.io.single_cell.files import matrices_in, read_hdf5, read_matrix_market
 from nearkin.io.table import Table
 from nearkin.io.writing import holds_review
 
@@ -49,12 +51,12 @@ class FileFormat(NamedTuple):
 
 COMMON_OPTIONS = ("format", "missing", "text", "case")
 _NUMBERS = ("not_missing", "decimal")
-FIELD_OPTIONS = (*_NUMBERS, "dates")  # for the fields that a pattern takes out of a log
-_TEXT = (*FIELD_OPTIONS, "encoding")
+_FIELDS = (*_NUMBERS, "dates")  # for the fields that a pattern takes out of a log
+_TEXT = (*_FIELDS, "encoding")
 _LAYOUT = ("header", "skip", "skip_below", "skip_footer")
 _ARFF = ("not_missing", "dates", "encoding")
 
-HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_HDF5 = b"\x89HDF\r\n\x1a\n"
 BINARY_FORMATS: dict[Format, FileFormat] = {
     "parquet": FileFormat(parquet.read_parquet, _NUMBERS, rb"PAR1[\x00-\x08\x15]"),
     "feather": FileFormat(parquet.read_feather, _NUMBERS, rb"ARROW1\x00\x00"),
@@ -62,7 +64,7 @@ BINARY_FORMATS: dict[Format, FileFormat] = {
     "mat": FileFormat(arrays.read_mat, ("sheet",), rb"MATLAB \d\.\d MAT-file"),
     "npy": FileFormat(arrays.read_npy, (), rb"\x93NUMPY"),
     "fcs": FileFormat(fcs.read_fcs, ("sheet", "as_stored"), rb"FCS\d\.\d {4}[ \d]{8}"),
-    "h5": FileFormat(read_hdf5, ("sheet", "as_stored"), HDF5_SIGNATURE),
+    "h5": FileFormat(read_hdf5, ("sheet", "as_stored"), _HDF5),
 }
 TEXT_FORMATS: dict[Format, FileFormat] = {
     "mtx": FileFormat(read_matrix_market, ("as_stored",), rb"%%MatrixMarket\s"),
@@ -91,7 +93,32 @@ _NOT_TABLES = {
 _HEAD_BYTES = 1 << 20
 
 
-def detect_format(data: bytes, path: Path, options: ReadOptions) -> tuple[Format, bytes]:
+def honoured_options(kind: Format, options: ReadOptions) -> tuple[str, ...]:
+    """Return the names of the options that have an effect on a file of this `kind`."""
+    for_fields = _FIELDS if kind == "log" and options.pattern else ()
+    return COMMON_OPTIONS + FORMATS[kind].options + for_fields
+
+
+def find_reader(path: Path, options: ReadOptions) -> tuple[Format, Callable[[], Table]]:
+    """Return the format of a file or a folder, and the call that reads it."""
+    if path.is_dir():
+        if not (matrices := matrices_in(path)):
+            if parts := parquet.parts_in(path):
+                return "parquet", partial(parquet.read_parquet_folder, parts, path, options)
+            raise InputError("It is a directory with neither Parquet files nor a 10x matrix.mtx.")
+        if len(matrices) > 1:
+            raise InputError(f"It holds the matrices {listed(matrices)}. Name one.")
+        path /= matrices[0]
+    if options.format in (None, "h5") and path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(_HDF5)) == _HDF5:  # Too large to be held twice.
+                return "h5", partial(read_hdf5, path, options)
+    kind, data = _detect_format(file_bytes(path), path, options)
+    read = partial(FORMATS[kind].read, data, options)
+    return kind, partial(read, path) if kind == "mtx" else read  # Its names are in other files.
+
+
+def _detect_format(data: bytes, path: Path, options: ReadOptions) -> tuple[Format, bytes]:
     """Return the format's name and the content, which for a text format is recoded as UTF-8."""
     if re.match(rb"(?s).{257}ustar(\x0000|  \x00)", data):
         raise InputError("It is a tar archive. Unpack it, and name the table or its folder.")
@@ -123,9 +150,9 @@ def _text_format(text: bytes, suffixes: list[str], options: ReadOptions) -> Form
         return "jsonl"
     if name := _by_signature(TEXT_FORMATS, text):
         return name
-    if ".tab" in suffixes and orange.read_header(text):
+    if ".tab" in suffixes and orange.read_header(text)[0]:
         return "orange"
-    if options.gives_layout:
+    if options.delimiter or options.skip_footer or (options.header, options.skip) != (None, None):
         return "csv"
     if logs.W3C_OPENING.match(text):
         return "w3c"

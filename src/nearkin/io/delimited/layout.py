@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 from nearkin.errors import InputError
-from nearkin.io.delimited.records import usual_width
+from nearkin.io.delimited.records import Rows, usual_width
 from nearkin.io.limits import check_shape
 from nearkin.io.names import SPACES, distinct_names
 from nearkin.io.options import ReadOptions
 from nearkin.io.parsing.text_table import Record, ragged_row
 
-Rows = list[list[str]]
 # Looser than the parsers of numbers and dates: it only has to tell values from names.
 VALUE = re.compile(
     r"[-+−(]?[$€£¥]?[-−]?[.,]?\d[\d.,:/'+\-\sTZ]{0,40}([eE][-+]?\d+)?[%$€£)]?|[-+]?[iI]nf"
@@ -37,7 +35,9 @@ class Layout(NamedTuple):
     notes : sequence of str
         What was inferred, in words.
     header : sequence of str
-        The header's cells as they were written, if there is one.
+        The header's cells, if there is one.
+    text : collection of str
+        The columns that the file declares to be text.
     """
 
     names: list[str]
@@ -45,17 +45,17 @@ class Layout(NamedTuple):
     unnamed: Collection[str] = ()
     notes: Sequence[str] = ()
     header: Sequence[str] = ()
+    text: Collection[str] = ()
 
 
 def find_layout(sample: Sequence[Record], options: ReadOptions) -> Layout:
     """Infer the layout from `sample`, the first non-empty rows after any skipped lines."""
     if not sample:
         raise InputError("It has no rows.")
-    width = usual_width(sample)
-    check_shape(1, width)
     lines = [line for line, _ in sample]
     rows = [[cell.strip(SPACES) for cell in cells] for _, cells in sample]
-    missing = set(options.all_missing_words)
+    width, missing = usual_width(rows), set(options.all_missing_words)
+    check_shape(1, width)
     top = _count_title_rows(rows, lines, width, missing) if options.skip is None else 0
     below = rows[top + 1 + options.skip_below :]
     if (first := _fit_header(rows[top], below, width)) is None:
@@ -72,9 +72,7 @@ def find_layout(sample: Sequence[Record], options: ReadOptions) -> Layout:
         notes.append("the header is one name short, so the first column is taken as row names")
     names = distinct_names(first)
     unnamed = [name for name, given in zip(names, first, strict=True) if not given]
-    padded = dict(zip(rows[top], sample[top][1], strict=True))
-    header = [name and padded[name] for name in first]
-    return Layout(names, top + 1 + options.skip_below, unnamed, notes, header)
+    return Layout(names, top + 1 + options.skip_below, unnamed, notes, first)
 
 
 def _fit_header(header: list[str], below: Rows, width: int) -> list[str] | None:
@@ -102,7 +100,7 @@ def _count_title_rows(rows: Rows, lines: list[int], width: int, missing: set[str
     top, header = _first_table_row(rows, width, missing)
     if top == 0:
         return 0
-    above, evidence = rows[:top], _header_evidence(header, rows[top + 1 :], missing)
+    above, evidence = rows[:top], HeaderEvidence(header, rows[top + 1 :], missing)
     are_comments = all(row[0].startswith(("#", "%", "|")) for row in above)
     are_lone_cells = max(sum(map(bool, row)) for row in above) == 1
     are_titles = are_lone_cells and not any(VALUE.fullmatch("".join(row)) for row in above)
@@ -126,13 +124,14 @@ def _first_table_row(rows: Rows, width: int, missing: set[str]) -> tuple[int, li
         if is_half_empty or (header := _fit_header(row, below, width)) is None:
             continue
         may_be_banner = filled[top + 1] > filled[top] or row[0].startswith("#")
-        if not (may_be_banner and len(below[0]) == width and is_clear_header(below, missing)):
+        if not may_be_banner or len(below[0]) != width:
+            return top, header
+        if not HeaderEvidence(below[0], below[1:], missing).is_clear:
             return top, header
     return 0, []
 
 
-@dataclass
-class _HeaderEvidence:
+class HeaderEvidence:
     """Counts of how the cells of a possible header compare with the columns below them.
 
     Attributes
@@ -143,43 +142,25 @@ class _HeaderEvidence:
         The cells above columns of text that do not, and that do, occur again in their column.
     """
 
-    words: int = 0
-    values: int = 0
-    unique: int = 0
-    repeated: int = 0
-
-    @property
-    def is_clear(self) -> bool:
-        return self.words > 0 and self.values == 0
-
-    @property
-    def names_text_columns(self) -> bool:
-        return self.unique > self.repeated and self.values == 0
-
-
-def _header_evidence(header: list[str], below: Rows, missing: Collection[str]) -> _HeaderEvidence:
-    evidence = _HeaderEvidence()
-    body = [row for row in below if len(row) == len(header)]
-    if 2 * body.count(header) < len(body) > ENOUGH:  # The header comes again in joined files.
-        body = [row for row in body if row != header]
-    for name, *cells in zip(header, *body, strict=True):
-        present = [cell for cell in cells if cell not in missing]
-        if name in missing or not present:
-            continue
-        if 2 * sum(map(is_value, present[:20])) > len(present[:20]):
-            is_data = is_value(name) or name in present[1:]
-            evidence.values += is_data
-            evidence.words += not is_data
-        elif name in present:
-            evidence.repeated += 1
-        else:
-            evidence.unique += 1
-    return evidence
-
-
-def is_clear_header(rows: Rows, missing: Collection[str] = ()) -> bool:
-    """Tell whether the first of `rows` has words, and no values, above columns of values."""
-    return _header_evidence(rows[0], rows[1:], missing).is_clear
+    def __init__(self, header: list[str], below: Rows, missing: Collection[str] = ()) -> None:
+        self.words = self.values = self.unique = self.repeated = 0
+        body = [row for row in below if len(row) == len(header)]
+        if 2 * body.count(header) < len(body) > ENOUGH:  # The header comes again in joined files.
+            body = [row for row in body if row != header]
+        for name, *cells in zip(header, *body, strict=True):
+            present = [cell for cell in cells if cell not in missing]
+            if name in missing or not present:
+                continue
+            if 2 * sum(map(is_value, present[:20])) > len(present[:20]):
+                is_data = is_value(name) or name in present[1:]
+                self.values += is_data
+                self.words += not is_data
+            elif name in present:
+                self.repeated += 1
+            else:
+                self.unique += 1
+        self.is_clear = self.words > 0 and self.values == 0
+        self.names_text_columns = self.unique > self.repeated and self.values == 0
 
 
 def is_value(cell: str) -> bool:
@@ -191,7 +172,7 @@ def _is_header(first: list[str], below: Rows, missing: set[str], line: int) -> b
     """Tell whether `first` holds names. A row that could be either is refused."""
     if not below:
         return not any(map(is_value, first))
-    evidence = _header_evidence(first, below, missing)
+    evidence = HeaderEvidence(first, below, missing)
     if evidence.words > evidence.values or evidence.names_text_columns:
         return True
     if evidence.repeated or not evidence.values:

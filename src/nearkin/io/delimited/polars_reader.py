@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.io.decoding import SCAN_BLOCK, count_of, lines_of, overlapping_blocks
+from nearkin.io.decoding import SCAN_BLOCK, count_of, lines_of, shifted_blocks
+from nearkin.io.delimited.layout import Layout
 from nearkin.io.limits import LONGEST_LINE
+from nearkin.io.names import find_name
 from nearkin.io.options import DecimalMark, ReadOptions
-from nearkin.io.parsing.numbers import is_exact
+from nearkin.io.parsing.numbers import is_too_long
 from nearkin.io.parsing.text_table import Record, TextTable, trim_columns
 
 INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,14})")
@@ -51,17 +53,19 @@ class _Body:
             frame = self.split(schema, null_values=nulls or None, decimal_comma=mark == "comma")
         except pl.exceptions.ComputeError:
             return self.split(dict.fromkeys(self.names, pl.String))
-        lossy = [column.name for column in frame if not _is_lossless(column)]
+        # A word such as NaN may have been taken for a float, or a long id for a number.
+        lossy = [c.name for c in frame if c.dtype == pl.Float64 and math.isnan(c.sum())]
+        lossy += [c.name for c in frame if c.dtype == pl.Int64 and is_too_long(c).any()]
         return frame.with_columns(self.text(lossy)) if lossy else frame
 
 
 def read_in_bulk(
-    data: bytes, names: list[str], sample: list[Record], options: ReadOptions, text: Collection[str]
+    data: bytes, layout: Layout, sample: list[Record], options: ReadOptions
 ) -> TextTable | None:
     """Return the rows of data, which start with `sample`, or None if the file is irregular."""
-    separator = options.separator or ","
-    is_even = sample and all(len(row) == len(names) for _, row in sample)
-    if not is_even or not _is_regular(data, separator):
+    names, separator = layout.names, options.separator or ","
+    text = {*layout.text, *(find_name(wanted, names) for wanted in options.text)}
+    if {len(row) for _, row in sample} != {len(names)} or not _is_regular(data, separator):
         return None
     if data.endswith((b"\n\n", b"\n\r\n")):
         data = data.rstrip(b"\r\n")
@@ -87,8 +91,9 @@ def read_in_bulk(
         breaks = _count_in_cells(raw, "\n").to_numpy().astype(np.int64)  # within quoted cells
         lines += np.cumsum(breaks) - breaks
     frame = trim_columns(raw, options.all_missing_words)
-    if _has_null_row(frame):  # A row of NAs is data and an empty row is not, but both are null.
-        return None
+    is_null_row = pl.all_horizontal(pl.all().is_null())
+    if all(column.has_nulls() for column in frame) and frame.select(is_null_row.any()).item():
+        return None  # A row of NAs is data and an empty row is not, but both are null.
     return TextTable(frame, raw, lines, mark=mark, reread=body.text)
 
 
@@ -144,29 +149,15 @@ def _dtype(cells: Sequence[str]) -> type[pl.DataType]:
     return pl.Float64 if is_float else pl.String
 
 
-def _is_lossless(column: pl.Series) -> bool:
-    """Tell that no word such as NaN was taken for a float, and no long id for a number."""
-    if column.dtype == pl.String:
-        return True
-    return not math.isnan(column.sum()) and is_exact(column)
-
-
 def _count_in_cells(frame: pl.DataFrame, mark: str) -> pl.Series:
     """Count `mark` in each row's text cells."""
     counts = pl.col(pl.String).str.count_matches(mark, literal=True)
     return frame.select(pl.sum_horizontal(counts, pl.lit(0))).to_series()
 
 
-def _has_null_row(frame: pl.DataFrame) -> bool:
-    if not all(column.has_nulls() for column in frame):
-        return False
-    return bool(frame.select(pl.all_horizontal(pl.all().is_null()).any()).item())
-
-
 def _may_hold_padded_integers(data: bytes, separator: str) -> bool:
     """Tell whether a cell may start like 007, +7, -07 or -0, which an integer would forget."""
-    for block in overlapping_blocks(data, 3):
-        before, first, second, third = (block[n : len(block) - 3 + n] for n in range(4))
+    for before, first, second, third in shifted_blocks(data, 4):
         starts = (before == ord(separator)) | (before <= ord('"'))  # Spaces, line ends, quotes.
         padded = (first == ord("0")) & (second - ord("0") < 10)
         minus_zero = (first == ord("-")) & (second == ord("0")) & (third != ord("."))

@@ -1,7 +1,7 @@
 """Read CSV and other delimited text, and check the rows of any table that people lay out."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, tee, zip_longest
@@ -15,7 +15,7 @@ from nearkin.io.delimited.layout import Layout, find_layout, is_value
 from nearkin.io.delimited.polars_reader import read_in_bulk
 from nearkin.io.delimited.records import SEPARATORS, find_separator, records_of, sample_of
 from nearkin.io.limits import check_shape
-from nearkin.io.names import counted, find_name, quoted, tidy
+from nearkin.io.names import counted, quoted, tidy
 from nearkin.io.options import ReadOptions
 from nearkin.io.parsing.column_types import infer_types
 from nearkin.io.parsing.text_table import Record, TextTable, stack
@@ -34,50 +34,41 @@ def read_delimited(data: bytes, options: ReadOptions) -> Table:
     skip, separator, notes = min(options.skip or 0, len(data)), options.separator, []
     if not skip and (excel_hint := re.match(rb'"?sep=([\t -!#-~])"?[\r\n]', data)):
         skip, separator = 1, separator or excel_hint[1].decode()
-    check_shape(count_of(data, "\n") or count_of(data, "\r"), 1)
     if separator in (None, ";") and _is_padded(data, skip):
         data, separator = PADDING.sub(b"", data), ";"
         notes.append("without the commas that pad its lines")
     separator = separator or find_separator(data, skip)
     layout = find_layout(sample_of(data, separator, skip), options)
-    if layout.header and separator != " ":
-        layout = layout._replace(header=_padded_header(data, separator, skip, layout))
-    options = options.with_dialect(separator)
-    cells = read_body(data, layout, skip, options)
+    layout = layout._replace(header=_padded_header(data, separator, skip, layout))
+    options = replace(options, delimiter=separator, skip=skip)
+    cells = read_body(data, layout, options)
     notes += [*layout.notes, *_note_empty_rows(data, separator, cells)]
     how = f"split at {SEPARATORS.get(separator, quoted(separator))}"
     return parse_body(cells, layout, options, [how, *notes])
 
 
 def _padded_header(data: bytes, separator: str, skip: int, layout: Layout) -> Sequence[str]:
-    """Return the header with the spaces before its names, which the sample has lost."""
-    wanted = list(map(tidy, layout.header))
+    """Return the header with the spaces around its names, which a database would keep."""
+    wanted = [tidy(name) for name in layout.header if name]
     with suppress(InputError):
         for _, cells in islice(records_of(lines_of(data), separator, skip, False), layout.start):
-            if list(map(tidy, cells)) == wanted:
-                return cells
+            written = filter(tidy, cells)
+            if list(filter(None, map(tidy, cells))) == wanted:
+                return [name and next(written) for name in layout.header]
     return layout.header
 
 
-def read_body(
-    data: bytes,
-    layout: Layout,
-    skip: int,
-    options: ReadOptions,
-    text: Collection[str] = (),
-    fill: bool = False,
-) -> TextTable:
-    """Return the rows of data, split at `options.separator`.
+def read_body(data: bytes, layout: Layout, options: ReadOptions, fill: bool = False) -> TextTable:
+    """Return the rows of data. The `options` give the delimiter and the lines to skip.
 
-    The `text` columns stay text. With `fill`, a short row is padded with missing values.
+    With `fill`, a short row is padded with missing values.
     """
-    separator = options.separator or ","
-    lines = count_of(data, "\n")
+    separator, skip = options.separator or ",", options.skip or 0
+    lines = count_of(data, "\n") or count_of(data, "\r")
     check_shape(lines, len(layout.names))
     if lines >= FEWEST_BULK_LINES and not options.skip_footer:
         sample = sample_of(data, separator, skip)[layout.start :]
-        text = {*text, *(find_name(wanted, layout.names) for wanted in options.text)}
-        if cells := read_in_bulk(data, layout.names, sample, options, text):
+        if cells := read_in_bulk(data, layout, sample, options):
             return cells
     padded = separator == " " or re.search(rb'[%s\r\n] +"' % re.escape(separator.encode()), data)
     records = records_of(lines_of(data), separator, skip, bool(padded))
@@ -91,16 +82,10 @@ def read_body(
     return stack(rows, layout.names, options.all_missing_words, advice)
 
 
-def parse_body(
-    cells: TextTable,
-    layout: Layout,
-    options: ReadOptions,
-    notes: list[str],
-    text: Collection[str] = (),
-) -> Table:
+def parse_body(cells: TextTable, layout: Layout, options: ReadOptions, notes: list[str]) -> Table:
     """Parse as `infer_types` does, and refuse rows that are no data: a second header, or totals."""
     _refuse_repeated_header(cells, layout)
-    table = infer_types(cells, options, notes, text, layout.unnamed)
+    table = infer_types(cells, options, notes, layout.text, layout.unnamed)
     if options.skip_footer is None:
         _refuse_totals(table.frame, cells)
     names = zip_longest(layout.names, layout.header, fillvalue="")

@@ -3,13 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from nearkin.errors import InputError
 from nearkin.io.decoding import lines_of
-from nearkin.io.parsing.text_table import Record, is_blank
+from nearkin.io.names import SPACES
+from nearkin.io.parsing.text_table import Record
 
+Rows = list[list[str]]
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SAMPLE_LINES = 2_000
 SAMPLE_ROWS = 200
@@ -38,7 +40,7 @@ def records_of(
         for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=padded):
             if len(held) > 1:  # A quote that is never closed would swallow rows unnoticed.
                 next(csv.reader(held, delimiter=separator, skipinitialspace=padded, strict=True))
-            if not is_blank(cells):
+            if "".join(cells).strip(SPACES):
                 yield line, cells
             line += len(held)
             held.clear()
@@ -72,36 +74,41 @@ def first_rows(records: Iterable[Record]) -> Iterator[Record]:
             return
 
 
-def usual_width(records: Sequence[Record]) -> int:
-    """Return the row length that most of the cells in `records` lie in."""
-    counts = Counter(len(cells) for _, cells in records)
-    repeated = [width for width, count in counts.items() if count > 1] or [len(records[0][1])]
-    return max(repeated, key=lambda width: counts[width] * width)
+def sample_rows(data: bytes, separator: str, skip: int = 0) -> Rows:
+    """Return the sample's cells without its comments, or no rows if it leaves a quote open."""
+    try:
+        rows = [cells for _, cells in sample_of(data, separator, skip)]
+    except InputError:
+        return []
+    return [row for row in rows if not row[0].startswith("#")] or rows
 
 
-def find_separator(data: bytes, skip: int) -> str:
+def usual_width(rows: Rows) -> int:
+    """Return the row length that most of the cells lie in, or the first row's if none repeats."""
+    counts = Counter(map(len, rows))
+    repeated = [width for width, count in counts.items() if count > 1] or list(counts)[:1]
+    return max(repeated, key=lambda width: counts[width] * width, default=0)
+
+
+def find_separator(data: bytes, skip: int = 0) -> str:
     """Return the delimiter that splits the first rows most evenly."""
-    samples, widths, shares = {}, {}, dict.fromkeys(SEPARATORS, 0.0)
-    for separator in SEPARATORS:
-        try:
-            rows = sample_of(data, separator, skip)
-        except InputError:
-            continue
-        rows = samples[separator] = [r for r in rows if not r[1][0].startswith("#")] or rows
-        if rows and (width := usual_width(rows)) > 1:
-            fits = [len(cells) == width for _, cells in rows]
-            # Lines above the first that fits may be titles, and count for half.
-            widths[separator] = width
-            shares[separator] = sum(fits) / (len(fits) - fits.index(True) / 2)
+    samples = {separator: sample_rows(data, separator, skip) for separator in SEPARATORS}
+    shares = {separator: _even_share(rows) for separator, rows in samples.items()}
     best = max("\t;|,", key=shares.__getitem__)
     if shares[best] <= 0.5:
         return " " if shares[" "] > 0.5 else best if shares[best] else ","
+    rows, spaced = samples[best], samples[" "]
     if best == "\t" and shares[" "] >= shares[best]:
         # Tabs may be doubled, or mixed with spaces, to line the columns up.
-        is_evener = shares[" "] > shares[best] and widths[" "] == widths[best]
-        has_spaced_numbers = all(SPACED_NUMBERS.match(row[0]) for _, row in samples[best])
-        return " " if is_evener or has_spaced_numbers else best
+        is_evener = shares[" "] > shares[best] and usual_width(spaced) == usual_width(rows)
+        return " " if is_evener or all(SPACED_NUMBERS.match(row[0]) for row in rows) else best
     if best == "," and shares[" "] >= shares[best]:  # The commas may be decimal marks.
-        cells = (cell for _, row in samples[" "] for cell in row)
-        return " " if all(map(NO_COMMA_OR_DECIMAL.fullmatch, cells)) else ","
+        return " " if all(map(NO_COMMA_OR_DECIMAL.fullmatch, chain(*spaced))) else best
     return best
+
+
+def _even_share(rows: Rows) -> float:
+    """Return the share of rows of the usual width. Possible titles above them count for half."""
+    width = usual_width(rows)
+    fits = [len(row) == width for row in rows]
+    return sum(fits) / (len(fits) - fits.index(True) / 2) if width > 1 else 0

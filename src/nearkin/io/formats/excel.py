@@ -4,7 +4,7 @@ import io
 import re
 import struct
 import zipfile
-from collections.abc import Iterator
+from typing import IO
 from xml.parsers import expat
 
 import fastexcel
@@ -19,8 +19,8 @@ from nearkin.io.delimited.records import first_rows
 from nearkin.io.limits import MOST_SPARSE_CELLS, check_shape, check_unpacked
 from nearkin.io.names import listed, quoted
 from nearkin.io.options import ReadOptions
-from nearkin.io.parsing.numbers import LARGEST_EXACT
-from nearkin.io.parsing.text_table import TextTable, trimmed
+from nearkin.io.parsing.numbers import is_too_long
+from nearkin.io.parsing.text_table import NO_ROWS, TextTable, trimmed
 from nearkin.io.table import Table
 
 SIGNATURE = rb"PK\x03\x04|\xd0\xcf\x11\xe0"  # a zip archive, or the OLE container of .xls
@@ -38,8 +38,10 @@ def read_excel(data: bytes, options: ReadOptions) -> Table:
     book = fastexcel.read_excel(data)
     name, text = _choose_sheet(book, options.sheet)
     numbers = _number_cells(book, name, text)
-    raw = _with_all_digits(text, numbers)
+    raw = pl.DataFrame([*map(_with_all_digits, text, numbers)])
     layout, rows = _find_data_rows(raw, options)
+    if rows.size == 0:
+        raise InputError(NO_ROWS)
     raw, numbers = raw[rows, :], numbers[rows, :]
     raw.columns = numbers.columns = layout.names
     frame = raw.select(trimmed(pl.all().fill_null(""), options.all_missing_words))
@@ -77,12 +79,9 @@ def _number_cells(book: fastexcel.ExcelReader, name: str, text: pl.DataFrame) ->
     fastexcel casts text to floats but never to booleans, which tells text from numbers.
     """
     floats, booleans = _cells(_load(book, name, "float")), _cells(_load(book, name, "boolean"))
-    return pl.DataFrame(
-        [
-            values.set(boolean.is_null() | words.is_in(["true", "false"]).fill_null(False), None)
-            for values, boolean, words in zip(floats, booleans, text, strict=True)
-        ]
-    )
+    is_truth = text.select(pl.all().is_in(["true", "false"]).fill_null(False))
+    columns = zip(floats, booleans, is_truth, strict=True)
+    return pl.DataFrame([c.set(boolean.is_null() | truth, None) for c, boolean, truth in columns])
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.DataFrame]:
@@ -111,13 +110,10 @@ def _table_size(sheet: pl.DataFrame) -> float:
     return sum(counts) - 0.99 * max(counts)
 
 
-def _with_all_digits(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
+def _with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """Respell the numbers that lost decimals on their way to text, or gained digits."""
-    columns = []
-    for cells, exact in zip(text, numbers, strict=True):
-        differs = (cells.cast(pl.Float64, strict=False) != exact) | (exact.abs() >= LARGEST_EXACT)
-        columns.append(exact.cast(pl.String).zip_with(differs.fill_null(False), cells))
-    return pl.DataFrame(columns)
+    differs = (text.cast(pl.Float64, strict=False) != numbers) | is_too_long(numbers)
+    return numbers.cast(pl.String).zip_with(differs.fill_null(False), text)
 
 
 def _check_archive(data: bytes) -> None:
@@ -132,55 +128,48 @@ def _check_archive(data: bytes) -> None:
         if not is_ods and {"xl/workbook.xml", "xl/workbook.bin"}.isdisjoint(names):
             raise InputError("It is a zip archive but no workbook. Unpack it, or save it as .xlsx.")
         for part in parts:
-            # Reading a part to its end also shows whether its stated size is true.
-            corners = [corner for block in _blocks(archive, part) if (corner := _last_cell(block))]
+            with archive.open(part) as stream:
+                _check_addresses(stream)  # Reading to the end also tests the part's stated size.
             with archive.open(part) as stream:
                 if is_ods and part.filename == "content.xml":
-                    _OpenDocumentCheck().parser.ParseFile(stream)
+                    _check_open_document(stream)
                 elif re.fullmatch(r"xl/worksheets/[^/]+\.bin", part.filename):
-                    stated = DIMENSIONS.findall(stream.read(1000))[:1]
-                    corners = [struct.unpack("<4I", each)[1::2] for each in stated]
-            if corners:
-                rows, columns = zip(*corners, strict=True)
-                check_shape(max(rows), max(columns), MOST_SPARSE_CELLS)
+                    for stated in DIMENSIONS.findall(stream.read(1000))[:1]:
+                        _, last_row, _, last_column = struct.unpack("<4I", stated)
+                        check_shape(last_row, last_column, MOST_SPARSE_CELLS)
 
 
-class _OpenDocumentCheck:
-    """Checks the extent of OpenDocument sheets, whose rows and cells have repeat counts."""
+def _check_addresses(sheet: IO[bytes]) -> None:
+    """Check the extent of an .xlsx sheet, whose cells have addresses such as B7."""
+    height, width, tail = 0, 0, b""
+    while block := sheet.read(BLOCK):
+        xml, tail = (tail + block).decode("ascii", "ignore"), block[-1000:]
+        tags = pl.Series([xml]).str.extract_all(ADDRESS)[0]
+        addresses = tags.str.extract(r"""\sr\s*=\s*["'](\w+)""").str.to_uppercase()
+        rows = addresses.str.extract("([0-9]+)").cast(pl.Float64).clip(0, 1e15)
+        height = int(rows.to_numpy().max(initial=height))
+        for letters in addresses.str.extract("([A-Z]{1,8})").unique():
+            column = sum((ord(mark) - 64) * 26**place for place, mark in enumerate(letters[::-1]))
+            width = max(width, column)
+        check_shape(height, width, MOST_SPARSE_CELLS)
 
-    def __init__(self) -> None:
-        self.rows = self.column = self.widest = 0
-        self.parser = expat.ParserCreate()
-        self.parser.StartElementHandler = self._start
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+def _check_open_document(content: IO[bytes]) -> None:
+    """Check the extent of OpenDocument sheets, whose rows and cells have repeat counts."""
+    height = width = column = 0
+
+    def count(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal height, width, column
         if tag == "table:table":
-            self.rows = self.widest = 0
+            height = width = 0
         elif tag == "table:table-row":
-            self.rows += int(attributes.get("table:number-rows-repeated", 1))
-            self.column = 0
+            height, column = height + int(attributes.get("table:number-rows-repeated", 1)), 0
         elif tag in ("table:table-cell", "table:covered-table-cell"):
-            self.column += int(attributes.get("table:number-columns-repeated", 1))
+            column += int(attributes.get("table:number-columns-repeated", 1))
             if "office:value-type" in attributes:
-                self.widest = max(self.widest, self.column)
-                check_shape(self.rows, self.widest, MOST_SPARSE_CELLS)
+                width = max(width, column)
+                check_shape(height, width, MOST_SPARSE_CELLS)
 
-
-def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[str]:
-    with archive.open(part) as stream:
-        tail = b""
-        while block := stream.read(BLOCK):
-            yield (tail + block).decode("ascii", "ignore")
-            tail = block[-1000:]
-
-
-def _last_cell(xml: str) -> tuple[int, int] | None:
-    """Return the last row and column, from 1, that a piece of a sheet fills."""
-    tags = pl.Series([xml]).str.extract_all(ADDRESS)[0]
-    if tags.is_empty():
-        return None
-    addresses = tags.str.extract(r"""\sr\s*=\s*["'](\w+)""").str.to_uppercase()
-    row = addresses.str.extract("([0-9]+)").cast(pl.Float64).clip(0, 1e15).to_numpy().max()
-    letters = max(addresses.str.extract("([A-Z]+)").unique(), key=lambda s: (len(s), s))
-    column = sum((ord(mark) - 64) * 26**place for place, mark in enumerate(letters[:8][::-1]))
-    return int(row), column
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = count
+    parser.ParseFile(content)

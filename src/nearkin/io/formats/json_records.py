@@ -5,12 +5,12 @@ Polars' reader makes all records fit one schema, so that a cell would depend on 
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
@@ -18,7 +18,7 @@ from nearkin.io.limits import check_shape
 from nearkin.io.names import distinct_names, listed, quoted
 from nearkin.io.options import ReadOptions
 from nearkin.io.parsing.column_types import infer_types
-from nearkin.io.parsing.text_table import TextTable, trim_columns
+from nearkin.io.parsing.text_table import TextTable
 from nearkin.io.table import Table
 
 Record = dict[str, Any]
@@ -35,7 +35,7 @@ _as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 def read_json_lines(data: bytes, options: ReadOptions) -> Table:
     """Read UTF-8 `data` that holds one object after another."""
     values, notices = _below_banner(data.decode())
-    return _table(_records_in(values), ["JSON Lines", *notices], options)
+    return _table(values, ["JSON Lines", *notices], options)
 
 
 def read_json(data: bytes, options: ReadOptions) -> Table:
@@ -43,12 +43,12 @@ def read_json(data: bytes, options: ReadOptions) -> Table:
     values, notices = _below_banner(data.decode())
     first = list(islice(values, 2))
     if len(first) != 1 or isinstance(whole := first[0], list):
-        return _table(_records_in(chain(first, values)), ["JSON", *notices], options)
+        return _table(chain(first, values), ["JSON", *notices], options)
     keys = [key for key, value in whole.items() if value and _are_records(value)]
     if len(keys) != 1:
         what = f"records under the keys {listed(keys)}" if keys else "no array of records"
         raise InputError(f"It is JSON with {what}. Save one array of records, or one to a line.")
-    return _table(iter(whole[keys[0]]), [f"JSON, under {quoted(keys[0])}", *notices], options)
+    return _table(whole[keys[0]], [f"JSON, under {quoted(keys[0])}", *notices], options)
 
 
 def _below_banner(text: str) -> tuple[Iterator[Any], list[str]]:
@@ -84,34 +84,23 @@ def _are_records(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
-def _records_in(values: Iterator[Any]) -> Iterator[Record]:
-    return chain.from_iterable([value] if isinstance(value, dict) else value for value in values)
-
-
-def _table(records: Iterator[Record], notices: list[str], options: ReadOptions) -> Table:
-    """Flatten `records` in batches. Strings are parsed like a text file's cells, as for dates."""
-    parts: dict[Field, dict[int, pl.Series]] = {}
-    heights, types_of = list[int](), dict[Field, set[type]]()
+def _table(values: Iterable[Any], notices: list[str], options: ReadOptions) -> Table:
+    """Flatten records, and arrays of them. Strings are parsed like a text file's cells."""
+    records = chain.from_iterable([each] if isinstance(each, dict) else each for each in values)
+    parts = defaultdict[Field, dict[int, pl.Series]](dict)
+    heights, types_of = list[int](), defaultdict[Field, set[type]](set)
     while batch := list(islice(records, _RECORDS_AT_ONCE)):
-        for field, values in _fields(batch, ()):
-            part = _series(values, types := set(map(type, values)) - {type(None)})
-            parts.setdefault(field, {})[len(heights)] = part
+        for field, cells in _fields(batch, ()):
+            types = set(map(type, cells)) - {type(None)}
+            parts[field][len(heights)] = _series(cells, types)
+            types_of[field] |= types
             check_shape(sum(heights) + len(batch), len(parts))
-            types_of.setdefault(field, set()).update(types)
         heights.append(len(batch))
-    if not parts:
-        raise InputError("It has no rows.")
     fields = _column_order(parts)
-    names = dict(zip(fields, distinct_names([".".join(field) for field in fields]), strict=True))
-    raw = pl.DataFrame(
-        {name: _join_batches(parts[field], heights) for field, name in names.items()}
-    )
-    cells = TextTable(
-        trim_columns(raw, options.all_missing_words), raw, np.arange(raw.height), "row"
-    )
-    table = infer_types(cells, options, notices)
-    as_text = {names[f] for f, types in types_of.items() if list in types or len(types) > 1}
-    stored = {name: field for field, name in names.items()}
+    stored = dict(zip(distinct_names([".".join(field) for field in fields]), fields, strict=True))
+    raw = pl.DataFrame({name: _joined(parts[field], heights) for name, field in stored.items()})
+    table = infer_types(TextTable.of(raw, options.all_missing_words), options, notices)
+    as_text = {name for name, f in stored.items() if list in types_of[f] or len(types_of[f]) > 1}
     return replace(table, rewritten=table.rewritten | as_text, stored_names=stored)
 
 
@@ -145,7 +134,7 @@ def _text(value: Any) -> str | None:
     return value if value is None or type(value) is str else _as_json(value).removesuffix(".0")
 
 
-def _join_batches(parts: dict[int, pl.Series], heights: list[int]) -> pl.Series:
+def _joined(parts: dict[int, pl.Series], heights: list[int]) -> pl.Series:
     """One column from the batches that have the field, as if they had been one batch."""
     parts = {batch: part for batch, part in parts.items() if part.count()}
     dtypes = {part.dtype for part in parts.values()}

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-from nearkin.errors import InputError
 from nearkin.io.decoding import count_of, lines_of
-from nearkin.io.delimited.layout import VALUE, is_clear_header
-from nearkin.io.delimited.records import SAMPLE_LINES, find_separator, sample_of, usual_width
+from nearkin.io.delimited.layout import VALUE, HeaderEvidence
+from nearkin.io.delimited.records import SAMPLE_LINES, find_separator, sample_rows, usual_width
 from nearkin.io.formats.logs import numbered_lines
 
 _FIELD = r'[^,;|\t"]'  # a character within the first field, whichever the delimiter
@@ -42,39 +41,26 @@ def is_log(data: bytes, suffixes: Sequence[str]) -> bool:
     lines = [line for line in lines if not line[0].isspace()] or lines
     entry, least_share = (TIMESTAMPED_ENTRY, 0.5) if has_header else (ENTRY, LEAST_ENTRY_SHARE)
     has_entries = _share(lines, entry.match) > least_share
-    may_be_log = has_entries or ".log" in suffixes or _open_with_times(lines, suffixes)
+    has_times = _share(lines, EARLY_TIME.match) > LEAST_ENTRY_SHARE and EARLY_TIME.match(lines[0])
+    is_named_table = ".csv" in suffixes or ".tsv" in suffixes
+    may_be_log = has_entries or ".log" in suffixes or (has_times and not is_named_table)
     if not may_be_log or _share(lines, WORD_BESIDE_SPACE.search) <= 0.5:
         return False
-    separator = find_separator(head, 0)
-    if not (rows := _even_rows(head, separator)):
+    separator = find_separator(head)
+    sample = sample_rows(head, separator)
+    width = usual_width(sample)
+    rows = [[cell.strip() for cell in row] for row in sample if len(row) == width]
+    if width <= 1 or len(rows) + 1 <= LEAST_EVEN_SHARE * len(sample):
         return True
     if _has_header_or_values(rows, separator, lines[0]):
         return False
     if has_entries or separator == " " or _share(lines, PROSE.fullmatch) > 0.5:
         return True
-    return b'"' not in head and not _is_even_throughout(data, separator, len(rows[0]))
+    return b'"' not in head and not _is_even_throughout(data, separator, width)
 
 
 def _share(lines: list[str], test: Callable[[str], object]) -> float:
     return sum(map(bool, map(test, lines))) / max(len(lines), 1)
-
-
-def _open_with_times(lines: list[str], suffixes: Sequence[str]) -> bool:
-    """Tell whether the first line and enough others do, in a file that is not named as a table."""
-    if ".csv" in suffixes or ".tsv" in suffixes:
-        return False
-    return _share(lines, EARLY_TIME.match) > LEAST_ENTRY_SHARE and bool(EARLY_TIME.match(lines[0]))
-
-
-def _even_rows(head: bytes, separator: str) -> list[list[str]]:
-    """Return the first rows of the usual width, or none if `separator` does not split evenly."""
-    try:
-        sample = [row for row in sample_of(head, separator, 0) if not row[1][0].startswith("#")]
-    except InputError:  # A table would close its quotes.
-        return []
-    width = usual_width(sample) if sample else 1
-    rows = [[cell.strip() for cell in cells] for _, cells in sample if len(cells) == width]
-    return rows if width > 1 and len(rows) + 1 > LEAST_EVEN_SHARE * len(sample) else []
 
 
 def _has_header_or_values(rows: list[list[str]], separator: str, first_line: str) -> bool:
@@ -82,7 +68,7 @@ def _has_header_or_values(rows: list[list[str]], separator: str, first_line: str
     first = separator.join(rows[0])
     is_entry = EARLY_TIME.match(first) or ENTRY.match(first)
     has_fields = separator != " " and not PROSE.match(first_line)
-    if not is_entry and (is_clear_header(rows) or has_fields):
+    if not is_entry and (HeaderEvidence(rows[0], rows[1:]).is_clear or has_fields):
         return True
     values = sum(bool(VALUE.fullmatch(cell)) for row in rows for cell in row)
     return 3 * values >= 2 * len(rows[0]) * len(rows)

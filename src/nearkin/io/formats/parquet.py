@@ -51,11 +51,7 @@ def parts_in(folder: Path) -> list[Path]:
 def read_parquet_folder(parts: list[Path], folder: Path, options: ReadOptions) -> Table:
     """Read the `parts` as one table. Each key in a folder's name becomes a nominal column."""
     check_size(size := sum(part.stat().st_size for part in parts))
-    scans = [pl.scan_parquet(part, glob=False, hive_partitioning=False) for part in parts]
-    scans = [
-        _with_partition_keys(scan, p.relative_to(folder))
-        for scan, p in zip(scans, parts, strict=True)
-    ]
+    scans = [_scan_part(part, folder) for part in parts]
     names = set(scans[0].collect_schema())
     for part, scan in zip(parts, scans, strict=True):
         if set(scan.collect_schema()) != names:
@@ -73,8 +69,10 @@ def _natural_order(path: Path) -> list[int | str]:
     return [int(p) if n % 2 else p for n, p in enumerate(re.split("([0-9]+)", path.name))]
 
 
-def _with_partition_keys(scan: pl.LazyFrame, path: Path) -> pl.LazyFrame:
-    pairs = (map(unquote, name.split("=", 1)) for name in path.parts[:-1])
+def _scan_part(part: Path, folder: Path) -> pl.LazyFrame:
+    """Scan a file, with a column for each `key=value` folder that it lies in."""
+    scan = pl.scan_parquet(part, glob=False, hive_partitioning=False)
+    pairs = (map(unquote, name.split("=", 1)) for name in part.relative_to(folder).parts[:-1])
     keys = {key: None if value == HIVE_NULL else value for key, value in pairs}
     own = scan.collect_schema()
     return scan.with_columns(
@@ -111,12 +109,10 @@ def _text_lengths(frame: pl.DataFrame) -> Iterator[pl.Series]:
 def _table(stored: pl.DataFrame, index: tuple[str, ...], how: str, options: ReadOptions) -> Table:
     """Keep the stored types, but parse the numeric columns that were saved as text."""
     table = stored_table(stored, options.missing)
-    numeric = numbers_as_text(table)
-    frame = table.frame.with_columns(
-        trim_columns(table.frame.select(numeric), options.all_missing_words)
-    )
+    numeric = trim_columns(table.frame.select(numbers_as_text(table)), options.all_missing_words)
+    frame = table.frame.with_columns(numeric)
     cells = TextTable(frame, pl.DataFrame(), np.arange(frame.height), "row")
-    parsed = infer_types(cells, options, [how], text=set(frame.columns).difference(numeric))
+    parsed = infer_types(cells, options, [how], text=set(frame.columns) - set(numeric.columns))
     return replace(
         parsed,
         nominal=table.nominal,

@@ -5,7 +5,6 @@ Polars' regular expressions are finite automata, so no pattern can take exponent
 
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
@@ -13,7 +12,7 @@ from nearkin.io.limits import check_shape
 from nearkin.io.names import counted, quoted
 from nearkin.io.parsing.column_types import infer_types
 from nearkin.io.parsing.dates import parse_access_times
-from nearkin.io.parsing.text_table import TextTable, trim_columns
+from nearkin.io.parsing.text_table import TextTable
 from nearkin.io.table import Table
 
 _IN_QUOTES = r'(?:[^"\\]|\\.)*'
@@ -38,17 +37,16 @@ def with_fields(log: Table, pattern: str) -> Table:
     """Return a plain log with a typed column for each named group, after its `line`."""
     options, lines = replace(log.options, pattern=pattern), log.frame["line"]
     raw = _extracted(lines, pattern)
-    fields = trim_columns(raw, options.all_missing_words)
     matched = raw.select(pl.any_horizontal(pl.all() != "").sum()).item()
     if matched <= _FEWEST_MATCHED * len(lines):
         raise InputError(
             f"The pattern {quoted(pattern)} matches {matched:,} of the "
             f"{counted(len(lines), 'line')}, the first of which is {quoted(lines[0])}."
         )
-    fields = fields.with_columns(map(parse_access_times, fields))
-    cells = TextTable(fields, raw, np.arange(len(lines)), "row")
+    cells = TextTable.of(raw, options.all_missing_words)
+    cells = replace(cells, frame=cells.frame.with_columns(map(parse_access_times, cells.frame)))
     text = [name for name in options.text if name != "line"]
-    empty = [field.name for field in fields if not field.count()]  # Later lines may have words.
+    empty = [c.name for c in cells.frame if not c.count()]  # Later lines may have words.
     table = infer_types(cells, replace(options, text=text), log.notices, empty)
     fit = f"the pattern matches {matched:,} lines" if matched < len(lines) else "all lines match"
     return replace(

@@ -1,30 +1,23 @@
 """Type inference: parse each column of text as numbers, dates or booleans, judged on all cells."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 
 import polars as pl
 
-from nearkin.errors import InputError
 from nearkin.io.names import counted, find_name, listed, quoted
 from nearkin.io.options import DecimalMark, ReadOptions
 from nearkin.io.parsing.dates import DATE, parse_dates, parse_times
-from nearkin.io.parsing.numbers import (
-    LARGEST_EXACT,
-    is_exact,
-    parse_numbers,
-    strip_affixes,
-    whole_if_possible,
-    with_hexadecimal,
-)
-from nearkin.io.parsing.text_table import NO_ROWS, TextTable
+from nearkin.io.parsing.numbers import is_too_long, parse_numbers, strip_affixes, whole_if_possible
+from nearkin.io.parsing.text_table import TextTable
 from nearkin.io.table import LONG_DIGITS, Table
 
 FEW_VALUES = 10  # A column with at most this many distinct values may hold categories.
 LOOKS_MISSING = r"^(?i:[-–—.*_]+|n[./]?[ad]\.?|null|missing|#.*[!?])$"
 # A digit after at most a sign, a currency, or a word for debit or credit
 STARTS_LIKE_NUMBER = r"^(\P{L}{0,4}|[A-Z]{1,3}[ $]|[DC][a-z]+\.? )\d"
+HEXADECIMAL = "^0[xX]([0-9a-fA-F]{1,12})$"  # among whole numbers, as in Argus' ports
 IPV4 = r"^(([01]?\d\d?|2[0-4]\d|25[0-5])\.){3}([01]?\d\d?|2[0-4]\d|25[0-5])$"
 # A point that cannot be a thousands separator, as in 0.123 or 1.5
 CLEAR_DECIMAL_POINT = re.compile(r"^-?0\.|\.(\d{1,2}|\d{4,})$")
@@ -53,8 +46,6 @@ def infer_types(
         The columns that are dropped if they are empty.
     """
     frame = cells.frame
-    if frame.is_empty():
-        raise InputError(NO_ROWS)
     text = {*text, *(find_name(wanted, frame.columns) for wanted in options.text)}
     frame = frame.drop(name for name in unnamed if not frame[name].count() and frame.width > 1)
     parser = _ColumnParser(cells, options)
@@ -90,7 +81,6 @@ def _must_keep_text(raw: pl.Series, parsed: pl.Series | None, cells: TextTable) 
     return not parsed.cast(pl.String).equals(raw)
 
 
-@dataclass
 class _ColumnParser:
     """Parses columns one by one, and collects what they show about the file.
 
@@ -108,15 +98,15 @@ class _ColumnParser:
         As in `Table`.
     """
 
-    cells: TextTable
-    options: ReadOptions
-    marks: set[DecimalMark] = field(default_factory=set)
-    undecided: dict[str, dict[str, pl.Series]] = field(default_factory=dict)
-    notes: dict[str, list[str]] = field(default_factory=dict)
-    doubts: dict[str, str] = field(default_factory=dict)
-    spellings: dict[str, str] = field(default_factory=dict)
-    readings: dict[str, dict[str, pl.Series]] = field(default_factory=dict)
-    rewritten: set[str] = field(default_factory=set)
+    def __init__(self, cells: TextTable, options: ReadOptions) -> None:
+        self.cells, self.options = cells, options
+        self.marks: set[DecimalMark] = set()
+        self.undecided: dict[str, dict[str, pl.Series]] = {}
+        self.notes: dict[str, list[str]] = defaultdict(list)
+        self.doubts: dict[str, str] = {}
+        self.spellings: dict[str, str] = {}
+        self.readings: dict[str, dict[str, pl.Series]] = {}
+        self.rewritten: set[str] = set()
 
     def usual_mark(self) -> DecimalMark | None:
         """Return the decimal mark that was given, or the only one that the file has shown."""
@@ -128,14 +118,16 @@ class _ColumnParser:
         if stored is not None and stored.count() == text.count():
             return whole_if_possible(stored)
         integers = text.cast(pl.Int64, strict=False)
-        if integers.count() == text.count() and is_exact(integers):
+        if integers.count() == text.count() and not is_too_long(integers).any():
             return _integers_unless_ids(text, integers)
         floats = text.cast(pl.Float64, strict=False)
         if floats.count() == text.count():
             return self._floats(text, floats) if stored is None else self._formatted_numbers(text)
-        if integers.count() and (mixed := with_hexadecimal(text, integers)).count() == text.count():
-            self._note("hexadecimal numbers", text)
-            return mixed
+        if integers.count():
+            integers = integers.fill_null(text.str.extract(HEXADECIMAL).str.to_integer(base=16))
+            if integers.count() == text.count():
+                self.notes["hexadecimal numbers"].append(text.name)
+                return integers
         return self._parse_by_pattern(text)
 
     def _parse_by_pattern(self, text: pl.Series) -> pl.Series:
@@ -179,7 +171,7 @@ class _ColumnParser:
             return floats
         if not text.str.contains("^[-+]?[0-9]+$").all():
             return self._formatted_numbers(text)
-        if 2 * (floats.abs() >= LARGEST_EXACT).sum() >= floats.count():
+        if 2 * is_too_long(floats).sum() >= floats.count():
             self.spellings[text.name] = LONG_DIGITS
             return text
         return floats
@@ -199,9 +191,9 @@ class _ColumnParser:
         if numbers.count() < text.count():
             return self._doubt_cells(text, numbers, "amounts" if has_debit_credit else "numbers")
         if has_debit_credit:
-            self._note("debits and credits with opposite signs", text)
+            self.notes["debits and credits with opposite signs"].append(text.name)
         if unit:
-            self._note(f"numbers without their {quoted(unit)}", text)
+            self.notes[f"numbers without their {quoted(unit)}"].append(text.name)
         if point.count() != comma.count():
             self.marks.add(mark)
         elif not point.equals(comma):
@@ -212,7 +204,7 @@ class _ColumnParser:
     def _accept(self, text: pl.Series, numbers: pl.Series, mark: DecimalMark) -> pl.Series:
         """Record the decimal mark, and return `numbers`: as integers if no cell has decimals."""
         if mark == "comma":
-            self._note("decimal commas", text)
+            self.notes["decimal commas"].append(text.name)
         if text.str.contains("[.,]").any():
             self.spellings[text.name] = mark
         has_decimals = text.str.contains("[.eE]" if mark == "point" else "[,eE]").any()
@@ -277,9 +269,6 @@ class _ColumnParser:
                 "Write them as plain numbers, or use --nominal or --ignore."
             )
         return text
-
-    def _note(self, how: str, column: pl.Series) -> None:
-        self.notes.setdefault(how, []).append(column.name)
 
 
 def _integers_unless_ids(text: pl.Series, integers: pl.Series) -> pl.Series:

@@ -98,16 +98,9 @@ def parse_numbers(text: pl.Series, mark: DecimalMark) -> pl.Series:
     return text.to_frame().select(pl.when(is_number).then(number)).to_series()
 
 
-def with_hexadecimal(text: pl.Series, integers: pl.Series) -> pl.Series:
-    """Return `integers`, filled in where `text` has the likes of 0x0303, as Argus' ports do."""
-    digits = text.str.extract("^0[xX]([0-9a-fA-F]{1,12})$")
-    return integers.fill_null(digits.str.to_integer(base=16))
-
-
-def is_exact(integers: pl.Series) -> bool:
-    """Tell whether floats can hold each of `integers`."""
-    ends = (integers.min(), integers.max())
-    return all(abs(end) < LARGEST_EXACT for end in ends if isinstance(end, int))
+def is_too_long(numbers: pl.Series) -> pl.Series:
+    """Mark the numbers that have more digits before the point than a float can hold."""
+    return (numbers >= LARGEST_EXACT) | (numbers <= -LARGEST_EXACT)
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:

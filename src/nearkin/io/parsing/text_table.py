@@ -50,6 +50,11 @@ class TextTable:
     reread: Callable[[Sequence[str]], pl.DataFrame] | None = None
     numbers: Mapping[str, pl.Series] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, raw: pl.DataFrame, missing: Sequence[str]) -> "TextTable":
+        """Trim the cells of a table whose rows have no lines, and so go by their positions."""
+        return cls(trim_columns(raw, missing), raw, np.arange(raw.height), "row")
+
     def where(self, row: int) -> str:
         """Return where a person would look for `row` in the file."""
         return f"{self.place} {self.lines[row]:,}"
@@ -80,11 +85,6 @@ def trim_columns(frame: pl.DataFrame, missing: Sequence[str]) -> pl.DataFrame:
         return trimmed(pl.col(column.name), missing)
 
     return frame.with_columns(trim(column) for column in frame if column.dtype == pl.String)
-
-
-def is_blank(cells: Sequence[str]) -> bool:
-    """Tell whether a row holds nothing but spaces."""
-    return not "".join(cells).strip(SPACES)
 
 
 def stack(

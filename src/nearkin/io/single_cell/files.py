@@ -9,7 +9,6 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError, needs_extra
@@ -64,9 +63,8 @@ def read_matrix_market(data: bytes, options: ReadOptions, path: Path) -> Table:
         raise InputError(f"It is too short for its {entries:,} entries.")
     matrix = mmread(io.BytesIO(data), spmatrix=False)
     matrix = csr_array(matrix.T if height == features.height else matrix)
-    kinds = features[:, 2].to_list() if features.width > 2 else None
-    genes = features[:, min(1, features.width - 1)].to_list()
-    return _10x_table(matrix, barcodes[:, 0].to_list(), genes, kinds, options)
+    columns = features[:, 1:3] if features.width > 1 else features  # Ids come before names.
+    return _10x_table(matrix, barcodes[:, 0].to_list(), [c.to_list() for c in columns], options)
 
 
 def _list_beside(matrix: Path, *names: str) -> pl.DataFrame:
@@ -99,31 +97,23 @@ def _read_10x_hdf5(file: Any, options: ReadOptions) -> Table:
     if (name := options.sheet or groups[0]) not in groups or (groups[1:] and not options.sheet):
         raise InputError(f"It has the matrices {listed(groups)}. Name one with --sheet.")
     group = file[name]
-
-    def texts(key: str) -> list[str]:
-        return list(group[key].asstr("utf-8")[:])
-
-    is_version_3 = "features" in group
-    genes = texts("features/name" if is_version_3 else "gene_names")
-    barcodes, kinds = texts("barcodes"), texts("features/feature_type") if is_version_3 else None
-    check_sparse(len(barcodes), len(genes), len(group["data"]))
+    keys = ["features/name", "features/feature_type"] if "features" in group else ["gene_names"]
+    barcodes, *features = (list(group[key].asstr("utf-8")[:]) for key in ["barcodes", *keys])
+    shape = len(barcodes), len(features[0])
+    check_sparse(*shape, len(group["data"]))
     arrays = tuple(group[key][:] for key in ("data", "indices", "indptr"))
-    matrix = csr_array(arrays, (len(barcodes), len(genes)))
-    return _10x_table(matrix, barcodes, genes, kinds, options)
+    return _10x_table(csr_array(arrays, shape), barcodes, features, options)
 
 
 def _10x_table(
-    matrix: Any,
-    barcodes: list[str],
-    genes: list[str],
-    kinds: list[str] | None,
-    options: ReadOptions,
+    matrix: Any, barcodes: list[str], features: list[list[str]], options: ReadOptions
 ) -> Table:
+    """The `features` are a list of names and, from version 3, a list of their types."""
     from anndata import AnnData
 
     from nearkin.io.single_cell.ann_data import annotated_table
 
-    var = {"var_names": genes} | ({"feature_types": np.array(kinds, object)} if kinds else {})
+    var = dict(zip(("var_names", "feature_types"), features, strict=False))
     with warnings.catch_warnings(action="ignore"):  # of repeated names
         cells = AnnData(matrix, {"obs_names": barcodes}, var)
     return annotated_table(cells, ReadOptions(as_stored=options.as_stored), "10x, cells as rows")
