@@ -189,3 +189,8 @@ def test_bulk_reading_agrees_with_the_plain_one(read, monkeypatch, seed):
 def test_regular_files_are_read_in_bulk(read, monkeypatch):
     monkeypatch.delattr(delimited, "stack")
     assert read(LONG + '1,NA,"a,b"\n2,0.5,\n\n').frame.height == 602
+
+
+@pytest.mark.parametrize("text", ["a , b\n1,2\n", "a , b,\n1,2\n3,4\n", "Title\na , b\n1,2\n3,4\n"])
+def test_stored_names_keep_their_spaces(read, text):
+    assert read(text).stored_names == {"a": ("a ",), "b": (" b",)}

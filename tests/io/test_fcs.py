@@ -123,3 +123,7 @@ def test_a_clock_is_told_by_its_type_or_by_its_values(read):
     events = np.column_stack([ticks, ticks % 65_536, rng.random((300, 2)), seldom]).astype("<f4")
     table = read(fcs(events.tobytes(), 300, ["HDR-T", "TLSW", "T", "FS", "pid"], P3TYPE="Time"))
     assert list(describe(table).roles.values()) == ["clock"] * 3 + ["number"] * 2
+
+
+def test_nan_is_a_missing_value(read):
+    assert read(fcs(np.array([1, np.nan], "<f4").tobytes(), 1)).frame.rows() == [(1, None)]

@@ -360,3 +360,13 @@ def test_every_format_is_registered_with_real_options():
     assert set(FORMATS) == set(get_args(Format))
     honoured = {option for each in FORMATS.values() for option in each.options}
     assert honoured | set(COMMON_OPTIONS) == {field.name for field in fields(ReadOptions)}
+
+
+def test_an_empty_parquet_file_gets_no_advice_on_headers(read):
+    with pytest.raises(InputError, match=r"It has no rows\.$"):
+        read(parquet(pl.DataFrame(X).clear()))
+
+
+def test_a_sheet_with_only_a_header(read):
+    with pytest.raises(InputError, match="--no-header"):
+        read(workbook(Data=[["a", "b"]]))
