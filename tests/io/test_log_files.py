@@ -239,3 +239,9 @@ def test_one_column_of_messages_keeps_its_header(read):
     assert read("message\n" + "ERROR disk is full\nINFO up\nWARN a b\n" * 9).frame.columns == [
         "message"
     ]
+
+
+@pytest.mark.parametrize("directive", ["#Fields:", "#Fields: "])
+def test_a_w3c_log_that_names_no_fields(read, directive):
+    with pytest.raises(InputError, match="no #Fields line"):
+        read(f"{directive}\n2024-03-14 200\n")

@@ -56,7 +56,7 @@ def read_w3c(data: bytes, options: ReadOptions) -> Table:
     """Read a W3C log. A server writes its directives again whenever it restarts."""
     data = _with_line_feeds(data)
     comments = {line.decode().rstrip() for line in W3C_DIRECTIVE.findall(data)}
-    fields = _directive(comments, "#Fields:")
+    fields = _directive(comments - {"#Fields:"}, "#Fields:")  # A bare one declares nothing.
     body = W3C_DIRECTIVE.sub(b"", data)  # The line ends stay, so that lines keep their numbers.
     separator = "," if "," in fields else "\t" if b"\t" in body else " "
     names = distinct_names(fields.split("," if separator == "," else None))
