@@ -19,7 +19,7 @@ from nearkin.io.delimited.layout import Layout
 from nearkin.io.limits import LONGEST_LINE
 from nearkin.io.names import find_name
 from nearkin.io.options import DecimalMark, ReadOptions
-from nearkin.io.parsing.numbers import is_too_long
+from nearkin.io.parsing.numbers import is_exact
 from nearkin.io.parsing.text_table import Record, TextTable, trim_columns
 
 INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,14})")
@@ -55,7 +55,7 @@ class _Body:
             return self.split(dict.fromkeys(self.names, pl.String))
         # A word such as NaN may have been taken for a float, or a long id for a number.
         lossy = [c.name for c in frame if c.dtype == pl.Float64 and math.isnan(c.sum())]
-        lossy += [c.name for c in frame if c.dtype == pl.Int64 and is_too_long(c).any()]
+        lossy += [c.name for c in frame if c.dtype == pl.Int64 and not is_exact(c)]
         return frame.with_columns(self.text(lossy)) if lossy else frame
 
 

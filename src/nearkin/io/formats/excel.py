@@ -19,7 +19,7 @@ from nearkin.io.delimited.records import first_rows
 from nearkin.io.limits import MOST_SPARSE_CELLS, check_shape, check_unpacked
 from nearkin.io.names import listed, quoted
 from nearkin.io.options import ReadOptions
-from nearkin.io.parsing.numbers import is_too_long
+from nearkin.io.parsing.numbers import LARGEST_EXACT
 from nearkin.io.parsing.text_table import NO_ROWS, TextTable, trimmed
 from nearkin.io.table import Table
 
@@ -112,7 +112,7 @@ def _table_size(sheet: pl.DataFrame) -> float:
 
 def _with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """Respell the numbers that lost decimals on their way to text, or gained digits."""
-    differs = (text.cast(pl.Float64, strict=False) != numbers) | is_too_long(numbers)
+    differs = (text.cast(pl.Float64, strict=False) != numbers) | (numbers.abs() >= LARGEST_EXACT)
     return numbers.cast(pl.String).zip_with(differs.fill_null(False), text)
 
 

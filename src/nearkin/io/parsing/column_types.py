@@ -9,7 +9,13 @@ import polars as pl
 from nearkin.io.names import counted, find_name, listed, quoted
 from nearkin.io.options import DecimalMark, ReadOptions
 from nearkin.io.parsing.dates import DATE, parse_dates, parse_times
-from nearkin.io.parsing.numbers import is_too_long, parse_numbers, strip_affixes, whole_if_possible
+from nearkin.io.parsing.numbers import (
+    LARGEST_EXACT,
+    is_exact,
+    parse_numbers,
+    strip_affixes,
+    whole_if_possible,
+)
 from nearkin.io.parsing.text_table import TextTable
 from nearkin.io.table import LONG_DIGITS, Table
 
@@ -118,7 +124,7 @@ class _ColumnParser:
         if stored is not None and stored.count() == text.count():
             return whole_if_possible(stored)
         integers = text.cast(pl.Int64, strict=False)
-        if integers.count() == text.count() and not is_too_long(integers).any():
+        if integers.count() == text.count() and is_exact(integers):
             return _integers_unless_ids(text, integers)
         floats = text.cast(pl.Float64, strict=False)
         if floats.count() == text.count():
@@ -171,7 +177,7 @@ class _ColumnParser:
             return floats
         if not text.str.contains("^[-+]?[0-9]+$").all():
             return self._formatted_numbers(text)
-        if 2 * is_too_long(floats).sum() >= floats.count():
+        if 2 * (floats.abs() >= LARGEST_EXACT).sum() >= floats.count():
             self.spellings[text.name] = LONG_DIGITS
             return text
         return floats

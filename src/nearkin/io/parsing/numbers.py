@@ -98,9 +98,10 @@ def parse_numbers(text: pl.Series, mark: DecimalMark) -> pl.Series:
     return text.to_frame().select(pl.when(is_number).then(number)).to_series()
 
 
-def is_too_long(numbers: pl.Series) -> pl.Series:
-    """Mark the numbers that have more digits before the point than a float can hold."""
-    return (numbers >= LARGEST_EXACT) | (numbers <= -LARGEST_EXACT)
+def is_exact(integers: pl.Series) -> bool:
+    """Tell whether floats can hold each of `integers`."""
+    ends = (integers.min(), integers.max())
+    return all(abs(end) < LARGEST_EXACT for end in ends if isinstance(end, int))
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:
