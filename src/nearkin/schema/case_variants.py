@@ -36,19 +36,14 @@ class CaseVariants:
             return counts
         for category in texts:
             alike.setdefault(folded(category), []).append(category)
-        variants = sorted(
-            sorted(categories, key=lambda category: (-counts[category], category))
-            for categories in alike.values()
-            if len(categories) > 1
-        )
+        groups = (sorted(same) for same in alike.values() if len(same) > 1)
+        variants = sorted(sorted(same, key=counts.__getitem__, reverse=True) for same in groups)
         if not variants:
             return counts
         shown = "; ".join(" and ".join(map(quoted, categories[:4])) for categories in variants[:3])
         if self.case == "merge":
             self.notices.append(f"Merged spellings in {quoted(name)}: {shown}.")
-            commonest = {
-                variant: categories[0] for categories in variants for variant in categories
-            }
+            commonest = {variant: same[0] for same in variants for variant in same}
             self.has_merged, merged = True, Counter[Any]()
             for category, count in counts.items():
                 merged[commonest.get(category, category)] += count

@@ -7,16 +7,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, count
+from nearkin.arrays import Floats
 
 Name = Hashable
 Kind = Literal["number", "date", "nominal", "text"]
 Unit = Literal["time", "duration"]
 Derivation = Literal["multiple", "quotient", "difference", "share", "size", "pace"]
 _DIGITS_SHOWN, _DIGITS_TYPED = 6, 12
-_ROUNDING = 1e-13  # a few hundred units in the last place
-_ROUNDING_32 = 5e-7  # a few, for float32
-LARGEST_RESIDUE, _RESIDUE_BITS = 1e-5, 16
+ROUNDING_32 = 5e-7  # a few units in the last place of a float32
+LARGEST_RESIDUE = 1e-5  # of a subtraction that should have left 0
 
 
 class Column(NamedTuple):
@@ -138,7 +137,7 @@ class Column(NamedTuple):
     def denoised(self, values: Floats) -> Floats:
         """`values`, with those that differ from `constant` only by rounding set to it."""
         constant = self.constant or 0.0
-        slack = _ROUNDING_32 * abs(constant) or LARGEST_RESIDUE
+        slack = ROUNDING_32 * abs(constant) or LARGEST_RESIDUE
         return np.where(np.abs(values - constant) <= slack, constant, values)
 
 
@@ -154,29 +153,9 @@ def _in_seconds(value: float) -> tuple[int, int]:
 def _on_the_clock(value: float) -> str:
     """Seconds as 06:55:46. A duration's hours go on past 24."""
     seconds, fraction = _in_seconds(abs(value))
-    text = (
-        f"{'-' if value < 0 else ''}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    )
+    sign = "-" if value < 0 else ""
+    text = f"{sign}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     return f"{text}.{fraction:06}".rstrip("0") if fraction else text
-
-
-def rounded_constants(lows: Floats, highs: Floats) -> dict[int, float]:
-    """By place, the value of each column that varies only in its last bits, as a sum of shares."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        spans, sizes = highs - lows, np.maximum(-lows, highs)
-        narrow = (lows.astype(np.float32) == lows) & (highs.astype(np.float32) == highs)
-    is_slight = spans <= np.where(narrow, _ROUNDING_32, _ROUNDING) * sizes
-    places = np.flatnonzero(is_slight & (spans > 0) & (spans < 1e-3))
-    return dict(zip(places.tolist(), (lows[places] + spans[places] / 2).tolist(), strict=True))
-
-
-def residue_margin(values: Floats) -> int:
-    """How many more values than not are rounding residue, zeros and missing values aside.
-
-    Cancellation leaves only a number's last few bits. A measurement in small units has them all.
-    """
-    leading = np.ldexp(np.frexp(values[np.abs(values) > 0])[0], _RESIDUE_BITS)
-    return 2 * count(np.abs(leading - np.rint(leading)) < 1e-6) - len(leading)
 
 
 def spell(cell: object) -> str:

@@ -24,7 +24,7 @@ class NumericLabel(NamedTuple):
     height: int
 
     @classmethod
-    def at(cls, targets: Floats | None) -> "NumericLabel | None":
+    def of(cls, targets: Floats | None) -> "NumericLabel | None":
         if targets is None:
             return None
         values, sizes = np.unique(targets[~np.isnan(targets)], return_counts=True)

@@ -21,6 +21,7 @@ from nearkin.schema.text.templates import templates_of
 NO_CATEGORY = -1
 LONG = 2.0**53  # from here on, floats skip whole numbers
 _FEW_COUNTS = 4096
+_UNIT_OF_TYPE: dict[str, Unit] = {"Time": "time", "Duration": "duration"}
 
 
 class Categories(NamedTuple):
@@ -81,15 +82,11 @@ def unit_of(cells: RawTable, name: Name) -> Unit | None:
     if cells.plain_numbers(name) is not None:
         return None
     vector = cells.column(name)
-    if isinstance(vector, np.ndarray):
-        is_objects = vector.dtype.kind == "O" and any(
-            isinstance(c, timedelta) for c in vector[:100]
-        )
-        return "duration" if is_objects or vector.dtype.kind == "m" else None
-    import narwhals as nw
-
-    dtype = vector.dtype
-    return "time" if dtype == nw.Time else "duration" if dtype == nw.Duration else None
+    if not isinstance(vector, np.ndarray):
+        return _UNIT_OF_TYPE.get(type(vector.dtype).__name__)
+    objects = vector[:100] if vector.dtype.kind == "O" else ()
+    are_durations = vector.dtype.kind == "m" or any(isinstance(c, timedelta) for c in objects)
+    return "duration" if are_durations else None
 
 
 def exact_numbers(cells: RawTable, name: Name) -> np.ndarray | None:
@@ -123,44 +120,32 @@ def categories_of(cells: RawTable, name: Name, known: Collection[str] = ()) -> C
     """A column's cells as typed. A `known` category counts even if it is spelt like NA."""
     values, codes = _factorise(cells.column(name), name)
     kinds = {type(value) for value in values if value is not None}
-    if kinds == {str} and not known:  # the usual case, in which there may be millions
-        texts = sorted(value for value in values if value is not None)
-        place: dict[Any, int] = dict(zip(texts, range(len(texts)), strict=True))
-        return Categories(
-            texts, texts, renumber(codes, [place.get(v, NO_CATEGORY) for v in values]), True
-        )
     typed = cells.typed(name, bool(known)) if known or not kinds <= {str, bool} else None
-    if kinds == {int} and typed is None and None not in values:  # There may be millions too.
-        texts = list(map(str, values))
-        order = sorted(range(len(texts)), key=texts.__getitem__)
-        texts, values = (list(map(each.__getitem__, order)) for each in (texts, values))
-        return Categories(texts, values, renumber(codes, np.argsort(order)), False)
-    texts, as_typed = [spell(value) for value in values], str in kinds
-    if typed is not None:
-        texts, values, codes = _as_typed(typed, name, values, codes, known)
-        as_typed = True
-    value_of = {
-        text: value for text, value in zip(texts, values, strict=True) if not is_missing(value)
-    }
-    place = {text: number for number, text in enumerate(sorted(value_of))}
-    renumbered = [
-        NO_CATEGORY if is_missing(v) else place[t] for t, v in zip(texts, values, strict=True)
-    ]
-    return Categories(
-        list(place), [value_of[t] for t in place], renumber(codes, renumbered), as_typed
-    )
+    if typed is None and kinds in ({str}, {int}):  # the usual cases, in which there may be millions
+        texts = [None if value is None else str(value) for value in values]
+        return _in_order(texts, values, codes, str in kinds)
+    if typed is None:
+        words = list(map(spell, values))
+    else:  # The file's own spelling tells the categories apart.
+        words, by_word = _factorise(typed, name)
+        places = np.empty(len(words), np.int64)
+        places[by_word] = codes
+        words, codes = [tidy(word or "") for word in words], by_word
+        parsed = (values[place] for place in places)
+        values = [w if v is None and w in known else v for w, v in zip(words, parsed, strict=True)]
+    texts = [None if is_missing(v) else word for word, v in zip(words, values, strict=True)]
+    value_of = dict(zip(texts, values, strict=True))
+    codes = _recode(codes, _factorise_objects(texts)[1])  # Cells that are spelled alike are one.
+    return _in_order([*value_of], [*value_of.values()], codes, typed is not None or str in kinds)
 
 
-def _as_typed(
-    typed: Vector, name: Name, values: list[Any], codes: Any, known: Collection[str]
-) -> tuple[list[str], list[Any], Any]:
-    """Factorise a column by its cells' spelling in the file: texts, their values, and codes."""
-    words, by_word = _factorise(typed, name)
-    places = np.empty(len(words), np.int64)
-    places[by_word] = codes
-    texts, parsed = [tidy(word or "") for word in words], [values[place] for place in places]
-    values = [t if v is None and t in known else v for t, v in zip(texts, parsed, strict=True)]
-    return texts, values, by_word
+def _in_order(texts: list[Any], values: list[Any], codes: Rows, as_typed: bool) -> Categories:
+    """Sort distinct `texts`, into which `codes` index, and drop the None of any missing values."""
+    order = sorted((n for n, text in enumerate(texts) if text is not None), key=texts.__getitem__)
+    places = np.full(len(texts), NO_CATEGORY)
+    places[order] = np.arange(len(order))
+    texts, values = [texts[n] for n in order], [values[n] for n in order]
+    return Categories(texts, values, _recode(codes, places), as_typed)
 
 
 def strings_of(cells: RawTable, name: Name, places: Rows | None = None) -> list[str | None]:
@@ -187,13 +172,10 @@ def _listed(array: np.ndarray) -> list[Any]:
 
 def templates_as_categories(strings: Sequence[str | None], slots: Sequence[str]) -> Categories:
     """The templates of a text column's cells."""
-    is_present = np.array([cell is not None for cell in strings], bool)
     texts = [cell for cell in strings if cell is not None]
-    templates = with_codes(templates_of(texts), texts, slots)
-    place = {template: number for number, template in enumerate(sorted(set(templates)))}
-    codes = np.full(len(strings), NO_CATEGORY)
-    codes[is_present] = list(map(place.__getitem__, templates))
-    return Categories(list(place), list(place), codes, True)
+    templates = iter(with_codes(templates_of(texts), texts, slots))
+    distinct, codes = _factorise_objects([None if c is None else next(templates) for c in strings])
+    return _in_order(distinct, distinct, codes, as_typed=True)
 
 
 def count_distinct(cells: RawTable, name: Name) -> tuple[int, int]:
@@ -203,8 +185,7 @@ def count_distinct(cells: RawTable, name: Name) -> tuple[int, int]:
     return int(is_present.sum()), int(is_present[codes].sum())
 
 
-def renumber(codes: Rows, numbers: Any) -> Rows:
-    numbers = np.asarray(numbers, np.int64)
+def _recode(codes: Rows, numbers: Rows) -> Rows:
     return codes if (numbers == np.arange(len(numbers))).all() else numbers.take(codes)
 
 
@@ -239,7 +220,7 @@ def _factorise_array(array: np.ndarray) -> tuple[list[Any], Rows]:
     if array.dtype.kind in "iub" and len(array) and 0 <= array.min() <= array.max() < few:
         codes = array.astype(np.int64, copy=False)  # no sort needed
         seen = np.bincount(codes) > 0
-        return np.flatnonzero(seen).astype(array.dtype).tolist(), renumber(codes, seen.cumsum() - 1)
+        return np.flatnonzero(seen).astype(array.dtype).tolist(), _recode(codes, seen.cumsum() - 1)
     distinct, codes = np.unique(array, return_inverse=True)
     return _listed(distinct), codes
 
@@ -270,10 +251,9 @@ def _as_array(series: Any, name: Name) -> np.ndarray:
             return np.asarray(series.to_native().to_numpy())
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if dtype == nw.Time:
-        moments = (
-            None if is_missing(t) else datetime.combine(date.min, t) for t in series.to_list()
-        )
-        return np.array([moment and moment - datetime.min for moment in moments], "m8[us]")
+        times = (None if is_missing(time) else time for time in series.to_list())
+        since = [time and datetime.combine(date.min, time) - datetime.min for time in times]
+        return np.array(since, "m8[us]")
     return np.fromiter(series, object) if dtype == nw.Decimal else np.asarray(series.to_numpy())
 
 

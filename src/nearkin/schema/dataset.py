@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from nearkin.schema.schema import Schema
 from nearkin.schema.target import UNLABELLED, Target
 
 Piece = tuple[int, int, int]  # a partition, and the start and stop of some of its rows
+Pick = Callable[[RawTable], Any]  # what to take from a partition's cells
 _CLUSTER_SAMPLE_ROWS = 20_000
 
 
@@ -119,6 +121,9 @@ class Dataset:
     def with_roles(self, *roles: Role) -> list[Name]:
         return [name for name, decision in self.decisions.items() if decision.role in roles]
 
+    def with_notice(self, notice: str) -> "Dataset":
+        return replace(self, notices=(*self.notices, notice))
+
     @property
     def classes(self) -> Target:
         """The target of a dataset that was read for a job that needs one."""
@@ -163,9 +168,7 @@ class Dataset:
         schema = Schema(features.columns, self.decisions)
         return replace(self, schema=schema, values=[features.values], extremes=features.extremes)
 
-    def map(
-        self, task: Task, pieces: Iterable[Piece], *each: Any, **shared: Future
-    ) -> list[Future]:
+    def map(self, task: Task, pieces: Iterable[Piece], *each: Any, **shared: Any) -> list[Future]:
         """Start `task(batch, *items, **shared)` on the rows of each piece."""
         starts = self.starts.tolist()
         held = [(self.values[p], self.codes[p], (starts[p], a, b)) for p, a, b in pieces]
@@ -181,15 +184,13 @@ class Dataset:
         """The rows of these rising ranks, one at least, among all rows or among the labelled."""
         places = places_of(ranks, self.labelled_sizes if labelled else self.sizes)
         parts = [part for part, some in enumerate(places) if len(some)]
-        taken: list[RowBatch] = self.ask(
-            partial(_take, labelled), parts, [places[p] for p in parts]
-        )
-        return joined(taken)
+        batches = self.ask(partial(_take, labelled), parts, [places[part] for part in parts])
+        return cast(RowBatch, joined(batches))
 
     def targets_at(self, rows: Rows) -> Floats:
         """A continuous target's values in these rising rows."""
         runner, places = self.partitions.runner, places_of(rows, self.sizes)
-        return np.concatenate(runner.gather(runner.map(np.take, self.classes.values or [], places)))
+        return np.concatenate(runner.results(np.take, self.classes.values or [], places))
 
     def rows_at(self, rows: Rows) -> RowBatch:
         """These rows, one at least, in this order."""
@@ -204,7 +205,8 @@ class Dataset:
     def labelled_extremes(self) -> Extremes:
         if self.labelled_rows == self.height:
             return self.extremes
-        return Extremes.joined(self.ask(_labelled_extremes, np.flatnonzero(self.labelled_sizes)))
+        parts = np.flatnonzero(self.labelled_sizes)
+        return Extremes.joined(self.ask(lambda batch: Extremes.of(batch.labelled().values), parts))
 
     def category_counts(self, place: int) -> Rows:
         """A column's count of missing values, followed by the count of each category."""
@@ -219,17 +221,13 @@ class Dataset:
 
     def flagged(self, masks: list[Future], most: int) -> tuple[int, Rows]:
         """The same for the rows that each partition's mask flags."""
-        runner, task = self.partitions.runner, partial(_flagged, -(-most // len(self.sizes)))
-        counts, rows = zip(
-            *runner.gather(runner.map(task, masks, self.starts.tolist())), strict=True
-        )
+        task, starts = partial(_flagged, -(-most // len(self.sizes))), self.starts.tolist()
+        counts, rows = zip(*self.partitions.runner.results(task, masks, starts), strict=True)
         return sum(counts), np.concatenate(rows)
 
-    def read_at(
-        self, pick: Callable[[RawTable], Any], names: Sequence[Name], rows: Rows
-    ) -> list[Any]:
+    def read_at(self, pick: Pick, names: Sequence[Name], rows: Rows) -> list[Any]:
         """By partition, these rising rows of the array or frame that `pick` makes of its cells."""
-        return self._read_at(partial(_at, pick), names, rows)
+        return self._read_at(lambda cells, places: pick(cells)[places], names, rows)
 
     def _read_at(self, task: Task, names: Sequence[Name], rows: Rows) -> list[Any]:
         places = places_of(rows, self.sizes)
@@ -237,7 +235,7 @@ class Dataset:
         tasks = self.partitions.read(task, names, [places[p] for p in parts], only=parts)
         return self.partitions.runner.gather(tasks)
 
-    def cells_at(self, pick: Callable[[RawTable], Any], names: Sequence[Name], rows: Rows) -> Any:
+    def cells_at(self, pick: Pick, names: Sequence[Name], rows: Rows) -> Any:
         """These rows, in this order, of the Polars frame that `pick` makes of each partition."""
         import polars as pl
 
@@ -245,7 +243,7 @@ class Dataset:
         return pl.concat(self.read_at(pick, names, rising), how="vertical_relaxed")[order]
 
     def stream(
-        self, pick: Callable[[RawTable], Any], names: Sequence[Name], flags: Any = None
+        self, pick: Pick, names: Sequence[Name], flags: Any = None
     ) -> Iterator[tuple[Rows, Any]]:
         """The flagged rows, or all, with their cells as in `cells_at`, a partition at a time."""
         for start, size in zip(self.starts.tolist(), self.sizes.tolist(), strict=True):
@@ -260,7 +258,7 @@ class Dataset:
     def strings(self, name: Name, rows: Rows) -> list[str | None]:
         """A text column's cells in these rows, as a search and a rule read them."""
         rising, order = np.unique(rows, return_inverse=True)
-        found = self._read_at(partial(_strings, name), [name], rising)
+        found = self._read_at(lambda cells, places: strings_of(cells, name, places), [name], rising)
         strings = [cell for some in found for cell in some]
         return [strings[place] for place in order.tolist()]
 
@@ -268,13 +266,10 @@ class Dataset:
         return self.texts(self.id, rows)
 
     def rows_by_id(self, ids: Sequence[str]) -> dict[str, list[int]]:
-        tasks = self.partitions.read(
-            partial(_with_ids, self.id, ids), [self.id], self.starts.tolist()
-        )
-        rows: dict[str, list[int]] = {}
-        for found in self.partitions.runner.gather(tasks):
-            for text, row in found:
-                rows.setdefault(text, []).append(row)
+        task, rows = partial(_with_ids, self.id, ids), dict[str, list[int]]()
+        found = self.partitions.read(task, [self.id], self.starts.tolist())
+        for text, row in chain(*self.partitions.runner.gather(found)):
+            rows.setdefault(text, []).append(row)
         return rows
 
 
@@ -285,13 +280,9 @@ class Prepared:
 
 
 def _on_batch(
-    task: Task,
-    values: Floats,
-    codes: Codes | None,
-    span: tuple[int, int, int],
-    *items: Any,
-    **shared: Any,
+    task: Task, values: Floats, codes: Codes | None, span: Piece, *items: Any, **shared: Any
 ) -> Any:
+    """`span` is a piece, with its partition's first row in place of the partition's number."""
     first, start, stop = span
     codes = np.zeros(stop - start, np.int32) if codes is None else codes[start:stop]
     batch = RowBatch(np.arange(first + start, first + stop), values[start:stop], codes)
@@ -304,10 +295,6 @@ def _take(labelled: bool, batch: RowBatch, places: Rows) -> RowBatch:
     return batch.at(np.flatnonzero(batch.codes != UNLABELLED)[places] if labelled else places)
 
 
-def _labelled_extremes(batch: RowBatch) -> Extremes:
-    return Extremes.of(batch.labelled().values)
-
-
 def _category_counts(place: int, size: int, values: Floats) -> Rows:
     return np.bincount(category_indices(values[:, place]), minlength=size)
 
@@ -315,14 +302,6 @@ def _category_counts(place: int, size: int, values: Floats) -> Rows:
 def _flagged(most: int, mask: Mask, start: int) -> tuple[int, Rows]:
     rows = start + np.flatnonzero(mask)
     return len(rows), at_most(rows, most)
-
-
-def _at(pick: Callable[[RawTable], Any], cells: RawTable, places: Rows) -> Any:
-    return pick(cells)[places]
-
-
-def _strings(name: Name, cells: RawTable, places: Rows) -> list[str | None]:
-    return strings_of(cells, name, places)
 
 
 def _with_ids(name: Name, ids: Sequence[str], cells: RawTable, start: int) -> list[tuple[str, int]]:

@@ -5,35 +5,28 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache, partial
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
 from nearkin.errors import InputError
 from nearkin.io.names import find_name, listed, quoted
+from nearkin.schema import conversion
 from nearkin.schema.case_variants import folded
-from nearkin.schema.columns import Column, Name, spell
-from nearkin.schema.conversion import (
-    categories_of,
-    counted_from,
-    numbers_of,
-    strings_of,
-    templates_as_categories,
-    vector_numbers,
-)
+from nearkin.schema.columns import Column, Kind, Name, spell
 from nearkin.schema.features import side_by_side
 from nearkin.schema.raw_table import RawTable, vector_of
 
 Strings = Sequence[str | None]
 Texts = Mapping[int, Strings]  # each text column's cells, by its place
+_TRUTHS = {"false": "0", "true": "1"}
 
 
 def encode_columns(
     table: RawTable, names: Sequence[Name], columns: Sequence[Column]
 ) -> Iterator[tuple[Column, Floats]]:
     """Yield each fitted column with any further categories, and the values of `names` under it."""
-    strings = lru_cache(1)(partial(strings_of, table))  # A rule may name several phrases of a text.
+    strings = lru_cache(1)(partial(texts_in, table))  # A rule may name several phrases of a text.
     for column, name in zip(columns, names, strict=True):
         if column.kind == "nominal":
             yield _categories(table, name, column)
@@ -56,7 +49,7 @@ def locate(wanted: Sequence[Name], names: Sequence[Name]) -> list[Name | None]:
 
 def with_templates(known: Column, strings: Strings) -> tuple[Column, Floats]:
     """A text column whose categories go on with the templates of these cells, and their values."""
-    categories = templates_as_categories(strings, known.slots)
+    categories = conversion.templates_as_categories(strings, known.slots)
     place = {category: n for n, category in enumerate(known.categories)}
     codes = [place.setdefault(template, len(place)) for template in categories.texts]
     return known._replace(categories=tuple(place)), categories.recoded(codes)
@@ -64,7 +57,7 @@ def with_templates(known: Column, strings: Strings) -> tuple[Column, Floats]:
 
 def texts_in(cells: RawTable, name: Name) -> list[str | None]:
     """A text column's cells, as a search and a rule read them."""
-    return strings_of(cells, name)
+    return conversion.strings_of(cells, name)
 
 
 def text_hashes(strings: Strings) -> Floats:
@@ -84,27 +77,25 @@ def phrase_flags(strings: Strings, phrase: str) -> Floats:
 
 def categories_in(cells: RawTable, name: Name) -> tuple[list[str], Rows]:
     """A column's categories as typed, and each row's place among them; -1 for a missing value."""
-    texts, _, codes, _ = categories_of(cells, name)
+    texts, _, codes, _ = conversion.categories_of(cells, name)
     return texts, codes
 
 
 def moments_in(names: Sequence[Name], cells: RawTable) -> Floats:
     """Rows × clocks, as numbers that rise with time."""
-    vectors = []
-    for name in names:
-        found = numbers_of(cells, name) or _from_text(cells, name, Column(name, "date"))
-        if not (found := found or _syslog_times(cells, name)):
-            doubt = cells.table.doubts.get(str(name)) if cells.table else None
-            raise InputError(doubt or f"The time {quoted(name)} must hold dates or numbers.")
-        vectors.append(found[1])
-    return side_by_side(vectors, cells.height)
+    return side_by_side([_moments(cells, name) for name in names], cells.height)
 
 
-def _syslog_times(cells: RawTable, name: Name) -> Any:
+def _moments(cells: RawTable, name: Name) -> Floats:
+    if found := _parsed(cells, name, Column(name, "date")):
+        return found[1]
     from nearkin.io.parsing.dates import parse_syslog_times
 
     times = parse_syslog_times(cells.texts(name).to_series())
-    return None if times is None else vector_numbers(times.to_numpy(), name)
+    if times is not None and (found := conversion.vector_numbers(times.to_numpy(), name)):
+        return found[1]
+    doubt = cells.table.doubts.get(str(name)) if cells.table else None
+    raise InputError(doubt or f"The time {quoted(name)} must hold dates or numbers.")
 
 
 def infinity_message(row: int, name: Name) -> str:
@@ -115,34 +106,32 @@ def infinity_message(row: int, name: Name) -> str:
 
 
 def _numbers(cells: RawTable, name: Name, known: Column) -> Floats:
-    table = cells.table
-    reading = table.readings.get(str(name), {}).get(known.spelling or "") if table else None
-    if reading is None:
-        found = numbers_of(cells, name) or _from_text(cells, name, known)
-    else:
-        found = vector_numbers(vector_of(reading, str(name)), name)
+    table, found = cells.table, _parsed(cells, name, known)
     if found is None or (found[0] != known.kind and not np.isnan(found[1]).all()):
         change = f"Column {name!r} was {known.kind} and is now {found[0] if found else 'text'}."
         raise InputError(table.doubts.get(str(name), change) if table else change)
-    values = counted_from(known.origin, cells, name, found[1]) if known.origin else found[1]
+    values = floats = found[1]
+    if known.origin:
+        values = conversion.counted_from(known.origin, cells, name, floats)
     if known.missing:
         codes = [float(key) for key in map(_value_key, known.missing) if isinstance(key, Decimal)]
-        values = np.where(np.isin(found[1], codes), np.nan, values)
-    if known.constant is not None:
-        values = known.denoised(values)
-    return values
+        values = np.where(np.isin(floats, codes), np.nan, values)
+    return values if known.constant is None else known.denoised(values)
 
 
-def _from_text(cells: RawTable, name: Name, known: Column) -> Any:
-    """A few rows may leave as text what the whole table showed to be numbers or dates."""
-    if cells.table and str(name) in cells.table.readings:
-        return None
-    categories = categories_of(cells, name)
-    texts = [
-        text.replace(",", ".") if known.spelling == "comma" else text for text in categories.texts
-    ]
-    flags = {"false": "0", "true": "1"}
-    words = [None if text in known.missing else flags.get(text, text) for text in texts]
+def _parsed(cells: RawTable, name: Name, known: Column) -> tuple[Kind, Floats] | None:
+    """A column's kind and values, or None if it holds neither numbers nor dates.
+
+    A few rows may leave ambiguous, or as text, what the whole table showed to be either.
+    """
+    readings = cells.table.readings.get(str(name)) if cells.table else None
+    if readings and known.spelling and known.spelling in readings:
+        return conversion.vector_numbers(vector_of(readings[known.spelling], str(name)), name)
+    if (found := conversion.numbers_of(cells, name)) or readings is not None:
+        return found
+    categories = conversion.categories_of(cells, name)
+    texts = [t.replace(",", ".") if known.spelling == "comma" else t for t in categories.texts]
+    words = [None if text in known.missing else _TRUTHS.get(text, text) for text in texts]
     try:
         if known.kind == "number":
             parsed = np.array([word and _number(word, known) for word in words], np.float64)
@@ -150,7 +139,7 @@ def _from_text(cells: RawTable, name: Name, known: Column) -> Any:
             parsed = np.array(words, "M8[us]")
     except ValueError:
         return None
-    found = vector_numbers(parsed, name)
+    found = conversion.vector_numbers(parsed, name)
     return found and (found[0], categories.recoded(found[1]))
 
 
@@ -164,10 +153,10 @@ def _number(word: str, known: Column) -> float:
 def _categories(cells: RawTable, name: Name, known: Column) -> tuple[Column, Floats]:
     """Text meets text as typed. Where either side has lost its spelling, values meet values."""
     place = {category: code for code, category in enumerate(known.categories)}
-    categories = categories_of(cells, name, place)
+    categories = conversion.categories_of(cells, name, place)
     by_case = {folded(category): code for category, code in place.items()} if known.merged else {}
     by_value: dict[object, list[str]] = {}
-    for category in known.categories if not (known.as_typed and categories.as_typed) else ():
+    for category in () if known.as_typed and categories.as_typed else known.categories:
         by_value.setdefault(_value_key(category), []).append(category)
 
     def code_of(text: str, value: object) -> float:
@@ -193,4 +182,4 @@ def _value_key(text: str) -> object:
     try:
         return number if (number := Decimal(text)).is_finite() else text
     except InvalidOperation:
-        return text.lower() if text.lower() in ("true", "false") else text
+        return text.lower() if text.lower() in _TRUTHS else text

@@ -82,3 +82,9 @@ def side_by_side(vectors: Sequence[Floats], height: int) -> Floats:
 
     workers.map_blocks(fill, height if vectors else 0, _ROWS_IN_CACHE)
     return values
+
+
+def first_infinity(values: Floats) -> tuple[int, int] | None:
+    """Its row and its column."""
+    is_infinite = np.isinf(values)
+    return divmod(int(is_infinite.argmax()), values.shape[1]) if is_infinite.any() else None

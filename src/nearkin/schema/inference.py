@@ -1,73 +1,36 @@
 """From any table to a `Dataset`: infer its `Schema`, or take a fitted one, and encode the rows."""
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats
 from nearkin.errors import InputError
 from nearkin.io.names import counted
 from nearkin.schema.case_variants import CaseVariants
-from nearkin.schema.columns import Column, Kind, Name
+from nearkin.schema.columns import Column, Kind
 from nearkin.schema.components import Components
-from nearkin.schema.continuous_target import NumericLabel, Task, is_continuous
 from nearkin.schema.conversion import unit_of
 from nearkin.schema.dataset import Dataset, Prepared
 from nearkin.schema.encoders import infinity_message
-from nearkin.schema.entities.deriving import with_entities
-from nearkin.schema.entities.suggestion import suggestion_of_per
+from nearkin.schema.entities.deriving import with_entities, with_suggestion_of_per
 from nearkin.schema.features import Extremes
 from nearkin.schema.partitions import Future, Partitions
 from nearkin.schema.raw_table import RawTable
 from nearkin.schema.roles.decide import decide
-from nearkin.schema.roles.declared import DeclaredRoles
-from nearkin.schema.roles.role import SUBJECTS_BY_VALUES, RoleDecision, inferred_role_notices
-from nearkin.schema.roles.subjects_by_values import subjects_by_values
+from nearkin.schema.roles.declared import DeclaredRoles, Needs
+from nearkin.schema.roles.role import SUBJECTS_BY_VALUES, Decisions, inferred_role_notices
+from nearkin.schema.roles.subjects import subjects_by_values
 from nearkin.schema.schema import Schema, completed
-from nearkin.schema.statistics import LABEL, ColumnStatistics, LabelSource, check_levels
-from nearkin.schema.target import Labels, Target, check_classes, doubts_about_na
+from nearkin.schema.statistics import LABEL, ColumnStatistics, check_levels
+from nearkin.schema.target import Labels, LabelSource, Target, check_classes, doubts_about_na
 
 _COMPARED = get_args(Kind)
-
-
-@dataclass(frozen=True)
-class Needs:
-    """What a job needs of its table.
-
-    Attributes
-    ----------
-    needs_label
-        Whether the job predicts labels, and so cannot do without them.
-    task
-        For a job that also takes a continuous target, what to take the labels as.
-    for_search
-        Whether the job looks for rows like others, and so compares text.
-    takes_distances
-        Whether such a job compares rows with each other, and so needs the components of any genes.
-    describes
-        Whether to give the roles of a job that predicts labels, although none are needed.
-    schema
-        That of an earlier table. Only its columns are used, and they are read as they were then.
-    mentioned
-        Columns that the job will refer to, apart from those in the caller's choices.
-    strict
-        Whether a doubt about the table is an error. If not, it is a notice.
-    """
-
-    needs_label: bool = False
-    task: Task | None = None
-    for_search: bool = False
-    takes_distances: bool = True
-    describes: bool = False
-    schema: Schema | None = None
-    mentioned: Any = None
-    strict: bool = True
+_Inferred = dict[int, Column]  # the columns that are compared, by their place in the statistics
 
 
 def read_dataset(X: Any, choices: Mapping[str, Any], y: Any = None, **needs: Any) -> Dataset:
@@ -79,7 +42,10 @@ def read_dataset(X: Any, choices: Mapping[str, Any], y: Any = None, **needs: Any
     job = Needs(**needs)
     choices = {key: value for key, value in choices.items() if value is not None}
     if isinstance(ready := X.data if isinstance(X, Prepared) else X, Dataset):
-        if _serves(ready, choices, y, job):
+        if any(np.size(references) for key, references in choices.items() if key != "keep"):
+            raise InputError("Name the columns' roles when the Index is built, not afterwards.")
+        asks_more = choices or job.needs_label or job.schema or y is not None
+        if not asks_more and job.for_search == ready.for_search:
             return ready
         choices = {k: v for k, v in ready.choices.items() if job.for_search or k != "per"} | choices
     table = partitions_of(X)
@@ -87,22 +53,19 @@ def read_dataset(X: Any, choices: Mapping[str, Any], y: Any = None, **needs: Any
         choices, y = {**choices, "label": y}, None
     table = table.including([*choices.values(), job.mentioned])
     table = completed_partitions(table, job.schema) if job.schema else table
-    declared = DeclaredRoles.of(
-        table.head, choices, y is not None, job.needs_label, job.for_search, job.schema
-    )
+    declared = DeclaredRoles(table.head, choices, y is not None, job)
     if declared.per:
         _check_in_memory(table)
-    labels = _label_source(table, declared, y, job.task)
-    data = _read(table, choices, declared, labels, job)
+    task = None if job.task == "auto" and declared.label in declared.nominal else job.task
+    labels = LabelSource(table, declared.label, y, task)
+    data = _read(declared, labels)
     # A search is only scored by its labels, which must have no say in its columns.
     if (job.needs_label or job.describes) and (name := subjects_by_values(data)) is not None:
-        declared = replace(declared, settled=declared.settled | {name: SUBJECTS_BY_VALUES})
-        data = _read(table, choices, declared, labels, job)
+        declared.settled[name] = SUBJECTS_BY_VALUES
+        data = _read(declared, labels)
     if job.schema or not job.for_search:
         return data
-    if declared.per:
-        return with_entities(data, declared.per)
-    return replace(data, notices=data.notices + suggestion_of_per(data))
+    return with_entities(data, declared.per) if declared.per else with_suggestion_of_per(data)
 
 
 def completed_partitions(table: Partitions, schema: Schema) -> Partitions:
@@ -119,25 +82,23 @@ def _check_in_memory(table: Partitions) -> None:
 
 def read_beside(X: Any, known: Dataset) -> Dataset:
     """Read another table as `known` was read. Its columns have the categories of both tables."""
-    table, schema, choices = partitions_of(X), known.schema, {"case": known.choices.get("case")}
-    if not table.in_memory:
-        if schema.components:
-            raise InputError("Cells are compared in memory, not on Dask.")
-        # Each partition would give the categories that the schema lacks codes of its own.
-        names = [name for name in schema.locate(table.head.names) if name is not None]
-        parts = table.runner.gather(table.read(partial(_categories_in, schema), names))
-        columns = (
-            column._replace(categories=tuple(dict.fromkeys(chain(*each))))
-            for column, *each in zip(schema.columns, *parts, strict=True)
-        )
-        schema = replace(schema, columns=tuple(columns))
-        for column in schema.columns:
-            check_levels(f"Column {column.name!r}", len(column.categories), table.most_categories)
+    table, choices = partitions_of(X), {"case": known.choices.get("case")}
+    schema = known.schema if table.in_memory else _with_categories_of(table, known.schema)
     return replace(read_dataset(table, choices, schema=schema), kept=known.kept)
 
 
-def _categories_in(schema: Schema, partition: RawTable) -> list[tuple[str, ...]]:
-    return [column.categories for column in schema.transform(partition).columns]
+def _with_categories_of(table: Partitions, schema: Schema) -> Schema:
+    """On a cluster, each partition would give the categories that a schema lacks its own codes."""
+    if schema.components:
+        raise InputError("Cells are compared in memory, not on Dask.")
+    names = [name for name in schema.locate(table.head.names) if name is not None]
+    parts = table.runner.gather(table.read(lambda cells: schema.transform(cells).columns, names))
+    columns = []
+    for column, *in_parts in zip(schema.columns, *parts, strict=True):
+        categories = tuple(dict.fromkeys(chain(*(each.categories for each in in_parts))))
+        check_levels(f"Column {column.name!r}", len(categories), table.most_categories)
+        columns.append(column._replace(categories=categories))
+    return replace(schema, columns=tuple(columns))
 
 
 def partitions_of(X: Any) -> Partitions:
@@ -149,74 +110,54 @@ def partitions_of(X: Any) -> Partitions:
     return X if isinstance(X, Partitions) else Partitions(RawTable.of(X))
 
 
-def _serves(data: Dataset, choices: Mapping[str, Any], y: Any, job: Needs) -> bool:
-    """Whether a dataset that was read earlier will do as it is."""
-    if any(np.size(references) for key, references in choices.items() if key != "keep"):
-        raise InputError("Name the columns' roles when the Index is built, not afterwards.")
-    asks_more = choices or job.needs_label or job.schema or y is not None
-    return not asks_more and job.for_search == data.for_search
-
-
-def _label_source(
-    table: Partitions, declared: DeclaredRoles, y: Any, task: Task | None
-) -> LabelSource:
-    """Where the labels are, and whether they are a continuous target."""
-    labels = LabelSource(declared.label, None) if y is None else LabelSource(None, table.split(y))
-    if task is None or task == "classification":
-        return labels
-    if task == "auto" and declared.label in declared.nominal:
-        return labels
-    numbers, runner = labels.as_numbers(table), table.runner
-    continuous, notices = is_continuous(runner.gather(runner.map(NumericLabel.at, numbers)), task)
-    return labels._replace(continuous=numbers if continuous else None, notices=notices)
-
-
-def _read(
-    table: Partitions,
-    choices: Mapping[str, Any],
-    declared: DeclaredRoles,
-    labels: LabelSource,
-    job: Needs,
-) -> Dataset:
-    statistics, decisions = decide(table, declared, labels)
-    variants = CaseVariants(declared.case, table.head.table is not None)
+def _read(declared: DeclaredRoles, labels: LabelSource) -> Dataset:
+    table, head, job = labels.table, labels.table.head, declared.job
+    statistics, decisions = decide(declared, labels)
+    variants = CaseVariants(declared.case, head.table is not None)
     inferred = _infer_columns(statistics, decisions, variants)
     classes = variants.settled(declared.label or "y", statistics.categories([LABEL])[LABEL])
     if job.needs_label:
         are_named = declared.label in declared.nominal or job.task == "classification"
-        check_classes(
-            len(classes), {""} if are_named else statistics.label_kinds, statistics.height
-        )
+        label_kinds = {""} if are_named else statistics.label_kinds
+        check_classes(len(classes), label_kinds, statistics.height)
 
-    file_notices = table.head.table.changes if table.head.table else ()
+    file_notices = head.table.changes if head.table else ()
     role_notices = [] if job.schema else inferred_role_notices(decisions)
     notices = [*file_notices, *role_notices, *variants.notices, *labels.notices]
-    doubts = [*_doubts(statistics, labels), *variants.doubts]
-    doubts += doubts_about_na(table.head, declared.label, classes)
+    doubts = _doubts(statistics) + variants.doubts + doubts_about_na(head, declared.label, classes)
     if not (inferred or job.schema):
         doubts.append(" ".join(["No columns are left to compare rows on.", *notices]))
     if doubts and job.strict:
         raise InputError(doubts[0])
 
-    schema = job.schema or _new_schema(table.head, tuple(inferred.values()), decisions, job)
+    schema = job.schema or _new_schema(head, inferred, decisions, job)
     if schema.components:
         notices.append(schema.components.notice)
+    if job.needs_label and (missing := statistics.height - statistics.labelled_sizes.sum()):
+        verb = "has" if missing == 1 else "have"
+        notices.append(f"Left out {counted(missing, 'row')} that {verb} no label.")
     if job.schema and declared.case == "merge":
         schema = schema.with_merged_case()
     is_as_scanned = not (job.schema or variants.has_merged or statistics.constants)
     if statistics.has_values and (doubts or is_as_scanned):
         rows = _scanned_rows(statistics, schema, list(inferred), list(classes))
     else:
-        rows = _transformed_rows(table, schema, labels, list(classes))
+        rows = _transformed_rows(labels, schema, list(classes))
 
-    target, labelled_sizes = _target(statistics, declared, labels, classes, rows.codes)
-    if job.needs_label and (missing := statistics.height - labelled_sizes.sum()):
-        verb = "has" if missing == 1 else "have"
-        notices.append(f"Left out {counted(missing, 'row')} that {verb} no label.")
+    target = None
+    if labels.exists:
+        target = Target(
+            name=labels.name,
+            codes=table.runner.array(rows.codes, statistics.sizes, np.int32),
+            classes=tuple(classes),
+            sizes=np.array(list(classes.values()), np.int64),
+            is_hidden=declared.is_hidden,
+            values=labels.continuous,
+        )
     groups = (name for name, decision in decisions.items() if decision.role == "group")
     return Dataset(
         partitions=table,
-        choices=choices,
+        choices=declared.choices,
         for_search=job.for_search,
         schema=replace(schema, columns=rows.columns, decisions=decisions),
         kept=[schema.names.index(name) for name in declared.kept if name in schema.names],
@@ -227,27 +168,22 @@ def _read(
         values=rows.values,
         codes=rows.codes,
         sizes=statistics.sizes,
-        labelled_sizes=labelled_sizes,
+        labelled_sizes=statistics.labelled_sizes,
         extremes=rows.extremes,
         notices=(*notices, *doubts),
     )
 
 
-def _new_schema(
-    head: RawTable, columns: tuple[Column, ...], decisions: Mapping[Name, RoleDecision], job: Needs
-) -> Schema:
-    components = None
-    if job.for_search and job.takes_distances:
-        no_numbers = {name for name, decision in decisions.items() if decision.role != "number"}
-        components = Components.of(head, no_numbers)
+def _new_schema(head: RawTable, columns: _Inferred, decisions: Decisions, job: Needs) -> Schema:
+    no_numbers = {name for name, decision in decisions.items() if decision.role != "number"}
+    components = Components.of(head, no_numbers) if job.for_search and job.takes_distances else None
     pattern = head.table.options.pattern if head.table else None
-    return Schema(columns, {}, head.is_selection, components, pattern=pattern)
+    return Schema(tuple(columns.values()), {}, head.is_selection, components, pattern=pattern)
 
 
 def _infer_columns(
-    statistics: ColumnStatistics, decisions: Mapping[Name, RoleDecision], variants: CaseVariants
-) -> dict[int, Column]:
-    """The columns that are compared, by their place in the statistics."""
+    statistics: ColumnStatistics, decisions: Decisions, variants: CaseVariants
+) -> _Inferred:
     names, kinds, head = statistics.names, statistics.kinds, statistics.table.head
     places = [place for place, name in enumerate(names) if decisions[name].role in _COMPARED]
     categories = statistics.categories([p for p in places if kinds[p] in ("nominal", "text")])
@@ -263,7 +199,7 @@ def _infer_columns(
         if kind == "nominal":
             settled = tuple(sorted(variants.settled(name, categories[place])))
             merged = variants.case == "merge"
-            return Column(name, kind, settled, missing, statistics.is_typed(place), merged)
+            return Column(name, kind, settled, missing, place in statistics.as_typed, merged)
         return Column(
             name,
             kind,
@@ -277,11 +213,11 @@ def _infer_columns(
     return {place: column(place) for place in places}
 
 
-def _doubts(statistics: ColumnStatistics, labels: LabelSource) -> list[str]:
+def _doubts(statistics: ColumnStatistics) -> list[str]:
     """The file's doubts about the columns whose numbers are used, and any infinity among them."""
     table, used = statistics.table.head.table, set(statistics.names).difference(statistics.given)
-    if labels.continuous:
-        used.add(labels.name)
+    if statistics.labels.continuous:
+        used.add(statistics.labels.name)
     doubts = [doubt for name, doubt in (table.doubts if table else {}).items() if name in used]
     if infinity := statistics.infinity():
         doubts.append(infinity_message(*infinity))
@@ -312,38 +248,12 @@ def _scanned_rows(
     return _Rows(runner.map(values_of, parts), codes, extremes, schema.columns)
 
 
-def _transformed_rows(
-    table: Partitions, schema: Schema, labels: LabelSource, classes: list[Any]
-) -> _Rows:
-    encoded = labels.map(table, partial(_transform, schema, classes), schema.names)
-    values, codes, extremes = (table.runner.map(itemgetter(n), encoded) for n in range(3))
-    columns = encoded[0][3] if table.in_memory else schema.columns
-    return _Rows(values, codes, Extremes.joined(table.runner.gather(extremes)), columns)
+def _transformed_rows(labels: LabelSource, schema: Schema, classes: list[Any]) -> _Rows:
+    def transform(cells: RawTable, own: Labels | None) -> tuple[Any, ...]:
+        features = schema.transform(cells)
+        return features.values, own and own.among(classes), features.extremes, features.columns
 
-
-def _transform(
-    schema: Schema, classes: list[Any], partition: RawTable, labels: Labels | None
-) -> tuple[Any, ...]:
-    features = schema.transform(partition)
-    return features.values, labels and labels.among(classes), features.extremes, features.columns
-
-
-def _target(
-    statistics: ColumnStatistics,
-    declared: DeclaredRoles,
-    labels: LabelSource,
-    classes: Counter[Any],
-    codes: list[Future],
-) -> tuple[Target | None, Rows]:
-    """The target, and the number of labelled rows in each partition."""
-    if labels.name is None and labels.given is None:
-        return None, statistics.sizes
-    target = Target(
-        name=labels.name,
-        codes=statistics.table.runner.array(codes, statistics.sizes, np.int32),
-        classes=tuple(classes),
-        sizes=np.array(list(classes.values()), np.int64),
-        is_hidden=declared.is_hidden,
-        values=labels.continuous,
-    )
-    return target, statistics.labelled_sizes
+    runner, encoded = labels.table.runner, labels.map(transform, schema.names)
+    values, codes, extremes = (runner.map(itemgetter(n), encoded) for n in range(3))
+    columns = encoded[0][3] if labels.table.in_memory else schema.columns
+    return _Rows(values, codes, Extremes.joined(runner.gather(extremes)), columns)

@@ -35,6 +35,9 @@ class Runner:
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         return list(futures)
 
+    def results(self, task: Task, *each: Iterable[Any]) -> list[Any]:
+        return self.gather(self.map(task, *each))
+
     def reduce(self, merge: Task, futures: list[Future], size: int) -> list[Any]:
         """Gather results of about `size` bytes, merging runs of them until they fit together."""
         return futures
@@ -51,15 +54,13 @@ class Partitions:
 
     def __init__(self, head: RawTable) -> None:
         self.head, self.runner = head, Runner()
+        self._counts: dict[Name, tuple[int, int]] = {}
 
     def including(self, references: Iterable[Any]) -> "Partitions":
         """The table with the further columns that are named, singly or in lists."""
-        if not self.head.is_selection:
-            return self
         lists = ([each] if isinstance(each, str) else each for each in references)
-        return Partitions(
-            self.head.including(n for each in lists if np.iterable(each) for n in each)
-        )
+        names = (name for each in lists if np.iterable(each) for name in each)
+        return Partitions(self.head.including(names)) if self.head.is_selection else self
 
     def read(self, task: Task, names: Sequence[Name], *each: Any, only: Any = None) -> list[Future]:
         """Start `task(cells, *items)` on all partitions, or `only` some, with these columns."""
@@ -71,4 +72,6 @@ class Partitions:
 
     def count_distinct(self, name: Name) -> tuple[int, int]:
         """A column's different cells, and all its cells, missing values aside."""
-        return count_distinct(self.head, name)
+        if name not in self._counts:
+            self._counts[name] = count_distinct(self.head, name)
+        return self._counts[name]

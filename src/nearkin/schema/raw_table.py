@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,11 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MOST_SPARSE_CELLS = 500_000_000
-_PLAIN_NUMBERS = {
-    "Float32",
-    "Float64",
-    *(f"{sign}Int{8 << n}" for sign in ("", "U") for n in range(4)),
-}
+_PLAIN_NUMBERS = re.compile("Float(32|64)|U?Int(8|16|32|64)")
 Vector = Any  # a 1-D NumPy array or a Narwhals series
 
 
@@ -33,7 +30,8 @@ Vector = Any  # a 1-D NumPy array or a Narwhals series
 class RawTable:
     """`native` is a 2-D array, a Narwhals frame or a dict of vectors.
 
-    `derived` has the further columns that a schema has computed from those.
+    `derived` has the further columns that a schema has computed from those. `index` is that of a
+    pandas frame.
     """
 
     native: Any
@@ -41,6 +39,7 @@ class RawTable:
     height: int
     table: Table | None = None
     index_columns: tuple[str, ...] = ()
+    index: Any = None
     derived: Mapping[Name, Floats] = field(default_factory=dict)
     _texts: dict[Name, pl.DataFrame] = field(default_factory=dict)
 
@@ -63,7 +62,8 @@ class RawTable:
             frame = _as_frame(X)
             about = X.schema.pandas_metadata if hasattr(type(X), "column_names") else None
             names = [n.item() if isinstance(n, np.str_) else n for n in frame.columns]
-            return cls(frame, names, len(frame), None, stored_index(about))
+            index = index_of(frame.to_native())
+            return cls(frame, names, len(frame), None, stored_index(about), index)
         array = _as_array(X)
         if array.ndim != 2:
             shape = f" of shape {array.shape}" if array.ndim else ""
@@ -112,32 +112,23 @@ class RawTable:
         """Whether it is an array of plain numbers."""
         return self.is_array and self.native.dtype.kind in "fiub" and not self.derived
 
-    @property
-    def index(self) -> Any:
-        """A pandas frame's index, or else None."""
-        return index_of(self.native.to_native()) if hasattr(self.native, "to_native") else None
-
     def column(self, name: Name) -> Vector:
         if name in self.derived:
             return self.derived[name]
         if isinstance(self.native, dict):
             return self.native[name]
-        return self.native[:, name] if self.is_array else _untyped(self.native.get_column(name))
+        return self.native[:, name] if self.is_array else _as_vector(self.native.get_column(name))
 
     def plain_numbers(self, name: Name) -> np.ndarray | None:
         """A Polars column of integers or floats. Narwhals would cost more than its few rows."""
-        if self._polars is None or name in self.derived:
+        if name in self.derived or not self._is_polars:
             return self.derived.get(name)
-        column = self._polars.get_column(name)
-        is_plain = type(column.dtype).__name__ in _PLAIN_NUMBERS
-        return column.to_numpy() if is_plain else None
+        column = self.native.to_native().get_column(name)
+        return column.to_numpy() if _PLAIN_NUMBERS.fullmatch(type(column.dtype).__name__) else None
 
     @cached_property
-    def _polars(self) -> Any:
-        is_polars = (
-            hasattr(self.native, "implementation") and self.native.implementation.is_polars()
-        )
-        return self.native.to_native() if is_polars else None
+    def _is_polars(self) -> bool:
+        return hasattr(self.native, "implementation") and self.native.implementation.is_polars()
 
     def typed(self, name: Name, with_missing: bool = False) -> Vector | None:
         """A file's own text for a column, if its values may not spell it."""
@@ -185,7 +176,7 @@ def vector_of(column: Any, what: str) -> Vector:
 
         series = nw.from_native(column, series_only=True, pass_through=True)
         if isinstance(series, nw.Series):
-            return _untyped(series)
+            return _as_vector(series)
     array = _as_array(column)
     if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
         raise InputError(f"{what} must hold one value per row, but its shape is {array.shape}.")
@@ -254,13 +245,6 @@ def _as_frame(X: Any) -> Any:
     return frame.collect()
 
 
-def _untyped(series: Any) -> Vector:
-    """Narwhals would take a column of Python objects for whatever its first cells are."""
-    native = series.to_native()
-    is_objects = isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind == "O"
-    return native.to_numpy() if is_objects else _in_plain_layout(series)
-
-
 def arrow_type(series: Any) -> Any:
     """The type of a series that Arrow holds, by itself or for pandas; or else None."""
     native = series.to_native()
@@ -269,15 +253,22 @@ def arrow_type(series: Any) -> Any:
     return getattr(native.dtype, "pyarrow_dtype", None)
 
 
-def _in_plain_layout(series: Any) -> Any:
-    """Most of Arrow's functions take neither views nor runs, and older ones no unsigned codes."""
+def _as_vector(series: Any) -> Vector:
+    """A Narwhals series in a form that every function takes.
+
+    Narwhals would take a column of Python objects for whatever its first cells are. Most of Arrow's
+    functions take neither views nor runs, and older ones no unsigned codes.
+    """
+    native = series.to_native()
+    if isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind == "O":
+        return native.to_numpy()
     if (kind := arrow_type(series)) is None:
         return series
     import narwhals as nw
     import pyarrow as pa
     from pyarrow.compute import run_end_decode
 
-    native, is_arrow = series.to_native(), series.implementation.is_pyarrow()
+    is_arrow = series.implementation.is_pyarrow()
     cells = native if is_arrow else native.array.__arrow_array__()
     views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     if kind in views:

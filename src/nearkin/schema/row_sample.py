@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
@@ -25,6 +24,7 @@ CellKind = Literal["number", "date", "time", "duration", "string"]
 class ColumnSample(NamedTuple):
     """Some of a column's present cells, in the table's order, and the words of its name."""
 
+    name: Name
     kind: CellKind
     cells: np.ndarray
     words: list[str]
@@ -36,21 +36,25 @@ class ColumnSample(NamedTuple):
         return self.kind == "string" and len(set(self.cells)) == _RUNS * _RUN_ROWS
 
 
-def sample_columns(table: Partitions, names: Sequence[Name]) -> dict[Name, ColumnSample]:
+def sample_columns(table: Partitions, names: Sequence[Name]) -> list[ColumnSample]:
     """The same rows, however the table is partitioned. Empty columns are left out."""
     if not names:
-        return {}
+        return []
     runner = table.runner
     sizes = np.array(runner.gather(table.read(attrgetter("height"), ())))
     starts = np.linspace(0, max(0, sizes.sum() - _RUN_ROWS), _RUNS).astype(np.int64)
     rows = np.unique(starts[:, None] + np.arange(min(_RUN_ROWS, sizes.sum())))
-    parts = runner.gather(table.read(partial(_sampled, names), names, places_of(rows, sizes)))
-    samples = {}
+
+    def sampled(cells: RawTable, places: Rows) -> list[tuple[CellKind, np.ndarray]]:
+        return [_sampled(cells, name, places) for name in names]
+
+    parts = runner.gather(table.read(sampled, names, places_of(rows, sizes)))
+    samples, is_partial = [], len(rows) < sizes.sum()
     for name, *seen in zip(names, *parts, strict=True):
         seen = [(kind, cells) for kind, cells in seen if len(cells)]
         if len({kind for kind, _ in seen}) == 1:
             cells = np.concatenate([some for _, some in seen])
-            samples[name] = ColumnSample(seen[0][0], cells, words_of(name), len(rows) < sizes.sum())
+            samples.append(ColumnSample(name, seen[0][0], cells, words_of(name), is_partial))
     return samples
 
 
@@ -58,19 +62,14 @@ def words_of(name: Name) -> list[str]:
     return [word.lower() for word in _NAME_WORD.findall(str(name))]
 
 
-def _sampled(
-    names: Sequence[Name], cells: RawTable, places: Rows
-) -> list[tuple[CellKind, np.ndarray]]:
-    def sample(name: Name) -> tuple[CellKind, np.ndarray]:
-        try:
-            numbers = numbers_of(cells, name)
-        except InputError:  # Lists, say. The full pass refuses them, if the job would use them.
-            return "string", np.empty(0)
-        if numbers:
-            values = numbers[1][places]
-            kind: CellKind = "date" if numbers[0] == "date" else "number"
-            return unit_of(cells, name) or kind, values[np.isfinite(values)]
-        strings = strings_of(cells, name, places)
-        return "string", np.array([cell for cell in strings if cell is not None], object)
-
-    return list(map(sample, names))
+def _sampled(cells: RawTable, name: Name, places: Rows) -> tuple[CellKind, np.ndarray]:
+    try:
+        numbers = numbers_of(cells, name)
+    except InputError:  # Lists, say. The full pass refuses them, if the job would use them.
+        return "string", np.empty(0)
+    if numbers:
+        values = numbers[1][places]
+        kind: CellKind = "date" if numbers[0] == "date" else "number"
+        return unit_of(cells, name) or kind, values[np.isfinite(values)]
+    strings = strings_of(cells, name, places)
+    return "string", np.array([cell for cell in strings if cell is not None], object)

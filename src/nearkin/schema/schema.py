@@ -5,14 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, get_args
 
-import numpy as np
-
 from nearkin.errors import InputError
 from nearkin.schema.columns import Column, Kind, Name
 from nearkin.schema.components import Components
 from nearkin.schema.encoders import encode_columns, infinity_message, locate
 from nearkin.schema.entities.entity import Entity
-from nearkin.schema.features import Features, side_by_side
+from nearkin.schema.features import Features, first_infinity, side_by_side
 from nearkin.schema.raw_table import RawTable
 from nearkin.schema.roles.role import Role, RoleDecision
 
@@ -100,9 +98,8 @@ class Schema:
             raise InputError(f"The new rows lack the column {self.names[sources.index(None)]!r}.")
         encoded = list(encode_columns(table, sources, self.columns))
         values = side_by_side([vector for _, vector in encoded], table.height)
-        if np.isinf(values).any():
-            row, place = divmod(int(np.isinf(values).argmax()), len(encoded))
-            raise InputError(infinity_message(row, self.names[place]))
+        if at := first_infinity(values):
+            raise InputError(infinity_message(at[0], self.names[at[1]]))
         return Features(values, tuple(column for column, _ in encoded))
 
     def locate(self, names: Sequence[Name]) -> list[Name | None]:
@@ -155,9 +152,8 @@ class Schema:
 
     def with_merged_case(self) -> Self:
         """The same schema, but with categories that differ only in letter case read as one."""
-        return replace(
-            self, columns=tuple(c._replace(merged=c.kind == "nominal") for c in self.columns)
-        )
+        columns = (column._replace(merged=column.kind == "nominal") for column in self.columns)
+        return replace(self, columns=tuple(columns))
 
 
 def completed(cells: RawTable, schema: Schema) -> RawTable:
@@ -202,7 +198,6 @@ def schema_from_fields(fields: Any) -> Schema:
     )
 
 
-def _name(value: Any) -> Name:
+def _name(value: Name | list[Any]) -> Name:
     """JSON writes a tuple, such as a pandas column of several levels, as a list."""
-    name: Name = tuple(value) if isinstance(value, list) else value
-    return name
+    return tuple(value) if isinstance(value, list) else value

@@ -62,9 +62,8 @@ class StoredForm(NamedTuple):
         vector, is_missing = cells.column(name), np.isnan(values)
         first = next(iter(vector[np.flatnonzero(~is_missing)[:1]]), None)
         categories, missing, traits = set[str](), set[Any](), set[Trait]()
-        typed = (
-            cells.typed(name, with_missing=True) if as_in_file or column.is_categorical else None
-        )
+        needs_spelling = as_in_file or column.is_categorical
+        typed = cells.typed(name, with_missing=True) if needs_spelling else None
         if isinstance(first, str | None) or (as_in_file and typed is not None):
             strings = np.array(vector_strings(vector if typed is None else typed), object)
             if column.is_categorical:
@@ -74,9 +73,7 @@ class StoredForm(NamedTuple):
                 traits = _traits(column, strings[~is_missing].tolist(), values[~is_missing])
         is_number = isinstance(first, Real) and not isinstance(first, bool)
         if is_number or (column.kind == "number" and not column.unit):
-            missing |= {
-                number for word in column.missing if (number := number_in(word)) is not None
-            }
+            missing |= set(map(number_in, column.missing)) - {None}
         if table and table.stored_as_text:
             traits.add("text")
             # Only some readers of text take an empty cell for a null.
@@ -117,15 +114,12 @@ def _traits(column: Column, strings: list[str], values: Floats) -> set[Trait]:
     text = pl.Series(strings, dtype=pl.String)
     if column.is_temporal:
         spellings = _SPELLINGS_OF_DATES if column.kind == "date" else {_TIME: set()}
-        fitting = (
-            kind for shape, kind in spellings.items() if text.str.contains(f"^{shape}$").all()
-        )
+        fitting = (spellings[shape] for shape in spellings if text.str.contains(f"^{shape}$").all())
         return {"text", *next(fitting, {"spelled"})}
     marks: dict[str, set[Trait]] = {",": set(), ".": {"decimal comma"}, "": {"thousands"}}
+    unpadded = text.str.strip_chars(" ").str
     for mark, traits in marks.items():
-        numbers = (
-            text.str.strip_chars(" ").str.replace_all(",", mark).cast(pl.Float64, strict=False)
-        )
+        numbers = unpadded.replace_all(",", mark).cast(pl.Float64, strict=False)
         if np.allclose(numbers.to_numpy(), values + column.origin, rtol=1e-6, atol=0):
             return {"text", *traits}
     return {"text", "spelled"}
@@ -136,11 +130,8 @@ def _traits_of_categories(codes: dict[str, float]) -> set[Trait]:
     are_truths = bool(codes) and {text.lower() for text in codes} <= {"true", "false"}
     loaded = [text.lower() if are_truths else number_in(text) for text in codes]
     pairs = set(zip(loaded, (code == 0 for code in codes.values()), strict=True))
-    kinds: dict[Trait, bool] = {
-        "truths": are_truths,
-        "alike": None not in loaded and len(pairs) > len(set(loaded)),
-    }
-    return {trait for trait, holds in kinds.items() if holds}
+    traits: set[Trait] = {"truths"} if are_truths else set()
+    return traits | {"alike"} if None not in loaded and len(pairs) > len(set(loaded)) else traits
 
 
 def _holds_nan(vector: Vector) -> bool:

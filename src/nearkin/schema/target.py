@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +14,9 @@ from nearkin.errors import InputError
 from nearkin.io.names import listed, quoted
 from nearkin.schema.case_variants import folded
 from nearkin.schema.columns import Name, spell
-from nearkin.schema.continuous_target import too_many_for_classes
-from nearkin.schema.conversion import NO_CATEGORY, categories_of
+from nearkin.schema.continuous_target import NumericLabel, Task, is_continuous, too_many_for_classes
+from nearkin.schema.conversion import NO_CATEGORY, categories_of, numbers_of
+from nearkin.schema.partitions import Future, Partitions
 from nearkin.schema.raw_table import RawTable, check_order, vector_of
 
 UNLABELLED = NO_CATEGORY
@@ -77,9 +80,8 @@ class Target:
         for wanted in label, spell(label):
             if wanted in self.classes:
                 return self.classes.index(wanted)
-        raise InputError(
-            f"There is no class {label!r}. The classes are {listed(self.classes, 10)}."
-        )
+        known = listed(self.classes, 10)
+        raise InputError(f"There is no class {label!r}. The classes are {known}.")
 
 
 class Labels(NamedTuple):
@@ -90,14 +92,9 @@ class Labels(NamedTuple):
     numbers: str  # "whole" or "fractional" if the labels are numbers, however they are spelled
 
     @classmethod
-    def given(cls, y: Any, cells: RawTable | None = None) -> "Labels":
-        """From an array or a series, which must line up with the `cells`."""
-        return cls.read(lined_up(y, cells), "y")
-
-    @classmethod
-    def of_continuous(cls, values: Floats) -> "Labels":
-        codes = np.where(np.isnan(values), UNLABELLED, 0).astype(np.int32)
-        return cls(codes, +Counter({"all": count(codes == 0)}), "")
+    def given(cls, y: Any) -> "Labels":
+        """From an array or a series."""
+        return cls.read(_lined_up(y, None), "y")
 
     @classmethod
     def read(cls, cells: RawTable, name: Name) -> "Labels":
@@ -126,7 +123,49 @@ class Labels(NamedTuple):
         return self.codes if is_same else np.array([*own, UNLABELLED], np.int32)[self.codes]
 
 
-def lined_up(y: Any, cells: RawTable | None) -> RawTable:
+class LabelSource:
+    """Where a table's labels are: in `y`, or else in the column `name`, or nowhere.
+
+    If `task` makes them a continuous target, `continuous` has each partition's numbers.
+    """
+
+    def __init__(self, table: Partitions, name: Name | None, y: Any, task: Task | None) -> None:
+        self.table, self.name = table, name if y is None else None
+        self.exists = name is not None or y is not None
+        self._given = [] if y is None else [table.split(y)]
+        self.continuous, self.notices = None, list[str]()
+        if task not in (None, "classification"):
+            numbers = self._read(partial(_label_numbers, self.name), [])
+            summaries = table.runner.results(NumericLabel.of, numbers)
+            found, self.notices = is_continuous(summaries, task)
+            self.continuous = numbers if found else None
+
+    def map(self, task: Callable[..., Any], names: list[Name]) -> list[Future]:
+        """Start `task(partition, labels)` on each. One reading gives both, so they line up."""
+        return self._read(partial(_with_labels, task, self.name, bool(self.continuous)), names)
+
+    def _read(self, task: Callable[..., Any], names: list[Name]) -> list[Future]:
+        wanted = names if self.name is None or self.name in names else [*names, self.name]
+        return self.table.read(task, wanted, *self._given)
+
+
+def _with_labels(
+    task: Callable[..., Any], name: Name | None, is_continuous: bool, cells: RawTable, y: Any = None
+) -> Any:
+    if is_continuous and (numbers := _label_numbers(name, cells, y)) is not None:
+        codes = np.where(np.isnan(numbers), UNLABELLED, 0).astype(np.int32)
+        return task(cells, Labels(codes, +Counter({"all": count(codes == 0)}), ""))
+    if y is not None:
+        return task(cells, Labels.read(_lined_up(y, cells), "y"))
+    return task(cells, None if name is None else Labels.read(cells, name))
+
+
+def _label_numbers(name: Name | None, cells: RawTable, y: Any = None) -> Floats | None:
+    found = numbers_of(cells, name) if y is None else numbers_of(_lined_up(y, cells), "y")
+    return found[1] if found and found[0] == "number" else None
+
+
+def _lined_up(y: Any, cells: RawTable | None) -> RawTable:
     """An array or a series as the column "y", if it has a value for each row of the `cells`."""
     vector = vector_of(y, "y")
     if cells and cells.height != len(vector):

@@ -1,5 +1,6 @@
-"""A `Dataset` with the columns that its entities derive."""
+"""A `Dataset` with the columns that its entities derive, or with a notice that suggests them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +21,33 @@ from nearkin.schema.partitions import Partitions
 from nearkin.schema.roles.clocks import DAY, epoch_seconds
 from nearkin.schema.roles.role import DERIVED
 
+_ENTITY_NAME = re.compile(
+    r"(?i)(.*[ _.-])?(account|acct|card|customer|client|user|member|merchant|seller|vendor|shop|"
+    r"store|product|item|sku|terminal|device|sensor|meter|machine|host|ip|addr|address)"
+    r"([ _.-]?(id|no|nr|num|number|code|name))?"
+)
+_FEWEST_NAMED, _FEWEST_UNNAMED, _ROWS_EACH = 20, 100, 3
+
+
+def with_suggestion_of_per(data: Dataset) -> Dataset:
+    """Entities are many values that each repeat, in a table that has an amount or a clock."""
+    if not data.in_memory or data.partitions.head.is_array:
+        return data
+    categories = {column.name: len(column.categories) for column in data.columns}
+
+    def are_entities(name: Name) -> bool:
+        is_named = data.decisions[name].role == "group" or _ENTITY_NAME.fullmatch(str(name))
+        count = categories.get(name) or (data.partitions.count_distinct(name)[0] if is_named else 0)
+        return (_FEWEST_NAMED if is_named else _FEWEST_UNNAMED) <= count <= data.height / _ROWS_EACH
+
+    names = list(filter(are_entities, data.with_roles("group", "nominal", "number")))
+    if not (names and set(data.with_roles("number", "clock")).difference(names)):
+        return data
+    return data.with_notice(
+        f"Many rows share each value of {listed(names, 3)}. To find rows that are odd for their "
+        "own, name such a column with --per or per=."
+    )
+
 
 def with_entities(data: Dataset, names: Sequence[Name]) -> Dataset:
     """Fit the entities in these nominal columns, and add the columns that they derive."""
@@ -28,7 +56,7 @@ def with_entities(data: Dataset, names: Sequence[Name]) -> Dataset:
     entities, derived, clock = [], list[Derived](), _clock_of(data)
     if not clock and (unread := data.with_roles("clock")):
         notice = f"per cannot tell the time from {listed(unread)}. Give one column of ISO times."
-        data = replace(data, notices=(*data.notices, notice))
+        data = data.with_notice(notice)
     for fit in (EntityFit(data.features, name) for name in names):
         timeline = clock and Timeline.of(fit.entities, clock[1])
         entities.append(fit.entity(clock[0].fitted(timeline) if clock and timeline else None))
@@ -64,12 +92,9 @@ def _adding(data: Dataset, entities: Iterable[Entity], derived: list[Derived]) -
     values = side_by_side([*own.values.T, *vectors], data.height)
     head = data.partitions.head.with_derived(dict(zip(names, values.T[-len(names) :], strict=True)))
     decisions = {name: data.decisions[name] for name in head.own_names}
-    schema = replace(
-        data.schema,
-        columns=own.columns + columns,
-        decisions=decisions | dict.fromkeys(names, DERIVED),
-        entities=tuple(entities),
-    )
+    decisions |= dict.fromkeys(names, DERIVED)
+    columns = own.columns + columns
+    schema = replace(data.schema, columns=columns, decisions=decisions, entities=tuple(entities))
     table, extremes = Partitions(head), Extremes.of(values)
     return replace(data, partitions=table, schema=schema, values=[values], extremes=extremes)
 

@@ -5,7 +5,7 @@ that is new has a higher index, and a missing one has -1.
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -41,16 +41,12 @@ class Usual(NamedTuple):
         columns, values = map(Column.from_dict, record["columns"]), map(float, record["values"])
         return cls(tuple(columns), bool(record["is_positive"]), tuple(values), record["scatter"])
 
-    @property
-    def title(self) -> str:
-        return " per ".join(title_of(column.name) for column in self.columns)
-
     def column(self, of: str) -> Column:
+        title = " per ".join(title_of(column.name) for column in self.columns)
         if not self.is_positive:
-            name = f"{self.title} - usual for {of}"
-            return Column(name, derived="difference", scatter=self.scatter)
+            return Column(f"{title} - usual for {of}", derived="difference", scatter=self.scatter)
         kind: Derivation = "quotient" if self.columns[1:] else "multiple"
-        return Column(f"{self.title} / usual for {of}", derived=kind, scatter=self.scatter)
+        return Column(f"{title} / usual for {of}", derived=kind, scatter=self.scatter)
 
     def own(self, read: Reader) -> Floats:
         """The rows' own values."""
@@ -137,9 +133,14 @@ class Entity(NamedTuple):
         def has(*names: Name) -> bool:
             return None not in locate(names, cells.own_names)
 
+        @cache
+        def read(column: Column) -> Floats:
+            [(_, values)] = encode_columns(cells, locate([column.name], cells.own_names), [column])
+            return values
+
         if not has(self.key.name):
             return iter(())
-        read, timeline = _reader_of(cells), None
+        timeline = None
         if self.pace and has(*self.pace.clocks):
             timeline = Timeline.of(indices_of(read(self.key)), times_in(cells, self.pace.clocks))
         usuals = tuple(u for u in self.usuals if has(*(column.name for column in u.columns)))
@@ -162,19 +163,6 @@ class Entity(NamedTuple):
             raise ValueError("its entities cannot be used")
         pace = record["pace"] and Pace(**record["pace"] | {"clocks": (*record["pace"]["clocks"],)})
         return cls(key, sizes, usuals, tuple(map(Shares.from_dict, record["shares"])), pace)
-
-
-def _reader_of(cells: RawTable) -> Reader:
-    """Return a function that encodes each column of `cells` once."""
-    values: dict[Name, Floats] = {}
-
-    def read(column: Column) -> Floats:
-        if column.name not in values:
-            names = locate([column.name], cells.own_names)
-            [(_, values[column.name])] = encode_columns(cells, names, [column])
-        return values[column.name]
-
-    return read
 
 
 def times_in(cells: RawTable, clocks: tuple[Name, ...]) -> Floats:

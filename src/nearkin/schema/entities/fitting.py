@@ -27,25 +27,6 @@ _MOST_CODES, _ROWS_PER_CODE = 12, 10  # Whole numbers with so few values are cat
 _MOSTLY_POSITIVE, _COMPARED_ROWS, _DIGITS = 0.9, 20_000, 9
 
 
-class _Pairs(NamedTuple):
-    """Some rows, each beside `another` of its entity and beside a `random` one."""
-
-    rows: Rows
-    another: Rows
-    random: Rows
-
-    @classmethod
-    def of(cls, entities: Rows, sizes: Rows) -> "_Pairs":
-        """From the rows of as many whole entities as make a sample."""
-        rng, is_drawn = np.random.default_rng(0), np.zeros(len(sizes) + 1, bool)
-        repeated = rng.permutation(np.flatnonzero(sizes > 1))
-        is_drawn[repeated[: max(100, int(_COMPARED_ROWS / sizes[repeated].mean()))]] = True
-        rows = rng.permutation(np.flatnonzero(is_drawn[entities]))
-        rows = rows[np.argsort(entities[rows], kind="stable")]
-        places = rng.permutation(np.flatnonzero(np.diff(entities[rows]) == 0))[:_COMPARED_ROWS]
-        return cls(rows[places], rows[places + 1], np.roll(rows[places], 1))
-
-
 class _Scatter(NamedTuple):
     """How an amount varies `within` entities, and the `typical` size of a residual.
 
@@ -70,7 +51,7 @@ class EntityFit:
         self._sizes = np.bincount(self.entities + 1, minlength=len(self._key.categories) + 1)[1:]
         if self._sizes.max(initial=0) < 2:
             raise InputError(f"No value of {quoted(name)} repeats, so per has no rows to compare.")
-        self._pairs = _Pairs.of(self.entities, self._sizes)
+        self._pairs = _sample_pairs(self.entities, self._sizes)
 
     def read(self, column: Column) -> Floats:
         return self._values[column.name]
@@ -117,9 +98,8 @@ class EntityFit:
         return self._with_values({usual: scatters[usual] for usual in chosen})
 
     def _compared(self, column: Column) -> Floats:
-        """A column's values in the `_Pairs`, as three lines."""
-        compared: Floats = self.read(column)[np.array(self._pairs)]
-        return compared
+        """A column's values in the three lines of `_sample_pairs`."""
+        return self.read(column)[self._pairs]
 
     def _is_positive(self, column: Column) -> bool:
         values = self._compared(column)
@@ -174,16 +154,26 @@ class EntityFit:
             if kappas[place] < _LEAST_KAPPA or len(found) == _MOST_SHARES:
                 break
             column = self._as_nominal(columns[place])
-            shares = _shares_of(column, self.read(column), self.entities)
-            if not np.diff(np.array(shares.pairs) // len(column.categories)).all():
-                found.append(shares)
+            categories, width = self.read(column), len(column.categories)
+            pairs = (self.entities * width + categories)[(self.entities >= 0) & (categories >= 0)]
+            distinct, counts = np.unique(pairs.astype(np.int64), return_counts=True)
+            if not np.diff(distinct // width).all():  # Some entity has two categories.
+                found.append(Shares(column, tuple(distinct.tolist()), tuple(counts.tolist())))
         return tuple(found)
 
 
-def _shares_of(column: Column, categories: Floats, entities: Rows) -> Shares:
-    pairs = (entities * len(column.categories) + categories)[(entities >= 0) & (categories >= 0)]
-    distinct, counts = np.unique(pairs.astype(np.int64), return_counts=True)
-    return Shares(column, tuple(distinct.tolist()), tuple(counts.tolist()))
+def _sample_pairs(entities: Rows, sizes: Rows) -> Rows:
+    """Three lines: some rows, for each another row of its entity, and for each a random one.
+
+    They are drawn from as many whole entities as make a sample.
+    """
+    rng, is_drawn = np.random.default_rng(0), np.zeros(len(sizes) + 1, bool)
+    repeated = rng.permutation(np.flatnonzero(sizes > 1))
+    is_drawn[repeated[: max(100, int(_COMPARED_ROWS / sizes[repeated].mean()))]] = True
+    rows = rng.permutation(np.flatnonzero(is_drawn[entities]))
+    rows = rows[np.argsort(entities[rows], kind="stable")]
+    places = rng.permutation(np.flatnonzero(np.diff(entities[rows]) == 0))[:_COMPARED_ROWS]
+    return np.array([rows[places], rows[places + 1], np.roll(rows[places], 1)])
 
 
 def _on_scale(usual: Usual, read: Reader) -> Floats:

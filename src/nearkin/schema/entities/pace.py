@@ -39,12 +39,6 @@ class Timeline(NamedTuple):
         rows = rows[keys & 2**_PLACE_BITS - 1]
         return cls(len(times), rows, keys >> _PLACE_BITS, times[rows])
 
-    def usual_gap(self) -> float:
-        """The median time between an entity's rows, ties aside, or else 0."""
-        gaps = np.diff(self.times)
-        gaps = gaps[(self.entities[1:] == self.entities[:-1]) & (gaps > 0)]
-        return float(np.median(gaps)) if len(gaps) else 0.0
-
 
 @lean_kernel
 def _look_back(timeline: Timeline, window: float, gaps: Floats, counts: Floats) -> None:
@@ -74,8 +68,10 @@ class Pace(NamedTuple):
 
     def fitted(self, timeline: Timeline) -> "Pace | None":
         """Take a round window near the median gap, unless each entity's rows have one time."""
-        if not (usual := timeline.usual_gap()):
+        gaps = np.diff(timeline.times)
+        if not len(gaps := gaps[(np.diff(timeline.entities) == 0) & (gaps > 0)]):
             return None
+        usual = float(np.median(gaps))
         nearest = min(_WINDOWS, key=lambda window: abs(np.log(window / usual)))
         return self._replace(window=nearest if self.is_dated else float(f"{usual:.1g}"))
 

@@ -1,10 +1,10 @@
 """Columns that say when a row was recorded. Later rows have other times, so none recurs."""
 
 import re
-from collections.abc import Mapping
 
 import numpy as np
 
+from nearkin.arrays import Floats
 from nearkin.schema.columns import Column, Name
 from nearkin.schema.row_sample import CellKind, ColumnSample
 from nearkin.schema.text.templates import MONTHS_AND_DAYS
@@ -41,40 +41,35 @@ _MOSTLY = 0.9
 _MOST_WRAPS = 0.15  # of a calendar's steps, as from Sunday to Monday
 
 
-def clocks_among(samples: Mapping[Name, ColumnSample], are_events: bool) -> list[Name]:
+def clocks_among(samples: list[ColumnSample], are_events: bool) -> set[Name]:
     """The columns that each hold a row's time, or that hold it together.
 
     A cytometer's own file has its events in the order of recording, so any channel that runs with
     them is a clock. An export may have been sorted.
     """
-    is_export = any(_SCATTER.intersection(sample.words) for sample in samples.values())
+    is_export = any(_SCATTER.intersection(sample.words) for sample in samples)
 
-    def is_clock(name: Name, sample: ColumnSample) -> bool:
-        if are_events:
-            return sample.words == ["time"] or _never_falls(sample)
-        if is_export and not {"t", "time"}.isdisjoint(sample.words):
-            return sample.words == ["time"] or _never_falls(sample) or _is_clock(name, sample)
-        return _is_clock(name, sample)
+    def is_clock(sample: ColumnSample) -> bool:
+        is_channel = are_events or (is_export and not {"t", "time"}.isdisjoint(sample.words))
+        if is_channel and (sample.words == ["time"] or _never_falls(sample)):
+            return True
+        return not are_events and _is_clock(sample)
 
-    clocks = [name for name, sample in samples.items() if is_clock(name, sample)]
-    together = {*clocks, *_calendar(samples, clocks)}
-    return [name for name in samples if name in (together if len(together) > 1 else clocks)]
+    clocks = list(filter(is_clock, samples))
+    together = {sample.name for sample in clocks + _calendar(samples, clocks)}
+    return together if len(together) > 1 else {sample.name for sample in clocks}
 
 
-def _calendar(samples: Mapping[Name, ColumnSample], clocks: list[Name]) -> list[Name]:
+def _calendar(samples: list[ColumnSample], clocks: list[ColumnSample]) -> list[ColumnSample]:
     """Columns such as Month, Day and Time. One alone is a measurement, and so are hours alone."""
-    word_of = {name: sample.words[0] for name, sample in samples.items() if len(sample.words) == 1}
-    is_whole_date = sum(word in _DAYS for word in word_of.values()) >= _DATE_PARTS
-
-    def columns_of(parts: frozenset[str]) -> list[Name]:
-        named = (name for name, word in word_of.items() if word in parts)
-        return [name for name in named if is_whole_date or _mostly_advances(samples[name])]
-
-    days, hours = columns_of(_DAYS), columns_of(_HOURS)
-    if any(_is_whole_time(samples[name]) for name in clocks):
+    days = [sample for sample in samples if " ".join(sample.words) in _DAYS]
+    hours = [sample for sample in samples if " ".join(sample.words) in _HOURS]
+    if len(days) < _DATE_PARTS:
+        days, hours = list(filter(_mostly_advances, days)), list(filter(_mostly_advances, hours))
+    if any(map(_is_whole_time, clocks)):
         return days  # Someone has derived the hours, for their cycle.
-    times = [n for n, sample in samples.items() if _is_named(n, sample) and _kind(sample) == "time"]
-    return [*days, *hours, *times] if days or clocks else []
+    times = [sample for sample in samples if _is_named(sample) and _kind(sample) == "time"]
+    return days + hours + times if days or clocks else []
 
 
 def with_moment(cell: str) -> str:
@@ -85,32 +80,26 @@ def with_moment(cell: str) -> str:
     return cell if seconds is None else f"{cell} ({Column('', 'date').spell(int(seconds[0]))})"
 
 
-def _is_clock(name: Name, sample: ColumnSample) -> bool:
-    kind, is_named = _kind(sample), _is_named(name, sample)
+def _is_clock(sample: ColumnSample) -> bool:
+    kind, is_named, cells = _kind(sample), _is_named(sample), sample.cells
     if kind == "string" or _BIRTH.search(" ".join(sample.words)):
         return False
     may_be_time = not sample.words or not _TIME.isdisjoint(sample.words)
     if kind == "date":
-        is_instant = _is_whole_time(sample) and 2 * len(set(sample.cells)) > len(sample.cells)
+        is_instant = _is_whole_time(sample) and 2 * len(set(cells)) > len(cells)
         return is_named or (may_be_time and is_instant) or _is_in_order(sample)
-    if kind == "number" and (seconds := epoch_seconds(sample.cells)) is not None:
-        return bool(sample.words and may_be_time) or (
-            np.ptp(seconds) < _DECADE and _is_in_order(sample)
-        )
-    if is_named and kind == "number" and _are_packed_dates(sample.cells):
-        return True
+    if kind == "number" and (seconds := epoch_seconds(cells)) is not None:
+        is_brief = float(np.ptp(seconds)) < _DECADE
+        return bool(sample.words and may_be_time) or (is_brief and _is_in_order(sample))
+    if is_named and kind == "number" and ((cells >= 1900_01_01) & (cells < 2100_01_01)).all():
+        return True  # Dates are packed, as in 20240131.
     return (is_named or (kind == "time" and not sample.words)) and _is_in_order(sample)
 
 
-def _are_packed_dates(cells: np.ndarray) -> bool:
-    return bool(cells.min() >= 1900_01_01 and cells.max() < 2100_01_01)
-
-
-def _is_named(name: Name, sample: ColumnSample) -> bool:
+def _is_named(sample: ColumnSample) -> bool:
     """Whether a name speaks of the row's own time: `created_at`, but not `response_time`."""
-    return name == "t" or (
-        not _TIME.isdisjoint(sample.words) and {*sample.words} <= _TIME | _OF_THE_ROW
-    )
+    words = set(sample.words)
+    return sample.name == "t" or (bool(words & _TIME) and words <= _TIME | _OF_THE_ROW)
 
 
 def _kind(sample: ColumnSample) -> CellKind:
@@ -134,13 +123,13 @@ def _is_whole_time(sample: ColumnSample) -> bool:
     return sample.kind == "number" and epoch_seconds(sample.cells) is not None
 
 
-def epoch_seconds(cells: np.ndarray) -> np.ndarray | None:
+def epoch_seconds(cells: Floats) -> Floats | None:
     """The cells as seconds since 1970, if they can be that or its thousandths, and so on."""
     low, high = (end.reduce(cells, initial=np.nan) for end in (np.fmin, np.fmax))
-    units = (
-        unit for unit in (1, 1e3, 1e6, 1e9) if _EPOCHS[0] <= low / unit <= high / unit < _EPOCHS[1]
-    )
-    return next((cells / unit for unit in units), None)
+    for unit in 1, 1e3, 1e6, 1e9:
+        if _EPOCHS[0] <= low / unit <= high / unit < _EPOCHS[1]:
+            return cells / unit
+    return None
 
 
 def _is_in_order(sample: ColumnSample) -> bool:

@@ -1,27 +1,21 @@
 """The roles that the caller and the file declare, before any cell is looked at."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypedDict, cast, get_args
+from typing import Any, TypedDict, cast, get_args
 
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice
 from nearkin.io.names import listed, quoted
 from nearkin.io.options import Case
 from nearkin.schema.columns import Kind, Name
+from nearkin.schema.continuous_target import Task
 from nearkin.schema.encoders import locate
 from nearkin.schema.raw_table import RawTable
+from nearkin.schema.roles import role
 from nearkin.schema.roles.column_references import ColumnRefs, columns_meant
-from nearkin.schema.roles.role import (
-    CLOCK,
-    FILE_SAYS,
-    FILES_LABEL,
-    SPLIT,
-    STORED_INDEX,
-    Role,
-    RoleDecision,
-)
+from nearkin.schema.roles.role import Decisions, Role, RoleDecision
 from nearkin.schema.schema import Schema
 
 _INDEX_NAME = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -60,9 +54,42 @@ class Choices(TypedDict, total=False):
     case: Case | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Needs:
+    """What a job needs of its table.
+
+    Attributes
+    ----------
+    needs_label
+        Whether the job predicts labels, and so cannot do without them.
+    task
+        For a job that also takes a continuous target, what to take the labels as.
+    for_search
+        Whether the job looks for rows like others, and so compares text.
+    takes_distances
+        Whether such a job compares rows with each other, and so needs the components of any genes.
+    describes
+        Whether to give the roles of a job that predicts labels, although none are needed.
+    schema
+        That of an earlier table. Only its columns are used, and they are read as they were then.
+    mentioned
+        Columns that the job will refer to, apart from those in the caller's choices.
+    strict
+        Whether a doubt about the table is an error. If not, it is a notice.
+    """
+
+    needs_label: bool = False
+    task: Task | None = None
+    for_search: bool = False
+    takes_distances: bool = True
+    describes: bool = False
+    schema: Schema | None = None
+    mentioned: Any = None
+    strict: bool = True
+
+
 class DeclaredRoles:
-    """What the caller and the file say of the columns.
+    """What the caller and the file say of the columns. With `has_y`, the labels are none of them.
 
     Attributes
     ----------
@@ -74,67 +101,31 @@ class DeclaredRoles:
         Those of them that the caller named.
     is_hidden
         Whether the label is also ignored.
-    is_fitted
-        Whether the schema of an earlier table has settled which columns are compared.
     """
 
-    settled: dict[Name, RoleDecision]
-    nominal: dict[Name, str]
-    named_nominal: list[Name]
-    kept: list[Name]
-    label: Name | None
-    id: Name | None
-    group: Name | None
-    clocks: list[Name]
-    per: list[Name]
-    case: Case | None
-    is_hidden: bool
-    for_search: bool
-    is_fitted: bool
-
-    @classmethod
-    def of(
-        cls,
-        head: RawTable,
-        choices: Mapping[str, Any],
-        has_y: bool,
-        needs_label: bool,
-        for_search: bool,
-        fitted: Schema | None,
-    ) -> Self:
-        """With `has_y`, the labels come from outside the table."""
+    def __init__(self, head: RawTable, choices: Mapping[str, Any], has_y: bool, job: Needs) -> None:
         named, table = _named(head, choices), head.table
-        label = _label(head, named, has_y, needs_label)
+        label = _label(head, named, has_y, job.needs_label)
         _check_clashes(named, label)
-        _check_per(named["per"], for_search, fitted)
-        settled = _settled(head, named, for_search)
-        is_hidden = label in named["ignore"]
-        if is_hidden and not needs_label:
-            label = None
-        if label is not None:
+        _check_per(named["per"], job)
+        self.choices, self.job = choices, job
+        self.kept, self.clocks, self.per = named["keep"], named["time"], named["per"]
+        self.id, self.group = next(iter(named["id"]), None), next(iter(named["group"]), None)
+        self.is_hidden = label in named["ignore"]
+        self.label = None if self.is_hidden and not job.needs_label else label
+        self.settled = _settled(head, named, job.for_search)
+        if self.label is not None:
             reason = "named as the label" if named["label"] else "the file says so"
-            settled[label] = RoleDecision("label", reason, "")
-        if fitted:
-            settled |= _as_fitted(fitted, head, named["ignore"])
-        nominal: dict[Name, str] = dict.fromkeys(table.nominal if table else (), "the file says so")
-        nominal |= dict.fromkeys(named["per"], "named by per")
-        case = choices.get("case") or (table.options.case if table else None)
-        check_choice("case", case, [*get_args(Case), None])
-        return cls(
-            settled=settled,
-            nominal=nominal | dict.fromkeys(named["nominal"], "named by nominal"),
-            named_nominal=named["nominal"] + named["per"],
-            kept=named["keep"],
-            label=label,
-            id=next(iter(named["id"]), None),
-            group=next(iter(named["group"]), None),
-            clocks=named["time"],
-            per=list(dict.fromkeys(named["per"])),
-            case=case,
-            is_hidden=is_hidden,
-            for_search=for_search,
-            is_fitted=fitted is not None,
-        )
+            self.settled[label] = RoleDecision("label", reason, "")
+        if job.schema:
+            self.settled |= _as_fitted(job.schema, head, named["ignore"])
+        self.named_nominal = named["nominal"] + named["per"]
+        nominal: Sequence[Name] = table.nominal if table else ()
+        self.nominal = dict.fromkeys(nominal, "the file says so")
+        for keyword in "per", "nominal":
+            self.nominal |= dict.fromkeys(named[keyword], f"named by {keyword}")
+        self.case = choices.get("case") or (table.options.case if table else None)
+        check_choice("case", self.case, [*get_args(Case), None])
 
 
 def _named(head: RawTable, choices: Mapping[str, Any]) -> _Named:
@@ -173,35 +164,35 @@ def _check_clashes(named: _Named, label: Name | None) -> None:
         )
 
 
-def _check_per(names: list[Name], for_search: bool, fitted: Schema | None) -> None:
-    if names and not for_search:
+def _check_per(names: list[Name], job: Needs) -> None:
+    if names and not job.for_search:
         raise InputError("per is for find, discover, explain, describe and reviews. Leave it out.")
     if len(names) > _MOST_ENTITY_COLUMNS:
         raise InputError(f"per is past the limit of {_MOST_ENTITY_COLUMNS} columns.")
-    learned = [entity.key.name for entity in fitted.entities] if fitted else names
+    learned = [entity.key.name for entity in job.schema.entities] if job.schema else names
     if names and set(locate(learned, names)) != set(names):
         how = f"per {listed(learned)}" if learned else "without per"
         raise InputError(f"This review was learned {how}, and remembers that. Leave out per.")
 
 
-def _settled(head: RawTable, named: _Named, for_search: bool) -> dict[Name, RoleDecision]:
+def _settled(head: RawTable, named: _Named, for_search: bool) -> Decisions:
     """The file's roles, overruled by the caller's, then by `keep`, and last by `ignore`."""
     stored = [name for name in head.names if isinstance(name, str) and _INDEX_NAME.fullmatch(name)]
-    settled: dict[Name, RoleDecision] = dict.fromkeys([*stored, *head.index_columns], STORED_INDEX)
+    settled: Decisions = dict.fromkeys([*stored, *head.index_columns], role.STORED_INDEX)
     if table := head.table:
-        settled |= dict.fromkeys(table.ignore, FILE_SAYS) | dict.fromkeys(table.clocks, CLOCK)
-        settled |= dict.fromkeys(table.split, SPLIT)
+        settled |= dict.fromkeys(table.ignore, role.FILE_SAYS)
+        settled |= dict.fromkeys(table.clocks, role.CLOCK) | dict.fromkeys(table.split, role.SPLIT)
         if table.label is not None:
-            settled[table.label] = FILES_LABEL
+            settled[table.label] = role.FILES_LABEL
     settled = {name: why for name, why in settled.items() if name not in named["nominal"]}
-    for keyword, role in _ROLE_OF_KEYWORD.items():
-        settled |= dict.fromkeys(named[keyword], RoleDecision(role, f"named by {keyword}", "keep"))
+    for keyword, kind in _ROLE_OF_KEYWORD.items():
+        settled |= dict.fromkeys(named[keyword], RoleDecision(kind, f"named by {keyword}", "keep"))
     kept = set(named["keep"]).difference(named["text"] if for_search else ()).union(named["per"])
     settled = {name: why for name, why in settled.items() if name not in kept}
     return settled | dict.fromkeys(named["ignore"], RoleDecision("ignored", "named by ignore", ""))
 
 
-def _as_fitted(schema: Schema, head: RawTable, ignored: list[Name]) -> dict[Name, RoleDecision]:
+def _as_fitted(schema: Schema, head: RawTable, ignored: list[Name]) -> Decisions:
     names = schema.locate(head.names)
     if clash := [name for name in ignored if name in names]:
         raise InputError(f"Cannot ignore {listed(clash)}: it was learned from.")

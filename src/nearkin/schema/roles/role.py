@@ -1,6 +1,5 @@
 """The roles that a column can have, and the reasons for which it gets one."""
 
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from nearkin.io.names import listed
@@ -32,6 +31,8 @@ class RoleDecision(NamedTuple):
     reason: str
     change: str
 
+
+Decisions = dict[Name, RoleDecision]
 
 BY_KIND: dict[str, RoleDecision] = {
     "number": RoleDecision("number", "it holds numbers", "nominal"),
@@ -69,7 +70,7 @@ _LEFT_OUT = {
 }
 
 
-def inferred_role_notices(decisions: Mapping[Name, RoleDecision]) -> list[str]:
+def inferred_role_notices(decisions: Decisions) -> list[str]:
     """A sentence for each reason by which columns got an unusual role, with the way back."""
     left_out: dict[RoleDecision, list[Name]] = {}
     for name, decision in decisions.items():
