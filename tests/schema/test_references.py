@@ -1,5 +1,7 @@
 """The ways to refer to rows and columns, and to seed a job."""
 
+from datetime import timedelta
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -151,3 +153,15 @@ def test_random_state_is_scikit_learns(job):
     assert job(random_state=None) == first
     with pytest.raises(InputError, match="random_state"):
         job(random_state=-1)
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize(
+    ("cell_of", "text"),
+    [(lambda n: timedelta(minutes=n), "420"), (lambda n: [1, n], "[1, 7]")],
+    ids=["durations", "lists"],
+)
+def test_an_id_may_be_of_a_type_that_polars_cannot_cast_to_text(frame, cell_of, text):
+    table = frame({"id": [None, *map(cell_of, range(1, 300))], "x": FRAME.a.to_numpy()})
+    by_id, by_position = (find(table, seeds, id="id") for seeds in ([text], {7}))
+    assert by_id.members.tolist() == by_position.members.tolist()

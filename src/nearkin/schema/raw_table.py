@@ -163,8 +163,9 @@ class RawTable:
         from nearkin.io.parsing.text_table import trimmed
 
         [column] = self.as_they_came([name])
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-            column = _to_polars(np.fromiter(column, object))
+        if column.dtype in (pl.List, pl.Array, pl.Duration):  # Polars cannot cast these to text.
+            cells = [None if cell is None else spell(cell) for cell in column.to_list()]
+            column = pl.Series(cells, dtype=pl.String)
         text = whole_if_possible(column).cast(pl.String).to_frame("text")
         return self._texts.setdefault(name, text.select(trimmed(pl.first(), [""])))
 
