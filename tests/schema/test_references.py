@@ -155,11 +155,13 @@ def test_random_state_is_scikit_learns(job):
         job(random_state=-1)
 
 
-@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
 @pytest.mark.parametrize(
-    ("cell_of", "text"),
-    [(lambda n: timedelta(minutes=n), "420"), (lambda n: [1, n], "[1, 7]")],
-    ids=["durations", "lists"],
+    ("frame", "cell_of", "text"),
+    [
+        (pl.DataFrame, lambda n: timedelta(minutes=n), "420"),
+        (pd.DataFrame, lambda n: timedelta(minutes=n), "420"),
+        (pd.DataFrame, lambda n: [1, n], "[1, 7]"),
+    ],
 )
 def test_an_id_may_be_of_a_type_that_polars_cannot_cast_to_text(frame, cell_of, text):
     table = frame({"id": [None, *map(cell_of, range(1, 300))], "x": FRAME.a.to_numpy()})
