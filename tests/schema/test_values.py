@@ -193,3 +193,10 @@ def test_an_object_that_is_no_table_is_refused_at_once(X):
         nearkin.positive_region([[0], [1]], Endless())
     with pytest.raises(nearkin.InputError, match="must be a table"):
         nearkin.NeighborhoodClassifier().fit(Endless(), [0, 1])
+
+
+def test_integers_of_128_bits_keep_their_digits():
+    table = pl.Series("n", [10**25 + n % 3 for n in range(30)], pl.Int128).to_frame()
+    assert np.diff(nearkin.describe(table).data.features.values[:3, 0]).tolist() == [1, 1]
+    [column] = nearkin.describe(table, nominal="n").schema.columns
+    assert column.categories == tuple(str(10**25 + n) for n in range(3))

@@ -95,7 +95,7 @@ def exact_numbers(cells: RawTable, name: Name) -> np.ndarray | None:
     vector = cells.column(name) if vector is None else vector
     if not isinstance(vector, np.ndarray):
         vector = vector.filter(~cells.column(name).is_null())
-        vector = vector.to_numpy() if vector.dtype.is_integer() else np.fromiter(vector, object)
+        vector = _as_array(vector, name) if vector.dtype.is_integer() else np.fromiter(vector, "O")
     if vector.dtype.kind != "O":
         return np.asarray(vector) if vector.dtype.kind in "iu" and len(vector) else None
     present = [cell for cell in vector if not is_missing(cell)]
@@ -254,7 +254,8 @@ def _as_array(series: Any, name: Name) -> np.ndarray:
         times = (None if is_missing(time) else time for time in series.to_list())
         since = [time and datetime.combine(date.min, time) - datetime.min for time in times]
         return np.array(since, "m8[us]")
-    return np.fromiter(series, object) if dtype == nw.Decimal else np.asarray(series.to_numpy())
+    is_wide = dtype in (nw.Decimal, nw.Int128)  # NumPy has no such type.
+    return np.fromiter(series, object) if is_wide else np.asarray(series.to_numpy())
 
 
 def _retyped(cells: np.ndarray) -> np.ndarray:
