@@ -1,5 +1,7 @@
 """The columns that `per` derives, against their definitions."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,6 +9,7 @@ import pytest
 from made_up_payments import RATIO, payments
 
 import nearkin as nk
+from nearkin.schema import partitions
 
 
 def derived(table, new=None, **options):
@@ -200,6 +203,14 @@ def test_one_notice_suggests_per():
     assert not suggestions(nk.describe, table.drop("account"))
     assert not suggestions(nk.describe, table.with_columns(account=pl.col("amount") / 7))
     assert not suggestions(nk.reduct, table, "country", 0.1)
+
+
+def test_the_suggestion_counts_no_column_again(monkeypatch):
+    counting = Mock(wraps=partitions.count_distinct)
+    monkeypatch.setattr(partitions, "count_distinct", counting)
+    table = payments()[0].rename({"account": "customer_id"})
+    assert any("--per" in notice for notice in nk.describe(table).notices)
+    assert [call.args[1] for call in counting.call_args_list].count("customer_id") == 1
 
 
 @pytest.mark.parametrize(
