@@ -21,5 +21,5 @@ def use_model_for(table: str, folder: Path | None) -> None:
     """A table that has no model in the folder is not in the corpus, and gets the shipped one."""
     model.shipped = SHIPPED
     if folder and f"{table}.json" in {path.name for path in folder.iterdir()}:
-        fitted = model.MembershipModel.from_json((folder / f"{table}.json").read_text("utf-8"))
+        fitted = model.MembershipModel((folder / f"{table}.json").read_text("utf-8"))
         model.shipped = lambda: fitted

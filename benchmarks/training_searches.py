@@ -14,7 +14,7 @@ from nearkin.neighbors import workers
 from nearkin.rare.constants import SUBGRAPH_SIZES
 from nearkin.rare.lookup.protocol import Neighbours, Query
 from nearkin.rare.membership.features import node_features
-from nearkin.rare.pagerank.local_search import Search, best_search
+from nearkin.rare.pagerank.local_search import Cluster, best_search
 
 MADE_UP = (
     *[made_up.far_group] * 5,
@@ -82,21 +82,23 @@ def _searches(
             others = rng.choice(np.flatnonzero(~truth), rng.choice([0, 0, 0, 2, 20]))
             second = _search(table, seeds, others)
         else:
-            depth, answers = min(len(first.rows), 6 * len(members)), int(log_uniform(rng, 1, 40))
-            asked = first.rows[(depth ** rng.random(answers)).astype(int) - 1]
+            rows = np.concatenate(first.members_and_others)
+            depth, answers = min(len(rows), 6 * len(members)), int(log_uniform(rng, 1, 40))
+            asked = rows[(depth ** rng.random(answers)).astype(int) - 1]
             yeses, noes = asked[truth[asked]], asked[~truth[asked]]
             second = _search(table, np.append(members[0], yeses), noes)
         searches = [first, second]
         if table.profile.texts:
             searches.append(_from_example(rng, index, features[int(members[0])]))
-        return [_nodes(rng, source, table, each, truth) for each in searches if each.cluster]
+        searches = [each for each in searches if len(each.order) > 1]
+        return [_nodes(rng, source, table, each, truth) for each in searches]
 
 
-def _search(table: Neighbours, seeds: np.ndarray, others: np.ndarray) -> Search:
+def _search(table: Neighbours, seeds: np.ndarray, others: np.ndarray) -> Cluster:
     return best_search(table, table.profile, Query.of_rows(table, seeds, others), SUBGRAPH_SIZES)
 
 
-def _from_example(rng: np.random.Generator, index: nearkin.Index, row: pl.DataFrame) -> Search:
+def _from_example(rng: np.random.Generator, index: nearkin.Index, row: pl.DataFrame) -> Cluster:
     """Search from a member's text as a user might type it, in part and with a word of their own."""
     words = pl.col(index.data.with_roles("text")).str.split(" ")
     typed = words.list.slice(rng.integers(2), rng.integers(4, 12)).list.join(" ") + " typed"
@@ -107,10 +109,10 @@ def _from_example(rng: np.random.Generator, index: nearkin.Index, row: pl.DataFr
 
 
 def _nodes(
-    rng: np.random.Generator, source: str, table: Neighbours, search: Search, truth: np.ndarray
+    rng: np.random.Generator, source: str, table: Neighbours, cluster: Cluster, truth: np.ndarray
 ) -> Nodes:
     """Far nodes are many and seldom members, so few of them are kept."""
-    subgraph, size, features = search.cluster.subgraph, truth.sum(), node_features(search.cluster)
+    subgraph, size, features = cluster.subgraph, truth.sum(), node_features(cluster)
     ranks = np.exp(np.minimum(features["walk"], features["consensus"])) / subgraph.step
     nodes = size / subgraph.step
     chances = np.minimum(max(30, nodes) / ranks, 1) * min(1, 100 / nodes)

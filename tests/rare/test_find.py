@@ -12,7 +12,7 @@ from sklearn.datasets import load_digits
 from nearkin import Index, InputError, find
 from nearkin.rare import constants
 from nearkin.rare.lookup.in_memory import LocalNeighbours
-from nearkin.rare.pagerank import local_search as local_search
+from nearkin.rare.pagerank import subgraph
 
 METHODS = ["auto", "leri"]
 
@@ -117,7 +117,7 @@ def test_seeds_in_two_groups_find_both():
 
 
 def test_more_seeds_than_are_linked(monkeypatch):
-    monkeypatch.setattr(local_search, "_MOST_KNOWN_NODES", 10)
+    monkeypatch.setattr(subgraph, "_MOST_KNOWN_NODES", 10)
     assert is_first(find(planted(), np.arange(3040) < 35), 40)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from nearkin import InputError, find
 from nearkin.neighbors.metric import MISSING_CODE
-from nearkin.rare.leri.dominant_sets import move, reach_equilibrium
+from nearkin.rare.leri import move, reach_equilibrium
 
 
 def dominant_set(similarities):

@@ -43,7 +43,7 @@ def blend():
 def cluster_of(X):
     table, none = nearkin.Index(X).prepared[0], np.empty(0, np.int64)
     query = Query(np.array([0]), table.values(none), none)
-    return best_search(table, table.profile, query, SUBGRAPH_SIZES).cluster
+    return best_search(table, table.profile, query, SUBGRAPH_SIZES)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -122,7 +122,7 @@ def test_masses_are_the_shares_of_rows_between_two_values():
     rng = np.random.default_rng(0)
     X = {"x": rng.normal(size=200), "n": rng.integers(4, size=200), "kind": list("aabc") * 50}
     cluster = cluster_of(X)
-    offsets = Offsets.of(cluster.subgraph, cluster.profile)
+    offsets = Offsets(cluster.subgraph)
     own, others = offsets.nodes[:, None], offsets.background
     between = ((others >= np.minimum(own, 0)) & (others <= np.maximum(own, 0))).sum(axis=1)
     assert np.allclose(offsets.masses, (between + 1) / 201)
@@ -145,7 +145,7 @@ def test_the_script_fits_a_model_that_ranks(monkeypatch):
 
     monkeypatch.setattr(fit_membership, "DRAWS", 100_000)
     searches = [nodes for seed in range(len(MADE_UP)) for nodes in from_made_up(seed)]
-    fitted = model.MembershipModel.from_json(fit_membership.fit(searches))
+    fitted = model.MembershipModel(fit_membership.fit(searches))
     X, size = far_group(0)
     cluster = cluster_of(X)
     probabilities = fitted.probabilities(node_features(cluster))

@@ -23,7 +23,7 @@ CLUMP_REMOTENESS, CLUMP_RADIUS = 1.5, 0.12  # in typical distances, and as a sha
 GRAPH_NEIGHBOURS, SCALE_NEIGHBOUR, ONE_WAY_WEIGHT = 20, 7, 0.05
 RESTART = 0.003
 
-# The sweep cut: pagerank/sweep_cut.py has the formula.
+# The sweep cut: pagerank/local_search.py has the formula.
 SHARE_WEIGHT, SIZE_WEIGHT, REMOTENESS_WEIGHT, MARGIN_WEIGHT = 0.9, 0.05, 1.6, 0.2
 CONDUCTANCE_FLOOR, MARGIN_FLOOR = 0.01, 0.01
 COPY_AFFINITY, MOST_COPY_EDGES = 0.1, 20

@@ -6,7 +6,7 @@ from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options
 from nearkin.rare.found import Found
-from nearkin.rare.leri.phases import LeriSettings
+from nearkin.rare.leri import LeriSettings
 from nearkin.rare.lookup.in_memory import neighbours_of
 from nearkin.rare.lookup.profile import Profile
 from nearkin.rare.lookup.protocol import Neighbours

@@ -3,7 +3,6 @@
 Ordinary rows may form groups too, for instance one for each combination of categories.
 """
 
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,21 +11,18 @@ from nearkin.arrays import Floats
 from nearkin.neighbors import workers
 from nearkin.rare import constants as fitted
 from nearkin.rare.lookup.in_memory import LocalNeighbours
-from nearkin.rare.lookup.profile import Profile, profiled_rows
+from nearkin.rare.lookup.profile import Profile, profiled_sample
 from nearkin.rare.lookup.protocol import Query
-from nearkin.rare.pagerank.local_search import best_search
-from nearkin.rare.pagerank.sweep_cut import objective_of
+from nearkin.rare.pagerank.local_search import best_search, objective_of
 from nearkin.schema.dataset import Dataset
 
 
-@dataclass(frozen=True, eq=False)
 class NullDistribution:
     """Searches from random rows of a sample, made once and only if a verdict turns on them."""
 
-    data: Dataset
-    profile: Profile
-    seed: int
-    _objectives: dict[int, float] = field(default_factory=dict)  # by the row searched from
+    def __init__(self, data: Dataset, profile: Profile, seed: int) -> None:
+        self.data, self._profile, self._seed = data, profile, seed
+        self._objectives: dict[int, float] = {}  # by the row searched from
 
     def is_exceeded_by(self, isolation: float) -> bool:
         """Whether `isolation` is high, and its objective beyond the critical one."""
@@ -41,18 +37,17 @@ class NullDistribution:
         objective -= fitted.NULL_EXCESS
         if (least := objective - self._draw(fitted.FIRST_NULL_SEARCHES).max()) > enough:
             return float(least)
-        return objective - float(
-            np.quantile(self._draw(fitted.NULL_SEARCHES), fitted.NULL_QUANTILE)
-        )
+        usual = np.quantile(self._draw(fitted.NULL_SEARCHES), fitted.NULL_QUANTILE)
+        return objective - float(usual)
 
     @cached_property
     def _sample(self) -> LocalNeighbours:
-        values = self.data.take(profiled_rows(self.data, self.seed)).values
-        return LocalNeighbours(values, self.profile.of_sample(values))
+        values = profiled_sample(self.data, self._seed)
+        return LocalNeighbours(values, self._profile.of_sample(values))
 
     def _draw(self, count: int) -> Floats:
         """Return the objectives of the first `count` searches."""
-        table, rng = self._sample, np.random.default_rng(self.seed)
+        table, rng = self._sample, np.random.default_rng(self._seed)
         drawn = table.firsts(rng.integers(len(table.unscaled), size=count)).tolist()
         rows = sorted(set(drawn).difference(self._objectives))
 

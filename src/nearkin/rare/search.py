@@ -9,11 +9,12 @@ from nearkin.errors import InputError
 from nearkin.neighbors.metric import difference
 from nearkin.rare import constants as fitted
 from nearkin.rare.found import Found
-from nearkin.rare.leri.phases import LeriSettings, leri
+from nearkin.rare.leri import LeriSettings, leri
 from nearkin.rare.lookup.protocol import Neighbours, Query, scaled_rows
-from nearkin.rare.membership.ranking import Likely, best_cut, by_probability
+from nearkin.rare.membership.ranking import best_cut, by_probability
 from nearkin.rare.null_distribution import NullDistribution
-from nearkin.rare.pagerank.local_search import LocalSearch, best_search
+from nearkin.rare.pagerank.local_search import best_search, local_search
+from nearkin.rare.pagerank.subgraph import Subgraph
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.row_references import Seeds
 
@@ -51,23 +52,22 @@ def search(table: Neighbours, null_distribution: NullDistribution, request: Requ
     profile = table.profile.with_categories(request.seeds.searched.columns)
     least, by_model = max(request.top or 0, len(seeds)), request.method == "auto"
     if by_model:
-        found = best_search(table, profile, query, fitted.SUBGRAPH_SIZES)
-        local_search, likely, core = found.local_search, by_probability(found), None
-        cluster, ranked = likely.cluster, _by_model(table, likely, local_search, query, least)
-        members = ranked.reaching(best_cut(ranked.scores, ranked.counts))
+        cluster = best_search(table, profile, query, fitted.SUBGRAPH_SIZES)
+        rows, probabilities, cluster = by_probability(cluster)
+        ranked = _by_model(cluster.subgraph, _ranked(table, query, rows, probabilities), least)
+        members, core = ranked.reaching(best_cut(ranked.scores, ranked.counts)), None
+        # A row or two that may belong would blur a sharp edge.
+        isolation = max(cluster.isolation_of(members.rows), cluster.isolation)
     else:
         rows, core_size = leri(table, query, request.settings)
-        local_search = LocalSearch(table, profile, query, fitted.SUBGRAPH_SIZES)
-        cluster, core = local_search.search(rows), table.copies(rows[:core_size])
+        cluster = local_search(table, profile, query, fitted.SUBGRAPH_SIZES, members=rows)
         members = _ranked(table, query, rows, np.ones(len(rows)))
-        ranked = _around(table, members, query, least)
+        ranked, core = _around(table, members, query, least), table.copies(rows[:core_size])
+        isolation = cluster.isolation_of(members.rows)
     size = max(request.top or int(members.counts.sum()), len(seeds))
     copies, scores = table.copies(ranked.rows), np.repeat(ranked.scores, ranked.counts)
     # The seeds and their copies lead with the same score, so the seeds may go before the copies.
     ranking = np.append(seeds, copies[~np.isin(copies, seeds)])
-    isolation = cluster.isolation_of(members.rows) if cluster else 0.0
-    if cluster and by_model:  # A row or two that may belong would blur a sharp edge.
-        isolation = max(isolation, cluster.isolation)
     return Found(
         members=ranking[:size].copy(),
         ranking=ranking,
@@ -79,7 +79,7 @@ def search(table: Neighbours, null_distribution: NullDistribution, request: Requ
         seeds=seeds,
         method=request.method,
         core=core,
-        notices=data.notices + request.seeds.notices + local_search.notices,
+        notices=data.notices + request.seeds.notices + cluster.notices,
         non_members=request.non_members,
         examples=request.seeds.examples.values,
         columns=request.seeds.examples.columns,
@@ -108,14 +108,12 @@ def _query_of(table: Neighbours, request: Request) -> Query:
     return Query(np.unique(seeds), examples, non_members)
 
 
-def _by_model(
-    table: Neighbours, likely: Likely, local_search: LocalSearch, query: Query, least: int
-) -> _Ranked:
-    """Rank by probability. The rows beyond the search's subgraph have none, and score 0."""
-    ranked = _ranked(table, query, likely.rows, likely.probabilities)
+def _by_model(subgraph: Subgraph, ranked: _Ranked, least: int) -> _Ranked:
+    """Bring a ranking by probability to its length. Any rows beyond the subgraph score 0."""
+    table, query = subgraph.table, subgraph.query
     wanted = _length(max(least, best_cut(ranked.scores, ranked.counts)))
     if ranked.counts.sum() < min(wanted, table.profile.rows):
-        more = local_search.nearby(wanted + len(query.non_members))
+        more = subgraph.nearest_rows(wanted + len(query.non_members))
         scores = np.pad(ranked.scores, (0, len(more)))
         ranked = _ranked(table, query, np.append(ranked.rows, more), scores)
     return ranked.reaching(wanted)

@@ -79,7 +79,7 @@ def test_a_group_in_the_void_between_correlated_columns():
 
 def space_of(table):
     data = Job.start(table, {}, for_search=True).data
-    return data, Space(Profile.of(data, 0))
+    return data, Space.of(Profile.of(data, 0))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -64,9 +64,9 @@ def test_landmarks_and_a_sample_give_the_distances_of_all_pairs(seed, monkeypatc
     monkeypatch.setattr(outliers, "_LANDMARKS", 100)
     monkeypatch.setattr(outliers, "_SHORTLIST", 200)
     data = Job.start(np.random.default_rng(seed).standard_t(2, (900, 3)), {}, for_search=True).data
-    space, rows = Space(Profile.of(data, 0)), data.take(np.arange(900))
+    space, rows = Space.of(Profile.of(data, 0)), data.take(np.arange(900))
     points = space.points(rows.values)
-    squares = space.metric.weights * (points[:, None] - points) ** 2
+    squares = space.weights * (points[:, None] - points) ** 2
     plain = np.sort(np.sqrt(squares.sum(axis=2)))[:, 1:4].mean(axis=1)
     reference = outliers.Reference(data, space, [], rows.at(slice(0, None, 2)))
     lone = reference.lone_rows(rows, outliers.AMONG_OWN)[:3]

@@ -56,7 +56,7 @@ class Comparison:
         points = np.vstack([self.pool.points, *(each.point for each in lone)])
         pool = Pool(points, np.append(self.pool.is_own, added))
         groups = self._grouped(pool, np.append(flags, added), len(lone))
-        assigner = _Assigner.of(self.voter, surplus, points, groups)
+        assigner = _Assigner(self.voter, surplus, points, groups)
         (rows, numbers), (_, others) = map(assigner.rows_of, (self.own, self.other))
         shifts = [
             self._shift(rows[numbers == number], count(others == number), lone)
@@ -74,7 +74,7 @@ class Comparison:
         evidence = float(np.log(max(by_counts, oddest.oddness if oddest else 1.01)))
         some = at_most(members, _MOST_COMPARED)
         points = space.points(self.own.take(some).values)
-        medoid = some[space.metric.between(points, points).sum(axis=1).argmin()]
+        medoid = some[space.between(points, points).sum(axis=1).argmin()]
         members = np.append(medoid, members[members != medoid])
         return Shift(members, others, evidence, oddest if len(members) < FEWEST_MEMBERS else None)
 
@@ -100,12 +100,12 @@ class Comparison:
         parts[strays] = len(parts)
         if not len(clear):
             return parts[copies.inverse]
-        nearest, lengths = space.nearest(points[strays], points[clear], 1)
-        is_near = lengths[:, 0] < _NEARBY * space.metric.typical
-        parts[strays[is_near]] = parts[clear[nearest[is_near, 0]]]
+        nearest, lengths = space.nearest_of(points[strays], points[clear])
+        is_near = lengths < _NEARBY * space.typical
+        parts[strays[is_near]] = parts[clear[nearest[is_near]]]
         is_free = is_flagged & ~np.isin(parts, list(causes.values()))
         for (place, value), number in causes.items():
-            if value >= CODE_SPACING and place not in space.profile.texts and number in parts:
+            if value >= CODE_SPACING and place not in space.texts and number in parts:
                 # A group that one category makes has all its flagged rows, and none of another.
                 has_it = points[:, place] == value
                 parts[(parts == number) & ~has_it] = len(parts)
@@ -138,7 +138,7 @@ def _cause(points: Floats, usual: Floats, space: Space) -> Cause | None:
     """The column that makes most of the mean step from usual rows."""
     is_coded = np.maximum(points, usual) >= CODE_SPACING
     steps = np.where(is_coded, points != usual, points - usual).mean(axis=0)
-    squares = space.metric.weights * steps**2
+    squares = space.weights * steps**2
     if 2 * squares[place := int(squares.argmax())] <= squares.sum():
         return None
     mode = commonest(points[:, place])[0]
@@ -147,25 +147,18 @@ def _cause(points: Floats, usual: Floats, space: Space) -> Cause | None:
     return (place, mode) if np.mean(points[:, place] == mode) >= _MOSTLY else None
 
 
-class _Assigner(NamedTuple):
+class _Assigner:
     """Gives any row its group.
 
     That is the group of its copy in the pool or else, if it is in the surplus, the nearest group.
     """
 
-    voter: Voter
-    surplus: Surplus | None
-    hashes: Rows  # of the pool's points, rising
-    groups: Rows  # for each hash
-    members: Floats
-    member_groups: Rows
-
-    @classmethod
-    def of(cls, voter: Voter, surplus: Surplus | None, points: Floats, groups: Rows) -> "_Assigner":
-        hashes, at = np.unique(row_hashes(points), return_index=True)
-        numbers = np.unique(groups[groups >= 0])
-        some = np.concatenate([at_most(at[groups[at] == n], _MOST_COMPARED) for n in numbers])
-        return cls(voter, surplus, hashes, groups[at], points[some], groups[some])
+    def __init__(self, voter: Voter, surplus: Surplus | None, points: Floats, groups: Rows) -> None:
+        self.voter, self.surplus = voter, surplus
+        self.hashes, at = np.unique(row_hashes(points), return_index=True)
+        self.groups, numbers = groups[at], np.unique(groups[groups >= 0])
+        some = np.concatenate([at_most(at[self.groups == n], _MOST_COMPARED) for n in numbers])
+        self.members, self.member_groups = points[some], groups[some]
 
     def rows_of(self, data: Dataset) -> Rows:
         """Return 2 × members: a table's rows that are in any group, and their groups."""
@@ -179,6 +172,6 @@ class _Assigner(NamedTuple):
         groups = np.where(is_pooled := self.hashes[at] == hashes, self.groups[at], _NO_GROUP)
         if self.surplus and len(rest := np.flatnonzero(~is_pooled)):
             rest = rest[self.surplus.holds(self.voter.matrix(points[rest]))]
-            groups[rest] = self.member_groups[space.nearest(points[rest], self.members, 1)[0][:, 0]]
+            groups[rest] = self.member_groups[space.nearest_of(points[rest], self.members)[0]]
         groups = groups[copies.inverse]
         return np.array([batch.rows, groups])[:, groups >= 0]

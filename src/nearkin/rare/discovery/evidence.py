@@ -13,20 +13,20 @@ the least of these, so it is positive only for a group that passes all.
 4. The table's random rows seldom form a group that is as isolated.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaln, rel_entr
 
-from nearkin.arrays import Floats, Mask, Rows
+from nearkin.arrays import Floats, Rows
 from nearkin.neighbors.metric import MISSING_CODE, decode_categories, difference
 from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.lookup.protocol import Neighbours, scaled_rows
 from nearkin.rare.lookup.weighted_metric import WeightedMetric
 from nearkin.rare.null_distribution import NullDistribution
-from nearkin.rare.pagerank.sweep_cut import objective_of
+from nearkin.rare.pagerank.local_search import objective_of
 from nearkin.sampling import at_most
 from nearkin.schema.text.tfidf import WORDS, TermMatrix, word_uses
 
@@ -35,29 +35,36 @@ _COVERED_SHARES = 1.0, 0.9, 0.7  # of a group's rows, by a range in one column
 _RANGE_COST = 2.0  # in nats, beside log(rows): for the share, and for the range's width
 
 
-@dataclass(frozen=True, eq=False)
+class Candidate(NamedTuple):
+    """A group as distinct rows, with the exemplar first."""
+
+    members: Rows
+    nearby: Rows
+    isolation: float
+    metric: WeightedMetric
+    evidence: float = -np.inf
+
+
 class Judge:
     """Weighs groups against a `sample` of their table's unscaled rows."""
 
-    table: Neighbours
-    sample: Floats
-    null_distribution: NullDistribution
-    is_derived: Mask  # for each column
+    def __init__(self, table: Neighbours, sample: Floats, null: NullDistribution) -> None:
+        self.table, self._sample, self._null = table, sample, null
+        self._is_derived = np.array([bool(column.derived) for column in null.data.columns])
 
-    def evidence(
-        self, members: Rows, nearby: Rows, isolation: float, metric: WeightedMetric
-    ) -> float:
-        """For distinct rows. The first test that fails settles it, since the later cost more."""
-        others, objective = nearby[~np.isin(nearby, members)], objective_of(isolation)
+    def evidence(self, group: Candidate) -> float:
+        """The first test that fails settles it, since the later cost more."""
+        members, objective = group.members, objective_of(group.isolation)
+        others = group.nearby[~np.isin(group.nearby, members)]
         least = objective - objective_of(fitted.LEAST_ISOLATION)
         if least <= 0 or not len(others):
             return min(least, 0.0)
-        valley, gap = self._valley_and_gap(members, others[:_MOST_OTHERS], metric)
+        valley, gap = self._valley_and_gap(members, others[:_MOST_OTHERS], group.metric)
         least = min(least, valley)
         if least > max(gap, 0):  # A wider gap passes the third test by itself.
             least = min(least, max(gap, self._compression(members)))
         if least > 0:
-            least = min(least, self.null_distribution.excess(objective, least))
+            least = min(least, self._null.excess(objective, least))
         return least
 
     def _valley_and_gap(
@@ -71,7 +78,7 @@ class Judge:
         usual = np.sort(group, axis=0)[len(group) // 2]
         is_tied = ((group == usual).mean(axis=0) >= 0.5) | (usual >= MISSING_CODE)
         # Derived counts and their missing values step together, so none of them makes a valley.
-        metric = replace(metric, weights=metric.weights * ~(is_tied & self.is_derived))
+        metric = replace(metric, weights=metric.weights * ~(is_tied & self._is_derived))
         step = _largest_step(points, group, usual, metric.plain_weights * is_tied)
         squares = metric.squares_to(group)(points) - step
         own, theirs = np.split(np.sqrt(np.sort(squares).clip(min=0)), [len(group)])
@@ -89,7 +96,7 @@ class Judge:
     @cached_property
     def _points(self) -> Floats:
         """The scaled sample as columns × rows, each column sorted."""
-        return np.sort(self.table.profile.asinh.transform(self.sample).T, axis=1)
+        return np.sort(self.table.profile.asinh.transform(self._sample).T, axis=1)
 
     def _compression(self, members: Rows) -> float:
         """The nats per member that are saved by coding the group apart from the other rows."""

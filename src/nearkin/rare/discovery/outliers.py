@@ -21,6 +21,7 @@ from nearkin.sampling import sample_rows
 from nearkin.schema.dataset import Dataset, RowBatch
 
 _LANDMARKS, _SHORTLIST, _MOST_CHECKED, _MEASURED = 1_000, 2_000, 100, 500
+_MOST_LISTED = 10
 _LONE_CATEGORY = 3.0  # its oddness
 _FEW_ROWS, _RARE_SHARE = 10, 0.002  # a rare category is odd only if such categories are seldom met
 
@@ -70,7 +71,7 @@ class Reference:
         oddness = np.maximum(reach / self._least_reach(limits), by_column.max(axis=1))
         near, lone = space.nearest(points, self._points, limits.rank)[0][:, -1], []
         for n in np.argsort(-oddness, kind="stable")[: np.count_nonzero(oddness > 1)]:
-            squares = space.metric.weights * difference(points[n], self._points[near[n]]) ** 2
+            squares = space.weights * difference(points[n], self._points[near[n]]) ** 2
             telling = (by_column[n] > 1) | (squares > squares.max() / 3)
             order = np.lexsort((-squares, -by_column[n].clip(min=1)))
             measures = float(oddness[n]), points[n], reach[n], self._values[near[n]]
@@ -78,13 +79,13 @@ class Reference:
         return lone
 
     def diverse(self, rows: RowBatch, taken: list[Rows], limits: Thresholds) -> list[LoneRow]:
-        """The same without the `taken` rows, and without any row that is like one before it."""
+        """The first few of those, without the `taken` rows and any that is like one before it."""
         kept, is_free = list[LoneRow](), ~np.isin(rows.rows, np.concatenate([[], *taken]))
         for each in self.lone_rows(rows.at(is_free), limits):
             before = np.array([other.point for other in kept])
             if not kept or self._among(each.point[None], before, 1) > each.reach / 2:
                 kept.append(each)
-        return kept
+        return kept[:_MOST_LISTED]
 
     @cached_property
     def _values(self) -> Floats:
@@ -120,7 +121,7 @@ class Reference:
             some = self.seen.values[sample_rows(len(self.seen.rows), _MEASURED)]
             lengths = self._among(space.points(some), self._points, rank)
         usual = float(np.quantile(lengths, limits.quantile))
-        return max(limits.distance_ratio * usual, limits.least_distance * space.metric.typical)
+        return max(limits.distance_ratio * usual, limits.least_distance * space.typical)
 
     def _by_column(self, values: Floats, limits: Thresholds) -> Floats:
         """Return columns × rows: the oddness of each cell by itself."""

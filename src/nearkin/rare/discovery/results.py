@@ -156,25 +156,19 @@ class Discovery(Result):
     @property
     def verdict(self) -> str:
         """Whether there is anything to find, in a sentence."""
-        rows, clear = (
-            f"the {counted(self.height, 'row')}",
-            sum(g.is_clearly_apart for g in self.groups),
-        )
-        if self.earlier_rows is not None:
-            rows += f", against the earlier {self.earlier_rows:,}"
+        rows, clear = counted(self.height, "row"), sum(g.is_clearly_apart for g in self.groups)
         fewest = min(self.height, self.earlier_rows or self.height)
         doubt = ", which are too few to be sure" if fewest < _FEWEST_ROWS else ""
         number = f"{'At least ' if self.is_cut_short else ''}{clear:,}"
         if self.earlier_rows is None:
             if not clear:
-                return f"No small group stands apart in {rows}{doubt}."
+                return f"No small group stands apart in the {rows}{doubt}."
             groups = "group stands" if clear == 1 else "groups stand"
-            return f"{number} small {groups} clearly apart in {rows}."
-        gone = len(self.vanished)
-        after = (
-            f" {counted(gone, 'group')} {'has' if gone == 1 else 'have'} vanished." if gone else ""
-        )
+            return f"{number} small {groups} clearly apart in the {rows}."
+        rows, gone = f"{rows}, against the earlier {self.earlier_rows:,}", len(self.vanished)
+        have = "has" if gone == 1 else "have"
+        after = f" {counted(gone, 'group')} {have} vanished." if gone else ""
         if not clear:
-            return f"Nothing is new or has surged in {rows}{doubt}.{after}"
+            return f"Nothing is new or has surged in the {rows}{doubt}.{after}"
         groups = "group is new or has" if clear == 1 else "groups are new or have"
-        return f"{number} {groups} surged in {rows}.{after}"
+        return f"{number} {groups} surged in the {rows}.{after}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,38 +21,30 @@ _CELLS_AT_ONCE, _FEWEST_AT_ONCE, _MOST_AT_ONCE = 1_000_000, 100, 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class Space(WeightedMetric):
     """Numbers and text weigh 1, and another category or a missing value NOMINAL_WEIGHT.
 
     The kernels count any such mismatch as 1. So the numbers are stretched, and all weights shrunk.
     """
 
     profile: Profile
-    ignored: Sequence[int] = ()  # places of columns
+    ignored: Sequence[int]  # places of columns
 
     @classmethod
     def of(cls, profile: Profile, ignored: Sequence[int] = ()) -> "Space":
         """The space whose profile gives the columns those same weights in searches."""
         factors = np.where(profile.asinh.is_numeric, 1.0, NOMINAL_WEIGHT)
         factors[list(ignored)] = 0
-        return cls(replace(profile, factors=factors), ignored)
+        profile, weights = replace(profile, factors=factors), np.full(len(factors), NOMINAL_WEIGHT)
+        weights[list(profile.texts)] = 1
+        typical = profile.metric(np.ones(len(weights)), 1).typical
+        return cls(weights, profile.texts, typical, profile, ignored)
 
     def points(self, values: Floats) -> Floats:
         points = self.profile.asinh.transform(values)
         np.multiply(points, NOMINAL_WEIGHT**-0.5, out=points, where=points < CODE_SPACING)
         points[:, list(self.ignored)] = 0
         return points
-
-    @cached_property
-    def metric(self) -> WeightedMetric:
-        profile, weights = self.profile, np.full(len(self.profile.mean_squares), NOMINAL_WEIGHT)
-        weights[list(profile.texts)] = 1
-        typical = profile.metric(np.ones(len(weights)), 1).typical
-        return WeightedMetric(weights, profile.texts, typical)
-
-    def nearest(self, points: Floats, rows: Floats, k: int) -> tuple[Rows, Floats]:
-        """Return each point's `k` nearest of `rows`, or all if fewer, and their distances."""
-        return self.metric.nearest(points, rows, min(k, len(rows)))
 
 
 def components_of(links: Any) -> Rows:

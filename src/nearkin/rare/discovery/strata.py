@@ -46,7 +46,7 @@ class Strata:
     @cached_property
     def _cells(self) -> list[Future]:
         some = self.space.points(self.sample[sample_rows(len(self.sample), _FEWEST_SAMPLED)])
-        centres = self.space.metric.far_apart(some, _CENTRES)
+        centres = self.space.far_apart(some, _CENTRES)
         return scanned(self.data, partial(_cells_of, self.space, centres), "Looking for odd rows")
 
     @cached_property
@@ -54,10 +54,8 @@ class Strata:
         """The number of rows in each stratum, for each way of stratifying."""
         runner = self.data.partitions.runner
         counts = runner.map(partial(np.bincount, minlength=_CENTRES * _BANDS), self._cells)
-        return [
-            np.sum(runner.gather(counts), axis=0),
-            *map(self.data.category_counts, self._categorical),
-        ]
+        of_categories = map(self.data.category_counts, self._categorical)
+        return [np.sum(runner.gather(counts), axis=0), *of_categories]
 
     @property
     def _categorical(self) -> list[int]:
@@ -72,15 +70,12 @@ class Strata:
 
 def stratified_rows(tables: Sequence[Strata], shares: Sequence[float]) -> list[Rows]:
     """Sample tables at the same rate in each stratum, after thinning each to its share."""
-    size = rows_within(
-        _SAMPLE_CELLS, len(tables[0].data.columns), _FEWEST_SAMPLED, _MOST_STRATIFIED
-    )
-    pairs = list(zip(tables, shares, strict=True))
+    pairs, width = list(zip(tables, shares, strict=True)), len(tables[0].data.columns)
+    size = rows_within(_SAMPLE_CELLS, width, _FEWEST_SAMPLED, _MOST_STRATIFIED)
     if sum(share * each.data.height for each, share in pairs) <= size:
         return [sample_rows(t.data.height, round(s * t.data.height), t.seed) for t, s in pairs]
-    cells, *categories = (
-        np.dot(shares, way) for way in zip(*(t.sizes for t in tables), strict=True)
-    )
+    ways = zip(*(each.sizes for each in tables), strict=True)
+    cells, *categories = (np.dot(shares, way) for way in ways)
     chances = [np.maximum(_chances(cells, size / 2), size / 2 / cells.sum())]
     chances += [_chances(sizes, size / 4 / len(categories)) for sizes in categories]
     return [each.draw([share * way for way in chances]) for each, share in pairs]
@@ -96,11 +91,9 @@ def _chances(sizes: Floats, total: float) -> Floats:
 
 
 def _cells_of(space: Space, centres: Floats, batch: RowBatch) -> Rows:
-    nearest, lengths = space.nearest(space.points(batch.values), centres, 1)
-    bands = _BANDS_PER_DOUBLING * np.log2(
-        lengths[:, 0] / space.metric.typical / _NEAREST_BAND + 1e-9
-    )
-    cells: Rows = _BANDS * nearest[:, 0] + (bands + 1).clip(0, _BANDS - 1).astype(int)
+    nearest, lengths = space.nearest_of(space.points(batch.values), centres)
+    bands = _BANDS_PER_DOUBLING * np.log2(lengths / space.typical / _NEAREST_BAND + 1e-9)
+    cells: Rows = _BANDS * nearest + (bands + 1).clip(0, _BANDS - 1).astype(int)
     return cells
 
 

@@ -9,11 +9,16 @@ or the lognormal. Its spacings, each times its rank, are independent and alike (
   the sum-robust-sum test of Wheatley and Sornette (2015).
 
 A zero or a count has no gap by this measure, since the scale is never less than a lattice's step.
-A column of residuals has a further test, in `residuals`.
+
+A column of residuals from an entity's usual value has a further test, since a raw amount may have a
+tail of any weight but a residual should not. Its null hypothesis is a Laplace distribution of the
+residuals, or of their logs if they are ratios, with the scale that their scatter gives. A group is
+the most rows, from one end, of which that explains only a small share, as in the Benjamini–Hochberg
+procedure.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -67,7 +72,7 @@ class Tail:
 
     def stretches(self, most_rows: float, log_odds: float) -> Iterator[Stretch]:
         """Yield the groups that have a chance under exp(−`log_odds`), the outermost first."""
-        tail = self
+        tail, place, sign = self, self.place, self.sign
         for _ in range(_MOST_IN_TAIL):
             ranks = np.cumsum(tail.counts[:-2])
             ends = 1 + np.flatnonzero((ranks >= fitted.FEWEST_MEMBERS) & (ranks <= most_rows))
@@ -79,11 +84,8 @@ class Tail:
             if evidence <= 0 or not end:
                 return
             if ranks[end - 1] >= fitted.FEWEST_MEMBERS:
-                low, high = sorted(tail.values[[0, end - 1]].tolist())
-                yield Stretch(self.place, low, high, evidence)
-            tail = replace(
-                tail, **{k: getattr(tail, k)[end:] for k in ("values", "counts", "depths")}
-            )
+                yield Stretch(place, tail.values[:end].min(), tail.values[:end].max(), evidence)
+            tail = Tail(place, sign, tail.values[end:], tail.counts[end:], tail.depths[end:])
 
     @cached_property
     def _ranks(self) -> Rows:
@@ -124,12 +126,9 @@ class Tail:
         stops = stops.clip(max=last)
         inner = ranks[stops] - outer
         critical = fdtri(2 * outer, 2 * inner, 1 - np.exp(-log_odds) / _SIZES_TRIED)
-        needed = (
-            critical.clip(min=fitted.LEAST_EXCESS_RATIO)
-            * (excesses[stops] - excesses[ends])
-            / inner
-        )
-        end, evidence = _best(ends, excesses[ends] / outer / needed.clip(min=2 * fitted.LEAST_GAP))
+        needed = critical.clip(min=fitted.LEAST_EXCESS_RATIO) * (excesses[stops] - excesses[ends])
+        needed = np.maximum(needed / inner, 2 * fitted.LEAST_GAP)
+        end, evidence = _best(ends, excesses[ends] / outer / needed)
         # The test gains from a few ordinary rows, so the group ends where those thin out.
         bound = self.depths[end] + 2 * self._scales(np.array([end]))[0]
         return count(self.depths > bound), evidence
@@ -145,21 +144,13 @@ def tails_of(data: Dataset, space: Space) -> list[Tail]:
     places = [p for p in np.flatnonzero(scaler.is_numeric).tolist() if p not in space.ignored]
     kept = rows_within(_KEPT_CELLS, len(places), _FEWEST_KEPT, _MOST_KEPT)
     parts, merge = data.map(partial(_ends_of, places, kept), data.pieces), partial(_merged, kept)
-    tails = []
-    for place, (values, counts) in zip(
-        places, merge(runner.reduce(merge, parts, 32 * kept * len(places))), strict=True
-    ):
+    ends, tails = merge(runner.reduce(merge, parts, 32 * kept * len(places))), []
+    for place, (values, counts) in zip(places, ends, strict=True):
         depths = scaler.asinh_of(place, values)
         for sign in 1, -1:
             at = np.arange(len(values))[::-sign][:kept]
             tails.append(Tail(place, sign, values[at], counts[at], sign * depths[at]))
     return tails
-
-
-def stretches_in(tails: list[Tail], most_rows: float) -> list[Stretch]:
-    """Return the groups in all tails, with Bonferroni's correction."""
-    log_odds = np.log(max(len(tails), 1) / fitted.FALSE_ALARMS)
-    return [each for tail in tails for each in tail.stretches(most_rows, log_odds)]
 
 
 def _ends_of(places: list[int], kept: int, batch: RowBatch) -> list[Counted]:
@@ -182,3 +173,30 @@ def _merged(kept: int, parts: list[list[Counted]]) -> list[Counted]:
 def _trimmed(values: Floats, counts: Rows, kept: int) -> Counted:
     middle = slice(kept, -kept)
     return np.delete(values, middle), np.delete(counts, middle)
+
+
+def stretches_in(data: Dataset, tails: list[Tail], most_rows: float) -> list[Stretch]:
+    """Return the groups in all tails and at the ends of all residuals, the clearest first."""
+    log_odds = np.log(max(len(tails), 1) / fitted.FALSE_ALARMS)  # Bonferroni's correction
+    found = [each for tail in tails for each in tail.stretches(most_rows, log_odds)]
+    for place, column in enumerate(data.columns):
+        if column.derived in ("multiple", "quotient", "difference"):
+            found += _residual_stretches(data, place, most_rows)
+    return sorted(found, key=lambda each: -each.evidence)
+
+
+def _residual_stretches(data: Dataset, place: int, most_rows: float) -> Iterator[Stretch]:
+    """The evidence is the log ratio by which a group's median is rarer than it need be."""
+    column, values = data.columns[place], data.features.values[:, place]
+    is_ratio = column.derived != "difference"
+    values = np.sort(values[values > (0 if is_ratio else -np.inf)])
+    scale = max(column.scatter / np.log(2), fitted.LEAST_LOG_SCALE if is_ratio else 0.0)
+    # Amounts near zero are common, so a small multiple of the usual is no surprise.
+    for sign in [1] if column.derived == "multiple" else [1, -1]:
+        outer = values[::-sign][: int(most_rows)]
+        residuals, ranks = sign * (np.log(outer) if is_ratio else outer), np.arange(len(outer)) + 1
+        limits = scale * np.log(len(values) / 2 / (fitted.FALSE_DISCOVERY_RATE * ranks))
+        size = ranks[residuals > limits].max(initial=0)
+        if size >= fitted.FEWEST_MEMBERS and scale:
+            evidence = float((residuals[size // 2] - limits[size - 1]) / scale)
+            yield Stretch(place, outer[:size].min(), outer[:size].max(), evidence)

@@ -12,7 +12,7 @@ from nearkin.rare.discovery.outliers import LoneRow
 from nearkin.rare.markers import markers_of
 from nearkin.sampling import at_most, sample_rows
 from nearkin.schema.columns import Column, Name
-from nearkin.schema.dataset import Dataset, RowBatch
+from nearkin.schema.dataset import Dataset
 from nearkin.schema.text.templates import discriminative_words
 
 _MOST_TRAITS, _MOST_MARKERS, _USUAL_ROWS = 3, 5, 2_000
@@ -50,18 +50,12 @@ class Trait(NamedTuple):
     is_text: bool = False
 
 
-class Describer(NamedTuple):
+class Describer:
     """Describes rows of `data` beside a sample of a reference table, which may be the same."""
 
-    data: Dataset
-    usual: RowBatch
-    is_same: bool
-    ignored: Sequence[Name]
-
-    @classmethod
-    def of(cls, data: Dataset, reference: Dataset, ignored: Sequence[Name] = ()) -> "Describer":
-        usual = reference.take(sample_rows(reference.height, _USUAL_ROWS))
-        return cls(data, usual, data is reference, ignored)
+    def __init__(self, data: Dataset, reference: Dataset, ignored: Sequence[Name] = ()) -> None:
+        self.data, self.is_same, self.ignored = data, data is reference, ignored
+        self.usual = reference.take(sample_rows(reference.height, _USUAL_ROWS))
 
     def group(self, rows: Rows) -> list[Trait]:
         """Return the columns in which the fewest usual rows are like these."""

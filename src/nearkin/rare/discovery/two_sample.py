@@ -7,13 +7,12 @@ for the best of all those parts, and was measured on tables that were split at r
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import rel_entr
 
-from nearkin.arrays import Floats, Mask, Rows, count
+from nearkin.arrays import Floats, Mask, count
 from nearkin.models.forest import Forest, rows_at_once
 from nearkin.neighbors import workers
 from nearkin.neighbors.duplicates import Duplicates
@@ -65,34 +64,27 @@ class Pool(NamedTuple):
         return (scores >= scores[order[ratios.argmax()]]) & (ratios.max() > 0), float(ratios.max())
 
 
-@dataclass(frozen=True, eq=False)
 class Voter:
     """Forests on the points, with a further column for each of a text's commonest words."""
 
-    space: Space
-    words: dict[int, Rows]  # by the text's place
-    seed: int
-
-    @classmethod
-    def of(cls, space: Space, points: Floats, seed: int) -> "Voter":
-        words = {}
-        for place, vectors in space.profile.texts.items():
+    def __init__(self, space: Space, points: Floats, seed: int) -> None:
+        self.space, self._seed, self._words = space, seed, {}
+        for place, vectors in space.texts.items():
             uses = word_uses(vectors[decode_categories(points[:, place])])
             splits = np.minimum(uses, len(points) - uses)
-            words[place] = np.argsort(-splits, kind="stable")[: min(count(splits), _MOST_WORDS)]
-        return cls(space, words, seed)
+            words = np.argsort(-splits, kind="stable")[: min(count(splits), _MOST_WORDS)]
+            self._words[place] = words
 
     def matrix(self, points: Floats) -> Floats:
-        texts = self.space.profile.texts
         flags = [
-            texts[place][decode_categories(points[:, place])][:, words].toarray() > 0
-            for place, words in self.words.items()
+            self.space.texts[place][decode_categories(points[:, place])][:, words].toarray() > 0
+            for place, words in self._words.items()
         ]
         return np.hstack([points, *flags])
 
     def out_of_bag(self, points: Floats, labels: Mask, min_split: int) -> tuple[Forest, Floats]:
         """Grow a forest, and return it with each row's share of the votes for a true label."""
-        matrix, rng = self.matrix(points), np.random.default_rng([self.seed, min_split])
+        matrix, rng = self.matrix(points), np.random.default_rng([self._seed, min_split])
         rows, width = np.arange(len(matrix)), matrix.shape[1]
         bags = rng.random((_TREES, len(rows))) < _BAG_SHARE
         bags[~bags.any(axis=1)] = True

@@ -21,7 +21,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import diags_array, vstack
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats
 from nearkin.models.scaling import Scaler
 from nearkin.neighbors.duplicates import Duplicates
 from nearkin.neighbors.metric import category_indices, difference
@@ -52,7 +52,7 @@ class Profile:
 
     @classmethod
     def of(cls, data: Dataset, seed: int) -> "Profile":
-        return cls.of_tables([data], data.take(profiled_rows(data, seed)).values)
+        return cls.of_tables([data], profiled_sample(data, seed))
 
     @classmethod
     def of_tables(cls, tables: Sequence[Dataset], sample: Floats) -> "Profile":
@@ -77,7 +77,7 @@ class Profile:
         return cls(rows, asinh, minmax, background, mean_squares, texts, weights)
 
     def of_sample(self, values: Floats) -> "Profile":
-        """Return the profile of just the profiled rows, with other templates' vectors emptied."""
+        """Return the profile of just the profiled sample, with other templates' vectors emptied."""
         texts = {}
         for place, vectors in self.texts.items():
             uses = np.bincount(category_indices(values[:, place]), minlength=vectors.shape[0])
@@ -103,8 +103,7 @@ class Profile:
         within, _ = self._compare(group, group)
         scatter = within / (between + fitted.MEAN_SQUARE_FLOOR) + fitted.SCATTER_FLOOR
         weights = self._weights(between, near_share, fitted.GROUP_CONTRAST_POWER)
-        weights /= np.sqrt(scatter)
-        return weights
+        return weights / np.sqrt(scatter)
 
     def metric(self, weights: Floats, text_weight: float) -> WeightedMetric:
         """Return the metric with these weights, those of text multiplied by `text_weight`."""
@@ -118,8 +117,7 @@ class Profile:
         surprisal = fitted.SURPRISAL_FLOOR - np.log(near_share + fitted.NEAR_SHARE_FLOOR)
         contrast = (between + fitted.MEAN_SQUARE_FLOOR) / self.mean_squares
         weights: Floats = contrast**contrast_power * surprisal**fitted.SURPRISAL_POWER
-        weights /= np.sqrt(self.mean_squares)
-        return weights
+        return weights / np.sqrt(self.mean_squares)
 
     def _compare(self, rows: Floats, others: Floats) -> tuple[Floats, Floats]:
         """Return each column's mean squared difference, and its share of near pairs."""
@@ -134,6 +132,7 @@ class Profile:
         return total / len(rows), near / len(rows)
 
 
-def profiled_rows(data: Dataset, seed: int) -> Rows:
+def profiled_sample(data: Dataset, seed: int) -> Floats:
+    """Return the unscaled values of the rows that a table is profiled on."""
     size = rows_within(_SAMPLE_CELLS, len(data.columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
-    return sample_rows(data.height, size, seed)
+    return data.take(sample_rows(data.height, size, seed)).values

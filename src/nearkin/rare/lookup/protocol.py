@@ -14,8 +14,7 @@ from nearkin.rare.lookup.profile import Profile
 
 
 class Neighbours(Protocol):
-    @property
-    def profile(self) -> Profile: ...
+    profile: Profile
 
     def values(self, rows: Rows) -> Floats:
         """The unscaled values of any rows."""

@@ -52,36 +52,39 @@ class WeightedMetric:
 
     def between(self, points: Floats, rows: Floats) -> Floats:
         """Return the distances, as points × rows."""
-        return self.to(rows)(points)
-
-    def to(self, rows: Floats) -> Callable[[Floats], Floats]:
-        """Return `between` as a function of the points, with these rows laid out once."""
-        squares_from = self.squares_to(rows)
-        return lambda points: np.sqrt(squares_from(points), dtype=np.float64)
+        return np.sqrt(self.squares_to(rows)(points), dtype=np.float64)
 
     def squares_to(self, rows: Floats) -> Callable[[Floats], Singles]:
-        """The same for the squared distances."""
+        """Return the squared distances as a function of the points, with the rows laid out once."""
         tiles, weights = tile(rows), self.plain_weights
         texts = {p: CosineIndex.of(v, decode_categories(rows[:, p])) for p, v in self.texts.items()}
 
         def from_points(points: Floats) -> Singles:
             squares = squared_distances(tiles, points, weights)
             for place, index in texts.items():
-                index.add_distances(
-                    decode_categories(points[:, place]), self.weights[place], squares
-                )
+                codes = decode_categories(points[:, place])
+                index.add_distances(codes, self.weights[place], squares)
             return squares
 
         return from_points
 
-    def far_apart(self, points: Floats, count: int, to_known: Floats | None = None) -> Floats:
+    def far_apart(self, points: Floats, count: int, to_known: Floats | float = np.inf) -> Floats:
         """Pick points by farthest-first traversal, from their distances to what is known."""
-        to_points, unseen = self.to(points), np.full(len(points), np.inf)
-        known = unseen if to_known is None else to_known
-        return points[farthest_first(lambda i: to_points(points[[i]])[0], known, count)]
+        squares_from, known = self.squares_to(points), np.full(len(points), to_known)
+
+        def distances_from(place: int) -> Floats:
+            return np.sqrt(squares_from(points[[place]]).ravel(), dtype=np.float64)
+
+        return points[farthest_first(distances_from, known, count)]
+
+    def nearest_of(self, points: Floats, rows: Floats) -> tuple[Rows, Floats]:
+        """Return each point's nearest of `rows`, and its distance."""
+        places, lengths = self.nearest(points, rows, 1)
+        return places[:, 0], lengths[:, 0]
 
     def nearest(self, points: Floats, rows: Floats, k: int) -> tuple[Rows, Floats]:
-        """Each point's `k` nearest of `rows`, and their distances, for a small `k`."""
+        """Return each point's `k` nearest of `rows`, or all if fewer, and their distances."""
+        k = min(k, len(rows))
         if not self.texts:
             return few_nearest(tile(rows), points, self.weights, k)
         to_rows, best = self.squares_to(rows), TopK.empty(len(points), k)

@@ -4,8 +4,6 @@ Most are log ranks, so they have no units. The others are logs of ratios and of 
 here needs the model fitted again, by `benchmarks/fit_membership.py`.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -18,7 +16,7 @@ from nearkin.rare.lookup.weighted_metric import WeightedMetric
 from nearkin.rare.membership.views import Offsets, views_of
 from nearkin.rare.pagerank.graph import Graph
 from nearkin.rare.pagerank.local_search import Cluster
-from nearkin.rare.pagerank.subgraph import NO_ROW
+from nearkin.rare.pagerank.subgraph import NO_ROW, Subgraph
 from nearkin.sampling import at_most
 
 Named = dict[str, Any]  # by name, a value for each node or one for the whole search
@@ -31,29 +29,23 @@ _LEAST_OBJECTIVE = -6
 
 def node_features(cluster: Cluster) -> Named:
     """Return the features of the nodes of a search's subgraph."""
-    subgraph = cluster.subgraph
-    offsets = Offsets.of(subgraph, cluster.profile)
-    features = _of_search(cluster) | _of_nodes(cluster) | _of_columns(cluster, offsets)
+    subgraph, offsets = cluster.subgraph, Offsets(cluster.subgraph)
+    features = _of_search(subgraph) | _of_nodes(cluster) | _of_columns(subgraph, offsets)
     first = np.array([features[name] for name in ("walk", "scaled_distance_rank", "mass")])
-    features |= _of_views(cluster, offsets, first.min(axis=0) + 0.3 * first.mean(axis=0))
+    features |= _of_views(subgraph, offsets, first.min(axis=0) + 0.3 * first.mean(axis=0))
     together = features["walk"] + features["fused_walk"] + features["consensus"]
     order = _seeds_first(together, subgraph.starts)
-    for name, each in ("walk", cluster.order), ("consensus", order):
-        features |= _prefixed(name, _of_sweep(cluster, each))
+    features |= _of_sweep(cluster, "walk", cluster.order) | _of_sweep(cluster, "consensus", order)
     for count in 10, 40, 160:
         nodes = order[: subgraph.starts.sum() + count]
         features[f"disagreement_of_{count}"] = features["disagreement"][nodes].sum() / count
-    return (
-        features
-        | _of_gaps(cluster)
-        | _of_labels(cluster, features["consensus"])
-        | _of_texts(cluster)
-    )
+    features |= _of_gaps(cluster) | _of_labels(cluster, features["consensus"])
+    return features | _of_texts(subgraph)
 
 
-def _of_search(cluster: Cluster) -> Named:
+def _of_search(subgraph: Subgraph) -> Named:
     """The table, the seeds and the column weights, which are the same for every node."""
-    subgraph, profile, shares = cluster.subgraph, cluster.profile, _column_shares(cluster)
+    profile, shares = subgraph.profile, _column_shares(subgraph)
     return {
         "table_rows": np.log(profile.rows),
         "columns": np.log(len(shares)),
@@ -70,11 +62,11 @@ def _of_search(cluster: Cluster) -> Named:
 
 def _of_nodes(cluster: Cluster) -> Named:
     """The walk, distances and densities under the search's own metric."""
-    subgraph, sweep, places = cluster.subgraph, cluster.sweep, np.argsort(cluster.order)
-    starts, step, to_seeds = subgraph.starts, subgraph.step, cluster.sweep.to_seeds
+    subgraph, places = cluster.subgraph, np.argsort(cluster.order)
+    starts, step, to_seeds = subgraph.starts, subgraph.step, cluster.to_seeds
     scales = np.log(subgraph.graph.scales / subgraph.metric.typical + 0.01)
     core_scale = scales[cluster.order[: max(_CORE_NODES, starts.sum())]].mean()
-    remoteness, scaled = sweep.to_table[starts].mean(), np.log(to_seeds + 0.01) - scales
+    remoteness, scaled = cluster.to_table[starts].mean(), np.log(to_seeds + 0.01) - scales
     return {
         "walk": _log_ranks(places, starts, step),
         "walk_score": np.log(cluster.scores + 1e-4),
@@ -85,7 +77,7 @@ def _of_nodes(cluster: Cluster) -> Named:
         "distance_rank": _log_ranks(to_seeds, starts, step),
         "scaled_distance": scaled,
         "scaled_distance_rank": _log_ranks(scaled, starts, step),
-        "remoteness": np.log(sweep.to_table / remoteness),
+        "remoteness": np.log(cluster.to_table / remoteness),
         "seed_remoteness": np.log(remoteness),
         "local_scale": scales - core_scale,
         "seed_scale": scales[starts].mean() - core_scale,
@@ -94,10 +86,10 @@ def _of_nodes(cluster: Cluster) -> Named:
     }
 
 
-def _of_columns(cluster: Cluster, offsets: Offsets) -> Named:
+def _of_columns(subgraph: Subgraph, offsets: Offsets) -> Named:
     """How few rows lie between the seed and a node, one column at a time."""
-    starts, step, masses = cluster.subgraph.starts, cluster.subgraph.step, offsets.masses
-    heaviest = np.argsort(-_column_shares(cluster), kind="stable")[:3]
+    starts, step, masses = subgraph.starts, subgraph.step, offsets.masses
+    heaviest = np.argsort(-_column_shares(subgraph), kind="stable")[:3]
     return {
         "mass": _log_ranks(np.log(masses).sum(axis=1), starts, step),
         "least_masses": _log_ranks(-(masses**-0.5).sum(axis=1), starts, step),
@@ -106,16 +98,16 @@ def _of_columns(cluster: Cluster, offsets: Offsets) -> Named:
     }
 
 
-def _of_texts(cluster: Cluster) -> Named:
+def _of_texts(subgraph: Subgraph) -> Named:
     """The cosine of a node's text with the nearest seed's. Without text, all are 0."""
-    starts, points, texts = cluster.subgraph.starts, cluster.subgraph.points, cluster.profile.texts
+    starts, points, texts = subgraph.starts, subgraph.points, subgraph.profile.texts
     cosines = np.zeros(len(starts))
     if texts:
         metric = WeightedMetric(np.isin(range(points.shape[1]), [*texts]) / len(texts), texts, 1)
         cosines = 1 - metric.between(at_most(points[starts], _MOST_SEEDS), points).min(axis=0) ** 2
     closeness = np.log(1.02 / (1.02 - cosines))
     # An example's own words may be in no row, so that even its class is some way off.
-    behind = closeness[cluster.subgraph.rows != NO_ROW].max() - closeness
+    behind = closeness[subgraph.rows != NO_ROW].max() - closeness
     return {
         "text_cosine": cosines,
         "text_closeness": closeness,
@@ -123,17 +115,16 @@ def _of_texts(cluster: Cluster) -> Named:
     }
 
 
-def _of_views(cluster: Cluster, offsets: Offsets, first_ranks: Floats) -> Named:
+def _of_views(subgraph: Subgraph, offsets: Offsets, first_ranks: Floats) -> Named:
     """A walk and distances in each view, and one walk on all the views' graphs together.
 
     Only the nodes that lead in `first_ranks` are candidates. The others keep that order.
     """
-    subgraph, step = cluster.subgraph, cluster.subgraph.step
     seeds = at_most(np.flatnonzero(subgraph.starts), _MOST_SEEDS)
     others = _seeds_first(first_ranks, subgraph.starts)[subgraph.starts.sum() :]
     candidates = np.append(seeds, others[:_CANDIDATES])
     starts, copies = subgraph.starts[candidates], subgraph.copies[candidates]
-    further_ranks = _log_ranks(first_ranks, subgraph.starts, step)
+    further_ranks = _log_ranks(first_ranks, subgraph.starts, subgraph.step)
 
     def of_all(values: Floats, otherwise: float | Floats) -> Floats:
         every = np.full(len(first_ranks), otherwise, float)
@@ -141,9 +132,9 @@ def _of_views(cluster: Cluster, offsets: Offsets, first_ranks: Floats) -> Named:
         return every
 
     def ranks(values: Floats) -> Floats:
-        return of_all(_log_ranks(values, starts, step), further_ranks)
+        return of_all(_log_ranks(values, starts, subgraph.step), further_ranks)
 
-    views = views_of(candidates, offsets, subgraph, cluster.profile)
+    views = views_of(candidates, offsets, subgraph)
     plain = WeightedMetric(np.ones(subgraph.points.shape[1]), {}, 1)
 
     def in_view(name: str) -> tuple[Graph, Named]:
@@ -159,9 +150,9 @@ def _of_views(cluster: Cluster, offsets: Offsets, first_ranks: Floats) -> Named:
     graphs, parts = zip(*chain(*runs), strict=True)
     features = {name: values for part in parts for name, values in part.items()}
     own = Graph.of(subgraph.points[candidates], copies, subgraph.metric, _VIEW_NEIGHBOURS)
-    fused = Graph.union([replace(own, affinities=_OWN_GRAPH_WEIGHT * own.affinities), *graphs])
+    fused = Graph.union([own._replace(affinities=_OWN_GRAPH_WEIGHT * own.affinities), *graphs])
     walks = np.array([features[f"{name}_walk"] for name in views])
-    consensus = _log_ranks(walks.mean(axis=0), subgraph.starts, step)
+    consensus = _log_ranks(walks.mean(axis=0), subgraph.starts, subgraph.step)
     visits, refused = fused.pagerank(starts, _VIEW_RESTART), subgraph.refused[candidates]
     against = fused.pagerank(refused, _VIEW_RESTART) if refused.any() else np.zeros(len(visits))
     # Fisher's linear discriminant, between the first nodes and the table.
@@ -181,21 +172,23 @@ def _of_views(cluster: Cluster, offsets: Offsets, first_ranks: Floats) -> Named:
     }
 
 
-def _of_sweep(cluster: Cluster, order: Rows) -> Named:
-    """How good a group the ranking `order` gives if it is cut at, before or after each node."""
-    sweep, sizes = cluster.sweep, np.arange(1, len(order) + 1)
+def _of_sweep(cluster: Cluster, ranking: str, order: Rows) -> Named:
+    """How good a group a ranking's `order` gives if it is cut at, before or after each node."""
+    sizes, places = np.arange(1, len(order) + 1), np.argsort(order)
+    conductances, objectives = cluster.sweep(order)
     may_end = (sizes >= cluster.subgraph.starts.sum()) & (sizes <= max(1, len(order) // 2))
-    closure = np.where(may_end, -np.log(sweep.conductances(order) + 0.003), 0)
-    objectives = np.where(may_end, sweep.objectives(order), -np.inf).clip(_LEAST_OBJECTIVE)
+    closure = np.where(may_end, -np.log(conductances + 0.003), 0)
+    objectives = np.where(may_end, objectives, -np.inf).clip(_LEAST_OBJECTIVE)
     best, chances = objectives.argmax(), np.exp(2 * objectives) / sizes
-    by_place = _prefixed("conductance", _around(closure, 0))
-    by_place |= _prefixed("objective", _around(objectives, _LEAST_OBJECTIVE))
-    by_place |= {"within_cut": sizes <= best + 1, "within_soft_cut": _from_here(np.add, chances)}
-    by_place["within_soft_cut"] /= chances.sum()
-    by_place["side_of_cut"] = np.where(sizes <= best + 1, 1, -1) * max(0, objectives[best] - 1)
-    places = np.argsort(order)
-    whole = {"best_objective": objectives[best], "cut": np.log(sizes[best] * cluster.subgraph.step)}
-    return {name: values[places] for name, values in by_place.items()} | whole
+    return {
+        **_around(f"{ranking}_conductance", closure, 0, places),
+        **_around(f"{ranking}_objective", objectives, _LEAST_OBJECTIVE, places),
+        f"{ranking}_within_cut": places <= best,
+        f"{ranking}_within_soft_cut": chances[::-1].cumsum()[::-1][places] / chances.sum(),
+        f"{ranking}_side_of_cut": _side_of_peak(objectives, places),
+        f"{ranking}_best_objective": objectives[best],
+        f"{ranking}_cut": np.log(sizes[best] * cluster.subgraph.step),
+    }
 
 
 def _of_gaps(cluster: Cluster) -> Named:
@@ -203,41 +196,47 @@ def _of_gaps(cluster: Cluster) -> Named:
 
     Where the density is even, the k-th such gap is proportional to 1 / k.
     """
-    starts, to_seeds = cluster.subgraph.starts, cluster.sweep.to_seeds
+    starts, to_seeds = cluster.subgraph.starts, cluster.to_seeds
     order = _seeds_first(to_seeds, starts)
     inside, places = np.arange(1, len(order) + 1) - starts.sum(), np.argsort(order)
     gaps = np.append(np.diff(np.log(to_seeds[order] + 1e-4)), 0)
     gaps[(inside < 2) | (inside > 0.9 * len(order))] = 0
     surprises = np.log1p(gaps * inside.clip(0))
-    by_place = _prefixed("gap", _around(np.log1p(10 * gaps), 0))
-    by_place |= _prefixed("gap_surprise", _around(surprises, 0))
-    is_inside = np.arange(len(order)) <= surprises.argmax()
-    by_place["side_of_gap"] = np.where(is_inside, 1, -1) * max(0, surprises.max() - 1)
-    return {name: values[places] for name, values in by_place.items()}
+    return {
+        **_around("gap", np.log1p(10 * gaps), 0, places),
+        **_around("gap_surprise", surprises, 0, places),
+        "side_of_gap": _side_of_peak(surprises, places),
+    }
 
 
-def _around(values: Floats, least: float) -> Named:
-    """Each place's value, and the greatest before it, after it, and up to twice as far."""
+def _side_of_peak(values: Floats, places: Rows) -> Any:
+    """The greatest value's excess over 1, negated for the places after it."""
+    return np.where(places <= values.argmax(), 1, -1) * max(0, values.max() - 1)
+
+
+def _around(name: str, values: Floats, least: float, places: Rows) -> Named:
+    """The value at each node's place, and the greatest before, after, and up to twice as far."""
     bands = (4 * np.log2(np.arange(1, len(values) + 1))).astype(np.int64)
     greatest = np.full(bands[-1] + 5, float(least))
     np.maximum.at(greatest, bands, values)
+    soon = np.max([values, *(greatest[bands + by] for by in range(1, 5))], axis=0)
     return {
-        "here": values,
-        "before": np.append(least, np.maximum.accumulate(values)[:-1]),
-        "after": _from_here(np.maximum, values),
-        "soon": np.max([values, *(greatest[bands + by] for by in range(1, 5))], axis=0),
+        f"{name}_here": values[places],
+        f"{name}_before": np.append(least, np.maximum.accumulate(values))[places],
+        f"{name}_after": np.maximum.accumulate(values[::-1])[::-1][places],
+        f"{name}_soon": soon[places],
     }
 
 
 def _of_labels(cluster: Cluster, consensus: Floats) -> Named:
     """What several seeds and any non-members say of the class's extent. With neither, all are 0."""
-    subgraph, to_seeds, metric = cluster.subgraph, cluster.sweep.to_seeds, cluster.subgraph.metric
+    subgraph, to_seeds, metric = cluster.subgraph, cluster.to_seeds, cluster.subgraph.metric
     seeds = at_most(subgraph.points[subgraph.starts], _MOST_SEEDS)
     spread = np.sqrt((metric.between(seeds, seeds) ** 2).mean()) / metric.typical
     within_seeds = np.log((spread + 0.01) / (to_seeds + 0.01)).clip(-3, 3) + 3
     to_refused, refused = np.full(len(to_seeds), np.inf), subgraph.refused
     if refused.any():
-        to_refused = metric.nearest(subgraph.points, subgraph.points[refused], 1)[1][:, 0]
+        to_refused = metric.nearest_of(subgraph.points, subgraph.points[refused])[1]
     ahead = np.sort(consensus[refused]).searchsorted(consensus)
     return {
         "within_seeds": within_seeds if len(seeds) > 1 else 0,
@@ -247,26 +246,16 @@ def _of_labels(cluster: Cluster, consensus: Floats) -> Named:
     }
 
 
-def _column_shares(cluster: Cluster) -> Floats:
+def _column_shares(subgraph: Subgraph) -> Floats:
     """Each column's share of the mean squared distance between two rows."""
-    parts: Floats = cluster.subgraph.metric.weights * cluster.profile.mean_squares
+    parts: Floats = subgraph.metric.weights * subgraph.profile.mean_squares
     return parts / float(parts.sum())
 
 
 def _log_ranks(values: np.ndarray, starts: Mask, step: int) -> Floats:
     """The log of how many distinct rows have a lower value, seeds aside."""
-    ranks: Floats = np.log(np.maximum(mid_ranks(values, values[~starts]), 0.5) * step)
-    return np.where(starts, 0, ranks)
+    return np.where(starts, 0, np.log(np.maximum(mid_ranks(values, values[~starts]), 0.5) * step))
 
 
 def _seeds_first(values: Floats, starts: Mask) -> Rows:
     return np.argsort(np.where(starts, -np.inf, values), kind="stable")
-
-
-def _from_here(operation: np.ufunc, values: Floats) -> Floats:
-    accumulated: Floats = operation.accumulate(values[::-1])[::-1]
-    return accumulated
-
-
-def _prefixed(prefix: str, features: Mapping[str, Any]) -> Named:
-    return {f"{prefix}_{name}": values for name, values in features.items()}

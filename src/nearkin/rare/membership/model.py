@@ -5,10 +5,9 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -19,30 +18,18 @@ FILE_NAME = "membership.json"
 _BLOCK_ROWS = 32  # For larger products BLAS starts threads, which then slow down the search's own.
 
 
-Layer = tuple[Floats, Floats]  # weights and biases
-
-
-@dataclass(frozen=True, eq=False)
 class MembershipModel:
     """An ensemble of multilayer perceptrons with rectified units, whose logits are averaged.
 
     Features are clipped to `lows` and `highs`, the ranges that the model has seen.
     """
 
-    name: str
-    version: int
-    features: list[str]
-    lows: Floats
-    highs: Floats
-    networks: list[list[Layer]]
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        fields = json.loads(text)
-        singles = partial(np.array, dtype=np.float32)
-        networks = [[(singles(w), singles(b)) for w, b in each] for each in fields["networks"]]
-        ranges = {name: singles(fields[name]) for name in ("lows", "highs")}
-        return cls(**fields | ranges | {"networks": networks})
+    def __init__(self, json_text: str) -> None:
+        fields, singles = json.loads(json_text), partial(np.array, dtype=np.float32)
+        self.name, self.version = fields["name"], fields["version"]
+        self.features: list[str] = fields["features"]
+        self.lows, self.highs = singles(fields["lows"]), singles(fields["highs"])
+        self.networks = [[(singles(w), singles(b)) for w, b in each] for each in fields["networks"]]
 
     def probabilities(self, features: Mapping[str, Any]) -> Floats:
         """Return one for each node, from what `node_features` gives."""
@@ -56,10 +43,10 @@ class MembershipModel:
 
 @cache
 def shipped() -> MembershipModel:
-    return MembershipModel.from_json(files(__package__).joinpath(FILE_NAME).read_text("utf-8"))
+    return MembershipModel(files(__package__).joinpath(FILE_NAME).read_text("utf-8"))
 
 
-def _logits(x: Floats, layers: list[Layer]) -> Floats:
+def _logits(x: Floats, layers: list[tuple[Floats, Floats]]) -> Floats:
     *hidden, (last_weights, last_bias) = layers
     for weights, biases in hidden:
         x = np.maximum(x @ weights + biases, 0)

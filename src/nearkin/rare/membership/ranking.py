@@ -1,36 +1,25 @@
 """Rows by their probability of belonging with the seeds, and the cut with the best expected F1."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
 from nearkin.rare.membership import model
 from nearkin.rare.membership.features import node_features
-from nearkin.rare.pagerank.local_search import Cluster, Search
+from nearkin.rare.pagerank.local_search import Cluster
 
 
-class Likely(NamedTuple):
-    """Distinct rows, the likeliest first, and the cluster in whose subgraph they lie."""
+def by_probability(cluster: Cluster) -> tuple[Rows, Floats, Cluster]:
+    """Return the distinct rows nearby, likeliest first, their probabilities, and their cluster.
 
-    rows: Rows
-    probabilities: Floats
-    cluster: Cluster | None
-
-
-def by_probability(search: Search) -> Likely:
-    """Rank the rows around the seeds. The subgraph grows while likely members reach its edge."""
-    if not (cluster := search.cluster):
-        return Likely(search.rows, np.ones(len(search.rows)), None)
-    while True:
-        probabilities = model.shipped().probabilities(node_features(cluster))
-        probabilities[cluster.subgraph.starts], probabilities[cluster.subgraph.refused] = 1, 0
-        if not (larger := search.local_search.grown(cluster, np.flatnonzero(probabilities > 0.5))):
-            break
-        cluster = larger
+    That is a larger cluster if likely members reach the edge of this one's subgraph.
+    """
+    probabilities = model.shipped().probabilities(node_features(cluster))
+    probabilities[cluster.subgraph.starts], probabilities[cluster.subgraph.refused] = 1, 0
+    if larger := cluster.grown(probabilities > 0.5):
+        return by_probability(larger)
     order = np.argsort(-probabilities, kind="stable")
-    rows, places = cluster.subgraph.rows_in(order, search.table)
-    return Likely(rows, probabilities[order[places]], cluster)
+    rows, places = cluster.subgraph.rows_in(order)
+    return rows, probabilities[order[places]], cluster
 
 
 def best_cut(probabilities: Floats, counts: Rows) -> int:

@@ -5,13 +5,11 @@ start from a row's offsets from the seed, in which a category is 0 if it is the 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.arrays import Floats, Rows, unit_rows
 from nearkin.neighbors.metric import CODE_SPACING
-from nearkin.rare.lookup.profile import Profile
 from nearkin.rare.lookup.weighted_metric import text_squares
 from nearkin.rare.pagerank.subgraph import Subgraph
 from nearkin.sampling import rows_within
@@ -20,7 +18,7 @@ _COVARIANCE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 50_000, 200, 512
 _TABLE_SHRINKAGE, _NEIGHBOUR_SHRINKAGE = 0.1, 0.2
 
 
-class Offsets(NamedTuple):
+class Offsets:
     """Rows × columns, all from the first seed.
 
     Attributes
@@ -33,28 +31,18 @@ class Offsets(NamedTuple):
         The share of the background from the seed's value to the node's, both included.
     """
 
-    nodes: Floats
-    background: Floats
-    ranks: Floats
-    masses: Floats
-
-    @classmethod
-    def of(cls, subgraph: Subgraph, profile: Profile) -> "Offsets":
-        seed = subgraph.points[0]
-        nodes, background = (
-            _offsets(rows, seed, profile) for rows in (subgraph.points, profile.background)
-        )
-        pairs = list(zip(np.sort(background.T), nodes.T, strict=True))
+    def __init__(self, subgraph: Subgraph) -> None:
+        self.nodes = _offsets(subgraph.points, subgraph)
+        self.background = background = _offsets(subgraph.profile.background, subgraph)
+        pairs = list(zip(np.sort(background.T), self.nodes.T, strict=True))
         below = np.transpose([column.searchsorted(cells) for column, cells in pairs])
         upto = np.transpose([column.searchsorted(cells, "right") for column, cells in pairs])
-        ranks = (below + upto - below[0] - upto[0]) / (2 * len(background))
+        self.ranks = (below + upto - below[0] - upto[0]) / (2 * len(background))
         between = np.maximum(upto, upto[0]) - np.minimum(below, below[0])
-        return cls(nodes, background, ranks, (between + 1) / (len(background) + 1))
+        self.masses = (between + 1) / (len(background) + 1)
 
 
-def views_of(
-    candidates: Rows, offsets: Offsets, subgraph: Subgraph, profile: Profile
-) -> dict[str, Floats]:
+def views_of(candidates: Rows, offsets: Offsets, subgraph: Subgraph) -> dict[str, Floats]:
     """Return the coordinates of the `candidates`, which are nodes, in each view.
 
     - "rank" and "mass" follow the order of each column alone (mass-based dissimilarity).
@@ -65,7 +53,7 @@ def views_of(
       (relevant component analysis).
     - A view that ends in "cosine" takes only the direction from the table's mean.
     """
-    own, weights = offsets.nodes[candidates], subgraph.metric.weights
+    own, weights, profile = offsets.nodes[candidates], subgraph.metric.weights, subgraph.profile
     size = rows_within(_COVARIANCE_CELLS, len(weights), _FEWEST_SAMPLED, _MOST_SAMPLED)
     units, centre = profile.mean_squares**0.25, offsets.background.mean(axis=0)
     step = -(-len(offsets.nodes) // size)
@@ -89,10 +77,11 @@ def views_of(
     }
 
 
-def _offsets(rows: Floats, seed: Floats, profile: Profile) -> Floats:
+def _offsets(rows: Floats, subgraph: Subgraph) -> Floats:
+    seed = subgraph.points[0]
     offsets: Floats = rows - seed
     offsets[np.abs(offsets) >= CODE_SPACING] = 1
-    for place, vectors in profile.texts.items():
+    for place, vectors in subgraph.profile.texts.items():
         offsets[:, place] = np.sqrt(text_squares(vectors, seed[[place]], rows[:, place])[0])
     return offsets
 

@@ -1,7 +1,7 @@
 """A k-nearest-neighbour graph over a few thousand rows, and personalised PageRank on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ _TOLERANCE = 1e-5
 _MOST_STEPS = 300
 
 
-@dataclass(frozen=True, eq=False)
-class Graph:
+class Graph(NamedTuple):
     """Node i has an edge to each of `ends[i]`. Edges are undirected, and parallel ones add up."""
 
     ends: Rows
@@ -31,17 +30,17 @@ class Graph:
         metric: WeightedMetric,
         k: int = fitted.GRAPH_NEIGHBOURS,
     ) -> "Graph":
-        """Join each of two or more points to its `k` nearest, with self-tuning affinities.
+        """Join each point to its `k` nearest, with self-tuning affinities.
 
         The affinity is exp(−d(i, j)² / (σ_i σ_j)), where the local scale σ_i is the distance from
         i to its neighbour number SCALE_NEIGHBOUR. An edge that is not mutual counts ONE_WAY_WEIGHT.
         """
         nodes = np.arange(len(points))
-        k = min(k, len(points) - 1)
+        k = max(1, min(k, len(points) - 1))  # A single point is its own neighbour.
         # Ties go to the first rows, which would make hubs of those nearest to the seeds.
         order = np.random.default_rng(0).permutation(nodes)
         ends, lengths = metric.nearest(points, points[order], k + 1)
-        ends, lengths = order[ends[:, 1:]], lengths[:, 1:]
+        ends, lengths = order[ends[:, -k:]], lengths[:, -k:]
         scales = lengths[:, min(fitted.SCALE_NEIGHBOUR, (k + 1) // 2) - 1] + 1e-12
         if metric.texts:
             # A message's copies count as neighbours, so a repeated message has a small scale.
@@ -85,8 +84,7 @@ class Graph:
         here, there, affinities = places[:, None], places[self.ends], self.affinities.ravel()
         opened = np.bincount(np.minimum(here, there).ravel(), affinities, len(order))
         closed = np.bincount(np.maximum(here, there).ravel(), affinities, len(order))
-        cut_weights: Floats = np.maximum(np.cumsum(opened - closed), 0)
-        return cut_weights
+        return np.cumsum(opened - closed, dtype=float).clip(min=0)
 
 
 @lean_kernel

@@ -1,1 +1,0 @@
-"""The published method LERI."""
