@@ -230,7 +230,7 @@ def test_what_holds_on_any_table(case, method, draw):
 def test_identical_rows_only(method):
     found = find(np.ones((200_000, 3)), [9], method)
     assert len(found.members) == 200_000
-    assert found.is_ordinary
+    assert (found.is_ordinary, found.isolation) == (True, 0)
     assert len(find(np.ones((5, 3)), [[2, 2, 2]], method).ranking) == 5
 
 

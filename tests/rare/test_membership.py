@@ -15,7 +15,7 @@ from nearkin.rare.lookup.protocol import Query
 from nearkin.rare.membership import model
 from nearkin.rare.membership.features import node_features
 from nearkin.rare.membership.ranking import best_cut
-from nearkin.rare.membership.views import Offsets, _whitening
+from nearkin.rare.membership.views import Offsets, _whitened
 from nearkin.rare.pagerank.local_search import best_search
 
 
@@ -133,7 +133,7 @@ def test_whitening_gives_the_mahalanobis_distance(width):
     sample, rows = np.random.default_rng(0).lognormal(size=(2, 20, width))
     covariance = sample.T @ sample / 20
     inverse = np.linalg.inv(covariance + 0.1 * covariance.diagonal().mean() * np.eye(width))
-    whitened = _whitening(sample, 0.1)(rows)
+    whitened = _whitened(rows, sample, 0.1)
     assert np.allclose(whitened @ whitened.T, rows @ inverse @ rows.T)
 
 

@@ -8,7 +8,7 @@ from made_up_logs import log
 import nearkin
 from nearkin.models.rules import covering
 from nearkin.neighbors.metric import difference
-from nearkin.rare.lookup.profile import Profile
+from nearkin.rare.lookup.profile import Profile, profiled_sample
 
 WORDS = [a + b + c for a in "ghklmnprstvw" for b in "aeiou" for c in "ghklmnprstvw"]
 
@@ -90,7 +90,7 @@ def test_distances_with_text_are_those_of_a_plain_sum():
     rng = np.random.default_rng(0)
     notes = [None if n % 9 == 0 else text for n, text in enumerate(chatter(rng, 60, 30))]
     data = nearkin.describe({"x": rng.random(60), "note": notes, "kind": list("abc") * 20}).data
-    profile = Profile.of(data, 0)
+    profile = Profile.of([data], profiled_sample(data, 0))
     points, weights = profile.asinh.transform(data.features.values), np.array([0.5, 2, 3])
     vectors = profile.texts[1][np.nan_to_num(data.features.values[:, 1] + 1).astype(int)]
     squares = difference(points[:, None], points) ** 2

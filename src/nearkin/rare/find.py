@@ -8,7 +8,7 @@ from nearkin.job import Job, Options
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings
 from nearkin.rare.lookup.in_memory import neighbours_of
-from nearkin.rare.lookup.profile import Profile
+from nearkin.rare.lookup.profile import Profile, profiled_sample
 from nearkin.rare.lookup.protocol import Neighbours
 from nearkin.rare.null_distribution import NullDistribution
 from nearkin.rare.search import FindMethod, Request, search
@@ -163,6 +163,6 @@ def prepared_for(X: Any, job: Job) -> Searchable:
     if isinstance(X, Index) and X.data is job.data:
         return X.prepared
     data = job.data.searched
-    profile = Profile.of(data, job.seed)
+    profile = Profile.of([data], profiled_sample(data, job.seed))
     neighbours = neighbours_of(data.partitions, data, profile)
     return neighbours, NullDistribution(data, profile, job.seed)

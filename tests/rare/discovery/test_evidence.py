@@ -8,7 +8,7 @@ from nearkin import discover
 from nearkin.job import Job
 from nearkin.rare.discovery import strata, tails
 from nearkin.rare.discovery.space import Space
-from nearkin.rare.lookup.profile import Profile
+from nearkin.rare.lookup.profile import Profile, profiled_sample
 
 ROWS = 1000
 NOISE = {
@@ -79,7 +79,7 @@ def test_a_group_in_the_void_between_correlated_columns():
 
 def space_of(table):
     data = Job.start(table, {}, for_search=True).data
-    return data, Space.of(Profile.of(data, 0))
+    return data, Space.of(Profile.of([data], profiled_sample(data, 0)))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -10,7 +10,7 @@ from nearkin import discover
 from nearkin.job import Job
 from nearkin.rare.discovery import outliers
 from nearkin.rare.discovery.space import Space
-from nearkin.rare.lookup.profile import Profile
+from nearkin.rare.lookup.profile import Profile, profiled_sample
 
 
 def test_a_lone_line_is_first_and_is_shown_as_it_was_typed(nearkin):
@@ -64,7 +64,7 @@ def test_landmarks_and_a_sample_give_the_distances_of_all_pairs(seed, monkeypatc
     monkeypatch.setattr(outliers, "_LANDMARKS", 100)
     monkeypatch.setattr(outliers, "_SHORTLIST", 200)
     data = Job.start(np.random.default_rng(seed).standard_t(2, (900, 3)), {}, for_search=True).data
-    space, rows = Space.of(Profile.of(data, 0)), data.take(np.arange(900))
+    space, rows = Space.of(Profile.of([data], profiled_sample(data, 0))), data.take(np.arange(900))
     points = space.points(rows.values)
     squares = space.weights * (points[:, None] - points) ** 2
     plain = np.sort(np.sqrt(squares.sum(axis=2)))[:, 1:4].mean(axis=1)

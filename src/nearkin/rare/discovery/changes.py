@@ -103,13 +103,7 @@ class Comparison:
         nearest, lengths = space.nearest_of(points[strays], points[clear])
         is_near = lengths < _NEARBY * space.typical
         parts[strays[is_near]] = parts[clear[nearest[is_near]]]
-        is_free = is_flagged & ~np.isin(parts, list(causes.values()))
-        for (place, value), number in causes.items():
-            if value >= CODE_SPACING and place not in space.texts and number in parts:
-                # A group that one category makes has all its flagged rows, and none of another.
-                has_it = points[:, place] == value
-                parts[(parts == number) & ~has_it] = len(parts)
-                parts[is_free & has_it] = number
+        _follow_categories(parts, points, causes, space)
         return np.where(is_clear(), parts, _NO_GROUP)[copies.inverse]
 
 
@@ -145,6 +139,16 @@ def _cause(points: Floats, usual: Floats, space: Space) -> Cause | None:
     if mode < CODE_SPACING:
         return place, np.sign(steps[place])
     return (place, mode) if np.mean(points[:, place] == mode) >= _MOSTLY else None
+
+
+def _follow_categories(parts: Rows, points: Floats, causes: dict[Cause, int], space: Space) -> None:
+    """Give a part that one category makes all its flagged points, and none of another category."""
+    is_free = ~np.isin(parts, [_NO_GROUP, *causes.values()])
+    for (place, value), number in causes.items():
+        if value >= CODE_SPACING and place not in space.texts and number in parts:
+            has_it = points[:, place] == value
+            parts[(parts == number) & ~has_it] = len(parts)
+            parts[is_free & has_it] = number
 
 
 class _Assigner:

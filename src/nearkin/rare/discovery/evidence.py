@@ -45,7 +45,7 @@ class Candidate(NamedTuple):
     evidence: float = -np.inf
 
 
-class Judge:
+class GroupTests:
     """Weighs groups against a `sample` of their table's unscaled rows."""
 
     def __init__(self, table: Neighbours, sample: Floats, null: NullDistribution) -> None:

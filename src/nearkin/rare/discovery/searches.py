@@ -10,7 +10,7 @@ from nearkin.neighbors.duplicates import Duplicates
 from nearkin.neighbors.weighted_euclidean import smallest
 from nearkin.rare.constants import CLEARLY_APART, FEWEST_ROWS
 from nearkin.rare.discovery import constants as fitted
-from nearkin.rare.discovery.evidence import Candidate, Judge
+from nearkin.rare.discovery.evidence import Candidate, GroupTests
 from nearkin.rare.lookup.profile import Profile
 from nearkin.rare.lookup.protocol import Neighbours, Query, scaled_rows
 from nearkin.rare.pagerank.local_search import Cluster, best_search, local_search
@@ -31,7 +31,7 @@ def own_part(table: Neighbours, members: Rows, taken: Rows) -> Rows:
     return own if is_small and len(own) >= fitted.LEAST_OWN_SHARE * len(members) else own[:0]
 
 
-class StartingPoints:
+class _StartingPoints:
     """Distinct rows to search from: far from all that is known, yet not alone.
 
     They are `count` rows taken farthest first, each one's nearest, the most novel, and random rows.
@@ -89,10 +89,10 @@ class StartingPoints:
 
 
 class Searches:
-    """Searches of a judge's table, under a `profile` that gives categories little weight."""
+    """Searches of a table, under a `profile` that gives categories little weight."""
 
-    def __init__(self, judge: Judge, profile: Profile) -> None:
-        self.judge, self.table, self.profile = judge, judge.table, profile
+    def __init__(self, tests: GroupTests, profile: Profile) -> None:
+        self.tests, self.table, self.profile = tests, tests.table, profile
         # A group that outgrows a subgraph of a fifth of the table is not rare.
         largest = max(profile.rows / 5, fitted.SUBGRAPH_SIZES[2])
         self._sizes = [size for size in fitted.SUBGRAPH_SIZES if size <= largest]
@@ -111,7 +111,7 @@ class Searches:
                     found.append(each._replace(members=own))
                     claimed = np.append(claimed, own)
             workers.show("Finding groups", len(found), wanted)
-        return [each._replace(evidence=self.judge.evidence(each)) for each in found]
+        return [each._replace(evidence=self.tests.evidence(each)) for each in found]
 
     def given(self, members: Rows, evidence: float) -> Candidate:
         """Measure a group that was found in another way."""
@@ -123,7 +123,10 @@ class Searches:
     def _query(self, seeds: Rows) -> Query:
         return Query(seeds, self.table.values(seeds[:0]), seeds[:0], is_rare=True)
 
-    def attempts(self, starts: StartingPoints) -> Iterator[Candidate]:
+    def attempts(self, seen: RowBatch, taken: Rows, count: int, seed: int) -> Iterator[Candidate]:
+        """Search from one starting point after another, among the rows `seen` and not `taken`."""
+        starts = _StartingPoints(seen, self.table, self.profile, count, seed)
+        starts.close(taken, 0)
         while starts.is_open.any():
             start = starts.take()
             with workers.without_progress():  # A search has many short stages.
@@ -148,9 +151,9 @@ class Searches:
         members, found = search(row, neighbours)
         rest = members[~np.isin(members, _outlying_seeds(neighbours, found))]
         if 0 < len(rest) < len(members):
-            again = search(int(rest[0]), rest[: fitted.FEWEST_MEMBERS])
-            if again[1].isolation >= CLEARLY_APART:
-                return again
+            fewer, again = search(int(rest[0]), rest[: fitted.FEWEST_MEMBERS])
+            if again.isolation >= CLEARLY_APART:
+                return fewer, again
         return members, found
 
 

@@ -18,8 +18,7 @@ procedure.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +40,7 @@ _MOST_IN_TAIL = 3
 Counted = tuple[Floats, Rows]  # rising distinct values, and their counts
 
 
-class Stretch(NamedTuple):
+class Interval(NamedTuple):
     """The rows whose value in one column is from `low` to `high`."""
 
     place: int
@@ -53,15 +52,16 @@ class Stretch(NamedTuple):
         return (self.low <= values[:, self.place]) & (values[:, self.place] <= self.high)
 
 
-@dataclass(frozen=True, eq=False)
 class Tail:
     """One end of a column: its distinct values from the outermost in. `depths` fall."""
 
-    place: int
-    sign: int
-    values: Floats
-    counts: Rows
-    depths: Floats
+    def __init__(self, place: int, sign: int, values: Floats, counts: Rows, depths: Floats) -> None:
+        self.place, self.sign = place, sign
+        self.values, self.counts, self.depths = values, counts, depths
+        # The rows before each value. A heap of equal values counts as twice the next at most.
+        self._ranks: Rows = np.append(0, np.minimum(counts[:-1], 2 * counts[1:]).cumsum())
+        # How far those rows lie beyond each value, in sum. It adds up the weighted spacings.
+        self._excesses: Floats = np.append(0, np.cumsum(self._ranks[1:] * -np.diff(depths)))
 
     def edge(self, rank: int) -> tuple[float, float]:
         """Return the depth of the row of this rank, and the tail's scale from there on."""
@@ -70,7 +70,7 @@ class Tail:
             return np.inf, 1.0
         return self.depths[at], max(float(self._scales(np.array([at]))[0]), fitted.LEAST_SCALE)
 
-    def stretches(self, most_rows: float, log_odds: float) -> Iterator[Stretch]:
+    def intervals(self, most_rows: float, log_odds: float) -> Iterator[Interval]:
         """Yield the groups that have a chance under exp(−`log_odds`), the outermost first."""
         tail, place, sign = self, self.place, self.sign
         for _ in range(_MOST_IN_TAIL):
@@ -84,18 +84,8 @@ class Tail:
             if evidence <= 0 or not end:
                 return
             if ranks[end - 1] >= fitted.FEWEST_MEMBERS:
-                yield Stretch(place, tail.values[:end].min(), tail.values[:end].max(), evidence)
+                yield Interval(place, tail.values[:end].min(), tail.values[:end].max(), evidence)
             tail = Tail(place, sign, tail.values[end:], tail.counts[end:], tail.depths[end:])
-
-    @cached_property
-    def _ranks(self) -> Rows:
-        """The rows before each value. A heap of equal values counts as twice the next at most."""
-        return np.append(0, np.minimum(self.counts[:-1], 2 * self.counts[1:]).cumsum())
-
-    @cached_property
-    def _excesses(self) -> Floats:
-        """How far those rows lie beyond each value, in sum. It adds up the weighted spacings."""
-        return np.append(0, np.cumsum(self._ranks[1:] * -np.diff(self.depths)))
 
     def _inner_ends(self, starts: Rows, rows: Rows | int) -> Rows:
         return self._ranks.searchsorted(self._ranks[starts] + rows).clip(max=len(self._ranks) - 1)
@@ -175,17 +165,17 @@ def _trimmed(values: Floats, counts: Rows, kept: int) -> Counted:
     return np.delete(values, middle), np.delete(counts, middle)
 
 
-def stretches_in(data: Dataset, tails: list[Tail], most_rows: float) -> list[Stretch]:
+def intervals_in(data: Dataset, tails: list[Tail], most_rows: float) -> list[Interval]:
     """Return the groups in all tails and at the ends of all residuals, the clearest first."""
     log_odds = np.log(max(len(tails), 1) / fitted.FALSE_ALARMS)  # Bonferroni's correction
-    found = [each for tail in tails for each in tail.stretches(most_rows, log_odds)]
+    found = [each for tail in tails for each in tail.intervals(most_rows, log_odds)]
     for place, column in enumerate(data.columns):
         if column.derived in ("multiple", "quotient", "difference"):
-            found += _residual_stretches(data, place, most_rows)
+            found += _residual_intervals(data, place, most_rows)
     return sorted(found, key=lambda each: -each.evidence)
 
 
-def _residual_stretches(data: Dataset, place: int, most_rows: float) -> Iterator[Stretch]:
+def _residual_intervals(data: Dataset, place: int, most_rows: float) -> Iterator[Interval]:
     """The evidence is the log ratio by which a group's median is rarer than it need be."""
     column, values = data.columns[place], data.features.values[:, place]
     is_ratio = column.derived != "difference"
@@ -199,4 +189,4 @@ def _residual_stretches(data: Dataset, place: int, most_rows: float) -> Iterator
         size = ranks[residuals > limits].max(initial=0)
         if size >= fitted.FEWEST_MEMBERS and scale:
             evidence = float((residuals[size // 2] - limits[size - 1]) / scale)
-            yield Stretch(place, outer[:size].min(), outer[:size].max(), evidence)
+            yield Interval(place, outer[:size].min(), outer[:size].max(), evidence)

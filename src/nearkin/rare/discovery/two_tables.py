@@ -36,6 +36,7 @@ class _Differences(NamedTuple):
 
 
 def changes_since(against: Any, job: Job, n_groups: int) -> Discovery:
+    """Run `discover` on a job's data, against an earlier table."""
     later, earlier = _read_both(job.data, against)
     workers.begin("Comparing the tables")
     risen, fallen, lone, counters = _differences(later.searched, earlier.searched, job.seed)
@@ -92,7 +93,7 @@ def _differences(later: Dataset, earlier: Dataset, seed: int) -> _Differences:
     now, before = profiled_sample(later, seed), profiled_sample(earlier, seed)
     sample, columns = np.vstack([now, before]), later.columns
     counters = [p for p, column in enumerate(columns) if _goes_on(column, before[:, p], now[:, p])]
-    profile = Profile.of_tables([later, earlier], sample)
+    profile = Profile.of([later, earlier], sample)
     space = Space.of(profile, counters if len(counters) < len(columns) else [])
     strata = Strata(later, space, sample, seed), Strata(earlier, space, sample, seed + 1)
     pool, seen = _pool(*strata), strata[0].rows()

@@ -51,11 +51,7 @@ class Profile:
     factors: Floats | float = 1.0  # multiply the weights of the columns that are not text
 
     @classmethod
-    def of(cls, data: Dataset, seed: int) -> "Profile":
-        return cls.of_tables([data], profiled_sample(data, seed))
-
-    @classmethod
-    def of_tables(cls, tables: Sequence[Dataset], sample: Floats) -> "Profile":
+    def of(cls, tables: Sequence[Dataset], sample: Floats) -> "Profile":
         """Profile tables that have the same columns as one, from a `sample` of them all."""
         columns, extremes = tables[0].columns, Extremes.joined(data.extremes for data in tables)
         minmax = Scaler.fit(columns, extremes, sample, "minmax")

@@ -4,8 +4,6 @@ No one metric suits every class, and where the views agree a row is likelier to 
 start from a row's offsets from the seed, in which a category is 0 if it is the seed's and else 1.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from nearkin.arrays import Floats, Rows, unit_rows
@@ -60,9 +58,9 @@ def views_of(candidates: Rows, offsets: Offsets, subgraph: Subgraph) -> dict[str
     some = offsets.nodes[::step] / units
     nearest = offsets.nodes[subgraph.graph.ends[::step, 0]] / units
     centred, spread = (own - centre) / units, (offsets.background[:size] - centre) / units
-    whitened = _whitening(spread, _TABLE_SHRINKAGE)(centred)
-    local = _whitening(some - nearest, _NEIGHBOUR_SHRINKAGE)(centred)
-    local_root = _whitening(_root(some) - _root(nearest), _NEIGHBOUR_SHRINKAGE)
+    whitened = _whitened(centred, spread, _TABLE_SHRINKAGE)
+    local = _whitened(centred, some - nearest, _NEIGHBOUR_SHRINKAGE)
+    local_root = _whitened(_root(own / units), _root(some) - _root(nearest), _NEIGHBOUR_SHRINKAGE)
     surprisals = np.log(offsets.masses[candidates] / offsets.masses[0])
     return {
         "rank": offsets.ranks[candidates],
@@ -73,7 +71,7 @@ def views_of(candidates: Rows, offsets: Offsets, subgraph: Subgraph) -> dict[str
         "whitened_cosine": unit_rows(whitened),
         "local": local,
         "local_cosine": unit_rows(local),
-        "local_root": local_root(_root(own / units)),
+        "local_root": local_root,
     }
 
 
@@ -86,12 +84,13 @@ def _offsets(rows: Floats, subgraph: Subgraph) -> Floats:
     return offsets
 
 
-def _whitening(differences: Floats, shrinkage: float) -> Callable[[Floats], Floats]:
-    """Return ZCA whitening for the covariance of `differences`, with a ridge added."""
+def _whitened(rows: Floats, differences: Floats, shrinkage: float) -> Floats:
+    """Apply ZCA whitening for the covariance of `differences`, with a ridge added."""
     _, deviations, axes = np.linalg.svd(differences / len(differences) ** 0.5, full_matrices=False)
     ridge = shrinkage * (deviations**2).sum() / differences.shape[1] + 1e-9
     gains = (deviations**2 + ridge) ** -0.5 - ridge**-0.5
-    return lambda rows: rows * ridge**-0.5 + (rows @ axes.T * gains) @ axes
+    whitened: Floats = rows * ridge**-0.5 + (rows @ axes.T * gains) @ axes
+    return whitened
 
 
 def _root(values: Floats) -> Floats:

@@ -105,7 +105,8 @@ class Cluster:
         # Nodes that lie together and far from the table have no edge in sight.
         is_clump = remoteness > fitted.CLUMP_REMOTENESS and not subgraph.query.is_rare
         is_clump &= np.quantile(self.to_seeds, 0.9) < fitted.CLUMP_RADIUS * remoteness
-        if len(subgraph.nearby) < subgraph.limit or not (is_clump or subgraph.is_filled_by(group)):
+        may_go_on = group.mean() > 1 / 3 or subgraph.outer[group].mean() > fitted.OUTER_SHARE
+        if len(subgraph.nearby) < subgraph.limit or not (is_clump or may_go_on):
             return None
         if subgraph.larger_limits:
             return Cluster(subgraph.enlarged(subgraph.metric))
@@ -164,6 +165,7 @@ def local_search(
 
 
 def objective_of(isolation: float) -> float:
+    """The inverse of `_isolation`."""
     return fitted.OBJECTIVE_MIDPOINT + float(np.log((isolation + 1e-12) / (1 - isolation + 1e-12)))
 
 

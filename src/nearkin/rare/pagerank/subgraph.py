@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows, first_occurrences
-from nearkin.rare import constants as fitted
 from nearkin.rare.lookup.profile import Profile
 from nearkin.rare.lookup.protocol import Neighbours, Query, scaled_rows
 from nearkin.rare.lookup.weighted_metric import WeightedMetric
@@ -94,10 +93,6 @@ class Subgraph:
     def flags(self, members: Rows) -> Mask:
         """Flag the start nodes, and the nodes that are among these distinct rows."""
         return self.starts | np.isin(self.rows, members)
-
-    def is_filled_by(self, group: Mask) -> bool:
-        """Whether a group of nodes may go on among the rows beyond the subgraph."""
-        return bool(group.mean() > 1 / 3 or self.outer[group].mean() > fitted.OUTER_SHARE)
 
     def rows_in(self, order: Rows) -> tuple[Rows, Rows]:
         """Return the table's distinct rows in this order of the nodes, and each one's place in it.
