@@ -7,13 +7,12 @@ import threading
 from collections.abc import Callable
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 from jinja2 import StrictUndefined
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
-from starlette.routing import Route
 
 from nearkin.errors import InputError, check_choice
 from nearkin.io.writing import write_frame
@@ -53,20 +52,17 @@ class Pages:
         self._templates = templates("nearkin.web", undefined=StrictUndefined)
         self._templates.globals.update(review=self._review, title=context.title("Review"))
         self._templates.filters["words"] = re.compile("(?<=[_.])").split
-        self.app = Starlette(
-            routes=[
-                self._route("GET", "/", self._page),
-                self._route("GET", "/findings", self._findings),
-                self._route("GET", "/members.csv", self._download),
-                self._route("POST", "/answer/{row:int}/{answer}", self._answer),
-                self._route("POST", "/undo/{step:int}", self._undo),
-                self._route("POST", "/ask/{mode}", self._ask),
-                self._route("POST", "/seed/{reference:path}", self._add_seed),
-                self._route("POST", "/finish", self._finish),
-            ]
-        )
+        self.app = Starlette()
+        self._route("GET", "/", self._page)
+        self._route("GET", "/findings", self._findings)
+        self._route("GET", "/members.csv", self._download)
+        self._route("POST", "/answer/{row:int}/{answer}", self._answer)
+        self._route("POST", "/undo/{step:int}", self._undo)
+        self._route("POST", "/ask/{mode}", self._ask)
+        self._route("POST", "/seed/{reference:path}", self._add_seed)
+        self._route("POST", "/finish", self._finish)
 
-    def _route(self, method: str, path: str, respond: Callable[..., Response]) -> Route:
+    def _route(self, method: str, path: str, respond: Callable[..., Response]) -> None:
         def endpoint(request: Request) -> Response:
             try:
                 with self._lock:
@@ -77,7 +73,7 @@ class Pages:
             response.headers.update(_HEADERS)
             return response
 
-        return Route(path, endpoint, methods=[method])
+        self.app.add_route(path, endpoint, [method])
 
     def _page(self) -> Response:
         nonce = secrets.token_urlsafe(16)
@@ -97,15 +93,15 @@ class Pages:
             headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
             return Response(path.read_bytes(), headers=headers, media_type="text/csv")
 
-    def _answer(self, row: int, answer: str) -> Response:
-        return self._question(*self._presenter.record(row, cast(Answer, answer)))
+    def _answer(self, row: int, answer: Answer) -> Response:
+        return self._question(*self._presenter.record(row, answer))
 
     def _undo(self, step: int) -> Response:
         return self._question(*self._presenter.undo(step))
 
-    def _ask(self, mode: str) -> Response:
+    def _ask(self, mode: QueryMode) -> Response:
         check_choice("mode", mode, get_args(QueryMode))
-        self._presenter = self._presenter._replace(mode=cast(QueryMode, mode))
+        self._presenter = self._presenter._replace(mode=mode)
         return self._question(True, "")
 
     def _add_seed(self, reference: str) -> Response:
@@ -125,6 +121,5 @@ class Pages:
         return self._render(template, succeeded=succeeded, message=message, **more)
 
     def _render(self, template: str, **variables: Any) -> Response:
-        return HTMLResponse(
-            self._templates.get_template(template).render(variables, presenter=self._presenter)
-        )
+        html = self._templates.get_template(template).render(variables, presenter=self._presenter)
+        return HTMLResponse(html)

@@ -1,8 +1,8 @@
 """Running the review's server until the user is done."""
 
 import socket
-import threading
 import webbrowser
+from threading import Thread
 
 import uvicorn
 
@@ -10,7 +10,7 @@ from nearkin.errors import InputError
 from nearkin.report import terminal
 from nearkin.report.presenter import ReviewPresenter
 from nearkin.report.view import RunContext
-from nearkin.web.guard import HOST, AccessKeys, Guard
+from nearkin.web.guard import HOST, Guard
 from nearkin.web.pages import Pages
 
 
@@ -32,17 +32,15 @@ def serve(
         message = f"Cannot listen on port {port}: {error.strerror}. Leave out --port."
         raise InputError(message) from error
     with listener:
-        keys = AccessKeys(listener.getsockname()[1])
-        app = Guard(Pages(presenter, context, show, finish).app, keys)
+        app = Guard(Pages(presenter, context, show, finish).app, listener.getsockname()[1])
         # There is no access log, since each address holds the token.
         config = uvicorn.Config(
             app, access_log=False, log_level="error", lifespan="off", ws="none", proxy_headers=False
         )
         server = uvicorn.Server(config)
-        address = terminal.plain(f"Review at {keys.address(token=keys.token)}", "bold")
+        address = terminal.plain(f"Review at {app.address}", "bold")
         terminal.console(stderr=True).print(address, soft_wrap=True)
         terminal.notify(["Press Finish on the page, or Ctrl-C here, to stop."])
         if browse:
-            ticket = keys.address(ticket=keys.ticket)
-            threading.Thread(target=webbrowser.open, args=[ticket], daemon=True).start()
+            Thread(target=webbrowser.open, args=[app.one_time_address], daemon=True).start()
         server.run([listener])
