@@ -15,7 +15,7 @@ from nearkin.report.view import RunContext, json_line
 from nearkin.report.wording import (
     clipped,
     conditions_of,
-    decimals,
+    numbers,
     percent,
     printable,
     shortened,
@@ -116,7 +116,7 @@ def test_numbers_have_digits_enough(values, texts):
 
 
 def test_no_figure_is_minus_zero():
-    assert [decimals([-1e-9], form)[0].text for form in ("+.3f", ".3f")] == ["+0.000", "0.000"]
+    assert [numbers([-1e-9], form)[0].text for form in ("+.3f", ".3f")] == ["+0.000", "0.000"]
 
 
 def test_a_rule_is_broken_only_between_its_conditions():

@@ -108,14 +108,11 @@ def discriminative_columns(columns: Sequence[Column], members: Floats, sample: F
     differences in their shares, divided by 8 so that both distances agree on a rare flag.
     """
     distances = []
-    for position, column in enumerate(columns):
-        cells = np.concatenate([members[:, position], sample[:, position]])
-        distinct, codes = np.unique(cells, return_inverse=True)
-        inside, overall = (
-            np.bincount(part, minlength=len(distinct)) / len(part)
-            for part in np.split(codes, [len(members)])
-        )
-        excess = inside - overall
+    for column, inside, outside in zip(columns, members.T, sample.T, strict=True):
+        distinct, codes = np.unique(np.append(inside, outside), return_inverse=True)
+        parts = np.split(codes, [len(inside)])
+        own, overall = (np.bincount(part, minlength=len(distinct)) / len(part) for part in parts)
+        excess = own - overall
         if column.is_categorical:
             distances.append(excess @ excess / 8)
         else:
@@ -138,9 +135,7 @@ def _typical(column: Column, cells: Floats) -> float:
     present = np.sort(cells[~np.isnan(cells)])
     if 2 * len(present) < len(cells):
         return np.nan
-    if column.is_categorical:
-        return float(commonest(present)[0])
-    return float(present[len(present) // 2])
+    return float(commonest(present)[0] if column.is_categorical else present[len(present) // 2])
 
 
 def _is_outside(column: Column, value: float, known: Floats) -> bool:

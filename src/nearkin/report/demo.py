@@ -1,6 +1,6 @@
 """The demonstration: the main jobs, run on two of scikit-learn's bundled tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,14 +14,11 @@ from nearkin.rare.discovery.discover import discover
 from nearkin.rare.discovery.results import Discovery
 from nearkin.rare.find import Index
 from nearkin.rare.found import Found
+from nearkin.report.export import view_of
 from nearkin.report.summary import Block, Paragraph, Summary
 from nearkin.report.view import RunContext
-from nearkin.report.views.conflicts import summarise_region
-from nearkin.report.views.discovery import summarise_discovery
 from nearkin.report.views.explanation import rule_block
-from nearkin.report.views.found import label_block, summarise_found
-from nearkin.report.views.reduct import summarise_reduct
-from nearkin.report.views.selection import summarise_selection
+from nearkin.report.views.found import label_block
 from nearkin.rough.reduct import Reduct, reduct
 from nearkin.rough.region import positive_region
 from nearkin.selection.select import select
@@ -73,12 +70,10 @@ class Demo:
 
     def story(self) -> Iterator[Block]:
         """Yield what the terminal shows, each part as soon as it is known."""
-        yield Paragraph(
-            f"{self.cancer.height} breast tumours, benign or malignant, with "
-            f"{self.cancer.width - 1} measurements of each.",
-            title="1. Which few columns separate the classes?",
-        )
-        summary = summarise_reduct(self.reduct, RunContext())
+        rows, columns = self.cancer.drop("diagnosis").shape
+        text = f"{rows} breast tumours, benign or malignant, with {columns} measurements of each."
+        yield Paragraph(text, title="1. Which few columns separate the classes?")
+        summary = view_of(self.reduct).summary(self.reduct, RunContext())
         yield Paragraph(summary.headline)
         yield from summary.blocks
 
@@ -90,9 +85,8 @@ class Demo:
         )
         yield Paragraph(self.discovery.verdict)
         for first in self.discovery.groups[:1]:
-            yield Paragraph(
-                f"The first has {len(first.members):,} rows, such as row {first.exemplar}."
-            )
+            size = len(first.members)
+            yield Paragraph(f"The first has {size:,} rows, such as row {first.exemplar}.")
             yield label_block(first.data, first.members)
 
         title = "3. I have one odd row. Where are the others like it?"
@@ -107,16 +101,15 @@ class Demo:
         """Yield a report of each kind on the tables saved at these paths, with its command."""
         on_cancer = RunContext(str(cancer), {"label": "diagnosis"})
         on_digits = RunContext(str(digits), {"label": "digit"})
-        reports: list[tuple[str, Callable[..., Summary], object, RunContext]] = [
-            ("conflicts", summarise_region, positive_region(self.cancer, "diagnosis"), on_cancer),
-            ("reduct", summarise_reduct, self.reduct, on_cancer),
-            ("select", summarise_selection, select(self.cancer, "diagnosis"), on_cancer),
-            ("discover", summarise_discovery, self.discovery, on_digits),
-            ("find", summarise_found, self.found, on_digits._replace(job_options={"seed": 0})),
-        ]
-        for job, summarise, result, context in reports:
+        for job, result, context in (
+            ("conflicts", positive_region(self.cancer, "diagnosis"), on_cancer),
+            ("reduct", self.reduct, on_cancer),
+            ("select", select(self.cancer, "diagnosis"), on_cancer),
+            ("discover", self.discovery, on_digits),
+            ("find", self.found, on_digits._replace(job_options={"seed": 0})),
+        ):
             path = Path(context.file).with_name(f"{context.stem}-{job}.html")
-            yield path, summarise(result, context), context.command(job, "seed", report=path)
+            yield path, view_of(result).summary(result, context), context.again(job, report=path)
 
     def _how_typical(self, zeros: Mask) -> Paragraph:
         scores = [_f1(self.index.find([seed]), zeros) for seed in np.flatnonzero(zeros)]

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import TYPE_CHECKING, cast
 
 import polars as pl
@@ -11,30 +13,17 @@ from nearkin.errors import InputError
 from nearkin.io.forks import check_polars_runs
 from nearkin.io.writing import check_output, is_for_text, write_frame, write_text
 from nearkin.models.rare_class.model_file import model_text
+from nearkin.report import views
 from nearkin.report.html import fragment, page
 from nearkin.report.view import RunContext, View, fields_of, json_line
-from nearkin.report.views import (
-    applied,
-    check,
-    conflicts,
-    description,
-    discovery,
-    explanation,
-    found,
-    radius_study,
-    reduct,
-    review,
-    selection,
-)
 from nearkin.results import Result
 from nearkin.review.review import Review
 
 if TYPE_CHECKING:
     from nearkin.review.classifier import RareClassClassifier
 
-_LABELLED = conflicts.VIEW, reduct.VIEW, radius_study.VIEW, selection.VIEW, check.VIEW
-_RARE_CLASS = discovery.VIEW, found.VIEW, explanation.VIEW, review.VIEW, applied.VIEW
-_VIEWS = {view.result_type: view for view in (description.VIEW, *_LABELLED, *_RARE_CLASS)}
+_MODULES = (import_module(f"{views.__name__}.{m.name}") for m in iter_modules(views.__path__))
+_VIEWS: dict[type, View] = {module.VIEW.result_type: module.VIEW for module in _MODULES}
 
 
 def to_json(result: "Result | Review | RareClassClassifier") -> str:
@@ -67,7 +56,7 @@ def to_json(result: "Result | Review | RareClassClassifier") -> str:
         return model_text(result.model_)
     if isinstance(result, Result) and type(result) not in _VIEWS:
         return json_line(fields_of(result))
-    return json_line(_view(result).fields(result, RunContext()))
+    return json_line(view_of(result).fields(result, RunContext()))
 
 
 def to_html(result: Result | Review) -> str:
@@ -99,7 +88,7 @@ def to_html(result: Result | Review) -> str:
     >>> "<h1>The 3 rows are compared on 2 of 2 columns.</h1>" in nearkin.to_html(result)
     True
     """
-    return page(_view(result).summary(result, RunContext()), "")
+    return page(view_of(result).summary(result, RunContext()), "")
 
 
 def to_frame(result: Result | Review) -> pl.DataFrame:
@@ -134,7 +123,7 @@ def to_frame(result: Result | Review) -> pl.DataFrame:
     [('size', 'number'), ('colour', 'nominal')]
     """
     check_polars_runs()
-    rows = _view(result).rows(result, False)
+    rows = view_of(result).rows(result, False)
     parts: list[pl.DataFrame] = list(rows) if isinstance(rows, Iterator) else [rows]
     return pl.concat(parts, how="vertical_relaxed")
 
@@ -176,7 +165,7 @@ def write(result: "Result | Review | RareClassClassifier", path: str | os.PathLi
     if (suffix := path.suffix.lower()) in (".json", ".html"):
         write_text(to_json(result) if suffix == ".json" else to_html(cast(Result, result)), path)
     else:
-        write_frame(_view(result).rows(result, is_for_text(path)), path)
+        write_frame(view_of(result).rows(result, is_for_text(path)), path)
 
 
 def notebook_view(result: object) -> str | None:
@@ -185,7 +174,8 @@ def notebook_view(result: object) -> str | None:
     return view and fragment(view.summary(result, RunContext(in_notebook=True)))
 
 
-def _view(result: object) -> View:
+def view_of(result: object) -> View:
+    """Return the view of a result, or say why it has none."""
     if type(result) not in _VIEWS:
         advice = " A fitted one is written to a .json file." if hasattr(result, "fit") else ""
         raise InputError(f"A {type(result).__name__} has no page or rows of its own.{advice}")

@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.arrays import Rows
 from nearkin.io.names import distinct_names
 from nearkin.report.summary import Cell, GridColumn, Number, RowId, UserText, text_of
-from nearkin.report.wording import integers
+from nearkin.report.wording import numbers
 from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.raw_table import RawTable
@@ -27,7 +27,7 @@ _LOSSLESS = (
 def id_column(data: Dataset, rows: Rows) -> GridColumn:
     """Return the ids of `rows` or, if the table has no id column, their positions."""
     if data.id is None:
-        return "row", integers(rows, "d")
+        return "row", numbers(rows, "d")
     ids = zip(rows, data.ids(rows), strict=True)
     return str(data.id), [RowId(own or f"(row {row})") for row, own in ids]
 
@@ -77,9 +77,9 @@ def _timestamps(data: Dataset, rows: Rows) -> dict[str, list[str]]:
     return times
 
 
-def ids_field(data: Dataset, **rows: Rows) -> dict[str, Any]:
-    """Return the JSON field that gives the ids of each of `rows`, if the table has ids."""
-    return {} if data.id is None else {"ids": {key: data.ids(some) for key, some in rows.items()}}
+def ids_field(data: Dataset, result: object, *names: str) -> dict[str, Any]:
+    """Return the JSON field with the ids of the rows in a result's fields `names`, if any."""
+    return {} if data.id is None else {"ids": {n: data.ids(getattr(result, n)) for n in names}}
 
 
 def annotated_rows(data: Dataset, rows: Rows, as_text: bool, **annotations: Any) -> pl.DataFrame:

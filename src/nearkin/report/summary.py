@@ -14,16 +14,12 @@ class Number(NamedTuple):
     value: float
 
 
-class RowId(NamedTuple):
+class RowId(str):
     """A row's id. It is never cut or wrapped, so that it can be searched for and copied."""
 
-    text: str
 
-
-class UserText(NamedTuple):
+class UserText(str):
     """A cell of the user's table. A page shows it whole, and a terminal may shorten it."""
-
-    text: str
 
 
 class Span(NamedTuple):
@@ -73,7 +69,7 @@ class Paragraph(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """A few named values."""
+    """A few named values. One that is empty is left out."""
 
     pairs: Sequence[tuple[str, str]]
     title: str = ""
@@ -95,6 +91,8 @@ class Grid(NamedTuple):
         How many of the last columns a narrow terminal may leave out.
     beside : Plot or None
         A plot that a page puts next to the table.
+    is_folded : bool
+        Whether a page hides the table under its title until it is asked for.
     """
 
     title: str
@@ -104,6 +102,7 @@ class Grid(NamedTuple):
     total: int = 0
     optional_columns: int = 0
     beside: "Plot | None" = None
+    is_folded: bool = False
 
     @property
     def rows(self) -> list[tuple[Cell, ...]]:
@@ -117,9 +116,8 @@ class Grid(NamedTuple):
     def full_note(self, shown: int | None = None) -> str:
         """Return the note, after a sentence on how many rows are shown if some are left out."""
         seen, total = len(self.rows[:shown]), max(self.total, len(self.rows))
-        return (
-            f"The first {seen:,} of {total:,}. {self.note}".strip() if seen < total else self.note
-        )
+        some = f"The first {seen:,} of {total:,}." if seen < total else ""
+        return f"{some} {self.note}".strip()
 
 
 class PointStyle(NamedTuple):
@@ -175,15 +173,8 @@ class Lines(NamedTuple):
     terminal_lines: int = 1
 
 
-class Folded(NamedTuple):
-    """Blocks that a page hides under a title until they are asked for. A terminal has none."""
-
-    title: str
-    blocks: Sequence["Block"]
-
-
-# The renderers skip None, so a function may return it for a block that does not apply.
-Block = Paragraph | Facts | Grid | Plot | Cards | Lines | Folded | None
+# The renderers skip None, and Cards and Lines without items.
+Block = Paragraph | Facts | Grid | Plot | Cards | Lines | None
 
 
 class Summary(NamedTuple):

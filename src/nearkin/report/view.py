@@ -55,15 +55,17 @@ class RunContext(NamedTuple):
         file = f"./{self.file}" if self.file.startswith("-") and self.file != "-" else self.file
         words = ["nearkin", name, file]
         for key, value in {**self.shared_options, **given, **options}.items():
-            words += _option_words(key.replace("_", "-"), value)
+            flag = key.replace("_", "-")
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, bool):
+                    words.append(f"--{flag}" if item else f"--no-{flag}")
+                elif item is not None:
+                    words += f"--{flag}", str(item)
         return shlex.join(words)
 
-
-def _option_words(flag: str, value: object) -> list[str]:
-    if isinstance(value, bool):
-        return [f"--{flag}" if value else f"--no-{flag}"]
-    values = value if isinstance(value, list) else [value]
-    return [word for item in values if item is not None for word in (f"--{flag}", str(item))]
+    def again(self, name: str, **options: object) -> str:
+        """Return the command line of this run, whose job is `name`, with `options` changed."""
+        return self.command(name, *self.job_options, **options)
 
 
 class View(NamedTuple):

@@ -3,15 +3,15 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise, takewhile
 
 from rich.cells import cell_len
 
-from nearkin.report.summary import Number
+from nearkin.report.summary import Cell, Number
 
 PAGE_ROWS = 200  # The most rows that a table in a page lists.
-LONGEST_NAME = 60  # The most characters of a name in a sentence or in a terminal.
+_LONGEST_NAME = 60  # The most characters of a name in a sentence or in a terminal.
 _CONDITION = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|.)+?(?= (?:and|or) |$)')
 
 # Control characters, bidirectional overrides, and code points that no encoding can write.
@@ -31,7 +31,7 @@ def clipped(text: str, width: int, tail_share: float = 1 / 3) -> str:
     return f"{_prefix(text, width - 1 - tail)}…{_prefix(text[::-1], tail)[::-1]}"
 
 
-def shortened(texts: Sequence[str], width: int) -> list[str]:
+def shortened(texts: Sequence[str], width: int = _LONGEST_NAME) -> list[str]:
     """Return each of `texts` clipped to `width`, in such a way that different texts stay different.
 
     Texts that would read the same show the part where they differ or, failing that, get a number.
@@ -77,7 +77,7 @@ def word_list(words: Sequence[object], most: int = 8, conjunction: str = "and") 
     """Return `a, b and c`, or the first `most` words and how many more there are."""
     if len(words) == most + 1:  # The last word says more than "1 more" would.
         most += 1
-    shown = shortened([str(word) for word in words[:most]], LONGEST_NAME)
+    shown = shortened([str(word) for word in words[:most]])
     if len(words) > most:
         shown.append(f"{len(words) - most:,} more")
     return f" {conjunction} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
@@ -113,16 +113,9 @@ def percent(share: float) -> str:
     return f"{share:.{min(6, max(1, math.ceil(-math.log10(nearest_end)) - 2))}%}"
 
 
-def integers(values: Iterable[int], form: str = ",") -> list[Number]:
-    """Return a cell for each of `values`, by default with thousands separators."""
-    return [Number(format(value, form), value) for value in values]
-
-
-def decimals(values: Iterable[float], form: str = ".3f") -> list[Number]:
-    """Return a cell for each of `values` in the format `form`. None of them reads -0.000."""
-    return [Number(format(v if float(format(v, form)) else 0.0, form), v) for v in values]
-
-
-def percentages(shares: Iterable[float]) -> list[Number]:
-    """Return a cell for each of `shares`, as a percentage."""
-    return [Number(percent(share), share) for share in shares]
+def numbers(values: Iterable[float], form: str | Callable[[float], str] = ",") -> Sequence[Cell]:
+    """Return a cell for each of `values`. `form` is a format, or a function such as `percent`."""
+    if callable(form):
+        return [Number(form(value), value) for value in values]
+    spec = form.replace(".", "z.")  # With z, nothing reads -0.000.
+    return [Number(format(value, spec), value) for value in values]

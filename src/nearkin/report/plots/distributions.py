@@ -1,6 +1,7 @@
 """Groups of rows on one column, on two, and on the first two principal components of all."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,55 +25,80 @@ _MOST_INDICATORS, _MOST_DIMENSIONS = 8, 200
 Points = tuple[Floats, Floats]
 
 
-def histograms(features: Features, position: int, groups: list[PlotGroup], name: str) -> Figure:
-    """Return a histogram of one column for each of `groups`, which together are called `name`."""
-    column, values = features.columns[position], features.values[:, position]
-    [title] = style.axis_titles(features.names, [position], 40)
-    scale = AxisScale.of(column, [values[group.rows] for group in groups], title)
-    height = max(0.17 * len(groups), min(0.45 * len(groups), 2))
-    figure, axes = style.new_axes(0.9 + 0.15 * title.count("\n") + height)
-    for line, group in enumerate(reversed(groups)):
-        counts, edges = np.histogram(scale.coordinates(values[group.rows]).clip(max=1), scale.edges)
-        heights = 0.88 * counts / counts.max()
-        heights[counts > 0] = heights[counts > 0].clip(min=0.04)  # Even a single row must show.
-        axes.axhline(line, color=LINE, linewidth=0.6, zorder=0)
-        axes.stairs(line + heights, edges, baseline=line, fill=True, color=group.style.colour)
-    if scale.is_discrete and scale.bins <= 16:
-        axes.vlines(scale.edges, 0, len(groups), PAPER, linewidth=2.5)
-        axes.grid(axis="x")
-    short = style.short_labels([group.name for group in groups], 18, 2 if len(groups) <= 5 else 1)
-    names = [f"{text} ({len(g.rows):,})" for text, g in zip(short, groups, strict=True)][::-1]
-    axes.set_yticks(np.arange(len(groups)) + 0.35, names)
-    axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
-    room = 60 - max(map(cell_len, "\n".join(names).splitlines()))
-    figure.set_figheight(figure.get_figheight() + scale.apply(axes.xaxis, room))
-    [name] = style.short_labels([name], 14)
-    axes.set(xlabel=scale.label, ylabel=f"{name} (rows)", ylim=(0, len(groups)))
-    return figure
+class Distributions:
+    """Some `groups` of the rows of `features`, to be drawn on the columns at `positions`."""
 
+    def __init__(self, features: Features, groups: list[PlotGroup], positions: Sequence[int] = ()):
+        self.features, self.positions = features, positions
+        self.groups = [group for group in groups if len(group.rows)]
+        self.legend = [(group.name, group.style) for group in self.groups]
 
-def scatter(features: Features, positions: list[int], groups: list[PlotGroup]) -> list[Figure]:
-    """Return the groups on two columns: in one plot or, if they are many, in a panel each."""
-    groups, titles = grouping.subsample(groups), style.axis_titles(features.names, positions, 36)
-    x, y = (
-        AxisScale.of(features.columns[p], [features.values[g.rows, p] for g in groups], title)
-        for p, title in zip(positions, titles, strict=True)
-    )
-    random, values = np.random.default_rng(0), features.values[:, positions]
-    points = [
-        (x.jittered(values[group.rows, 0], random), y.jittered(values[group.rows, 1], random))
-        for group in groups
-    ]
-    if len(groups) > len(CLASS_STYLES):
-        parts = np.array_split(np.arange(len(groups)), math.ceil(len(groups) / _PANELS_IN_FIGURE))
-        return [_small_multiples(x, y, groups, points, part) for part in parts]
-    figure, axes = style.new_axes(3.9)
-    _draw_points(axes, groups, points)
-    figure.set_figheight(figure.get_figheight() + x.apply(axes.xaxis, room=44) / 2)
-    y.apply(axes.yaxis)
-    axes.set(xlabel=x.label, ylabel=y.label)
-    return [figure]
+    def histograms(self, name: str) -> list[Figure]:
+        """Return a figure for each column. The groups together are called `name`."""
+        [name] = style.short_labels([name], 14)
+        return [self._histogram(position, f"{name} (rows)") for position in self.positions]
+
+    def _histogram(self, position: int, ylabel: str) -> Figure:
+        groups, values = self.groups[::-1], self.features.values[:, position]
+        scale, strips = self._scale(position, self.groups, 40), len(groups)
+        height = max(0.17 * strips, min(0.45 * strips, 2))
+        figure, axes = style.new_axes(0.9 + 0.15 * scale.label.count("\n") + height)
+        for line, group in enumerate(groups):
+            places = scale.coordinates(values[group.rows]).clip(max=1)
+            counts, edges = np.histogram(places, scale.edges)
+            heights = 0.88 * counts / counts.max()
+            heights[counts > 0] = heights[counts > 0].clip(min=0.04)  # Even a single row must show.
+            axes.axhline(line, color=LINE, linewidth=0.6, zorder=0)
+            axes.stairs(line + heights, edges, baseline=line, fill=True, color=group.style.colour)
+        if scale.is_discrete and scale.bins <= 16:
+            axes.vlines(scale.edges, 0, strips, PAPER, linewidth=2.5)
+            axes.grid(axis="x")
+        short = style.short_labels([group.name for group in groups], 18, 2 if strips <= 5 else 1)
+        names = [f"{text} ({len(g.rows):,})" for text, g in zip(short, groups, strict=True)]
+        axes.set_yticks(np.arange(strips) + 0.35, names)
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        room = 60 - max(map(cell_len, "\n".join(names).splitlines()))
+        figure.set_figheight(figure.get_figheight() + scale.apply(axes.xaxis, room))
+        axes.set(xlabel=scale.label, ylabel=ylabel, ylim=(0, strips))
+        return figure
+
+    def scatter(self) -> list[Figure]:
+        """Return the groups on the first two columns: in one plot or, if many, in a panel each."""
+        groups, random = grouping.subsample(self.groups), np.random.default_rng(0)
+        x, y = (self._scale(position, groups, 36) for position in self.positions[:2])
+        pairs = (self.features.values[g.rows[:, None], self.positions[:2]].T for g in groups)
+        points = [(x.jittered(across, random), y.jittered(up, random)) for across, up in pairs]
+        if len(groups) > len(CLASS_STYLES):
+            parts = np.array_split(range(len(groups)), math.ceil(len(groups) / _PANELS_IN_FIGURE))
+            return [_small_multiples(x, y, groups, points, part) for part in parts]
+        figure, axes = style.new_axes(3.9)
+        _draw_points(axes, groups, points)
+        figure.set_figheight(figure.get_figheight() + x.apply(axes.xaxis, room=44) / 2)
+        y.apply(axes.yaxis)
+        axes.set(xlabel=x.label, ylabel=y.label)
+        return [figure]
+
+    def _scale(self, position: int, groups: list[PlotGroup], width: int) -> AxisScale:
+        [title] = style.axis_titles(self.features.names, [position], width)
+        values = [self.features.values[group.rows, position] for group in groups]
+        return AxisScale.of(self.features.columns[position], values, title)
+
+    def projection(self, named: bool = False) -> Figure:
+        """Return the groups on two principal components, with their names if they are `named`."""
+        groups = grouping.subsample(self.groups)
+        points, leading = _weighted_pca(self.features, groups)
+        figure, axes = style.new_axes(4.6 if named else 3.9)
+        _draw_points(axes, groups, points)
+        look: dict[str, Any] = {"textcoords": "offset points", "size": 8, "zorder": 9}
+        for (name, _, own), (x, y) in zip(groups, points, strict=True):
+            if named and name:
+                box = {"boxstyle": "round,pad=0.15", "fc": PAPER, "ec": own.colour, "alpha": 0.8}
+                axes.annotate(name, (np.median(x), np.median(y)), (4, 4), bbox=box, **look)
+        first, second = style.axis_titles(self.features.names, leading, 28)
+        axes.set(xlabel=f"component 1 (led by {first})", ylabel=f"component 2 (led by {second})")
+        axes.locator_params(nbins=5)
+        return figure
 
 
 def _draw_points(axes: Axes, groups: list[PlotGroup], points: list[Points]) -> None:
@@ -121,38 +147,15 @@ def _small_multiples(
     return figure
 
 
-def projection(features: Features, groups: list[PlotGroup], named: bool = False) -> Figure:
-    """Return the groups on two principal components, each with its name if they are `named`."""
-    groups = grouping.subsample(groups)
-    points, leading = _principal_components(features, groups)
-    figure, axes = style.new_axes(4.6 if named else 3.9)
-    _draw_points(axes, groups, points)
-    for group, (x, y) in zip(groups, points, strict=True):
-        if named and group.name:
-            edge = group.style.colour
-            box = {"boxstyle": "round,pad=0.15", "fc": PAPER, "ec": edge, "alpha": 0.8}
-            look: dict[str, Any] = {"textcoords": "offset points", "size": 8, "zorder": 9}
-            axes.annotate(group.name, (np.median(x), np.median(y)), (4, 4), bbox=box, **look)
-    first, second = style.axis_titles(features.names, leading, 28)
-    axes.set(xlabel=f"component 1 (led by {first})", ylabel=f"component 2 (led by {second})")
-    axes.locator_params(nbins=5)
-    return figure
-
-
-def _principal_components(
-    features: Features, groups: list[PlotGroup]
-) -> tuple[list[Points], list[int]]:
+def _weighted_pca(features: Features, groups: list[PlotGroup]) -> tuple[list[Points], list[int]]:
     """Return each group's points, and the column with the largest loading on each component.
 
-    This is a weighted PCA in which every group weighs the same, so that a small group can turn the
-    components towards itself. All grey groups together count as one.
+    Every group weighs the same, so that a small group can turn the components towards itself.
     """
     sizes = [len(group.rows) for group in groups]
     drawn = Features(features.values[np.concatenate([g.rows for g in groups])], features.columns)
     matrix, sources = _one_hot(Scaler.of(drawn).transform(drawn.values))
-    rest = sum(len(group.rows) for group in groups if group.style == REST)
-    totals = [rest if group.style == REST else len(group.rows) for group in groups]
-    weights = np.repeat(1 / np.maximum(totals, 20), sizes)
+    weights = np.repeat(1 / np.maximum(sizes, 20), sizes)
     matrix -= np.average(matrix, axis=0, weights=weights)
     widest = np.argsort(-(weights @ matrix**2), kind="stable")[:_MOST_DIMENSIONS]
     matrix, sources = matrix[:, widest], sources[widest]

@@ -2,14 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from nearkin.arrays import Rows
 from nearkin.report.plots.style import BLUE, GREY, RED
 from nearkin.report.summary import PointStyle
 from nearkin.report.wording import word_list
 from nearkin.sampling import sample_rows
-from nearkin.schema.target import Target
 
 # The colours follow Okabe and Ito's for colour-blind readers, and each has a shape of its own.
 CLASS_STYLES = (
@@ -25,7 +22,6 @@ REST = PointStyle(GREY, "o", "●")
 MEMBER = PointStyle(BLUE, "^", "▲")
 SEED = PointStyle(RED, "*", "★")
 
-MOST_CLASSES = 32
 MOST_POINTS, _MOST_SEEDS = 8000, 50
 FEWEST_POINTS, _FEWEST_MEMBERS = 100, 1000
 
@@ -36,22 +32,6 @@ class PlotGroup(NamedTuple):
     name: str
     rows: Rows
     style: PointStyle
-
-
-def largest_classes(target: Target, most: int = MOST_CLASSES) -> list[int]:
-    """Return the codes of the `most` largest classes, in the order of their labels."""
-    sizes = np.bincount(target.codes[target.rows])  # `commonest` would sort every row.
-    codes = [int(code) for code in np.argsort(-sizes, kind="stable")[:most] if sizes[code]]
-    if all(isinstance(target.shown(code), int | float) for code in codes):
-        return sorted(codes, key=target.shown)
-    return sorted(codes, key=lambda code: str(target.shown(code)))
-
-
-def classes_note(target: Target) -> str:
-    """Return a sentence on the classes that plots leave out, if there are any."""
-    if len(target.classes) <= MOST_CLASSES:
-        return ""
-    return f" The {MOST_CLASSES} largest of {len(target.classes):,} classes are shown."
 
 
 def subsample(groups: list[PlotGroup]) -> list[PlotGroup]:
@@ -67,15 +47,12 @@ def sample_note(groups: list[PlotGroup]) -> str:
     quotas = [(g, *_quotas(g, groups)) for g in groups if g.style != SEED]  # Seeds are members too.
     total = sum(len(group.rows) for group, _, _ in quotas)
     drawn = sum(max(proportional, least) for _, proportional, least in quotas)
-    note = ""
-    if drawn < total:
-        how = "in their true mix"
-        if oversampled := [group.name for group, share, least in quotas if share < least]:
-            how = f"with more than their share of {word_list(oversampled, 3)}"
-        note = f" A sample of {drawn:,} of the {total:,} rows is drawn, {how}."
-    for group in groups:
-        if group.style == SEED and len(group.rows) > _MOST_SEEDS:
-            note += f" {_MOST_SEEDS} of the {len(group.rows):,} seeds are drawn."
+    how = "in their true mix"
+    if oversampled := [group.name for group, share, least in quotas if share < least]:
+        how = f"with more than their share of {word_list(oversampled, 3)}"
+    note = f" A sample of {drawn:,} of the {total:,} rows is drawn, {how}." if drawn < total else ""
+    if (seeds := sum(len(group.rows) for group in groups if group.style == SEED)) > _MOST_SEEDS:
+        note += f" {_MOST_SEEDS} of the {seeds:,} seeds are drawn."
     return note
 
 

@@ -105,9 +105,8 @@ def by_rank(scores: Floats, cut: int) -> Figure:
 
 def _labelled_line(axes: Axes, x: float, label: str) -> None:
     axes.axvline(x, color=RED, linestyle="--", linewidth=1.2)
-    axes.text(
-        x, 1.01, label, ha="center", va="bottom", size=9, transform=axes.get_xaxis_transform()
-    )
+    above = axes.get_xaxis_transform()
+    axes.text(x, 1.01, label, ha="center", va="bottom", size=9, transform=above)
 
 
 def class_overlap(classes: Sequence[object], shares: Floats) -> Figure:

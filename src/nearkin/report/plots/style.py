@@ -19,15 +19,9 @@ if TYPE_CHECKING:
 else:  # Matplotlib loads only when a page is drawn.
     Axes = Axis = Figure = object
 
+PAPER, INK, FAINT, LINE, WASH = "#ffffff", "#1c2530", "#5a6572", "#dde2e8", "#f4f6f9"
 # In a page these colours follow its theme, under the same names in templates/theme.css.
-_THEMED = {
-    "paper": "#ffffff",
-    "ink": "#1c2530",
-    "faint": "#5a6572",
-    "line": "#dde2e8",
-    "wash": "#f4f6f9",
-}
-PAPER, INK, FAINT, LINE, WASH = _THEMED.values()
+_THEMED = {"paper": PAPER, "ink": INK, "faint": FAINT, "line": LINE, "wash": WASH}
 BLUE, RED, GREY = "#1583c6", "#d55e00", "#98a1ac"  # These show on light and on dark pages.
 
 _WIDTH = 4.6
@@ -98,11 +92,6 @@ def _svg(figure: Figure) -> str:
     svg = file.getvalue()
     # Matplotlib's style sheet would apply to the whole page, and its groups' ids would repeat.
     svg = re.sub(r'<style.*?</style>|(?<=<g) id="\w+[\w.]*"', "", svg[svg.index("<svg") :])
-    return re.sub(r"<[^<>]*>", _with_css_variables, svg)
-
-
-def _with_css_variables(tag: re.Match[str]) -> str:
-    text = tag[0]
     for name, colour in _THEMED.items():
-        text = text.replace(f": {colour}", f": var(--{name}, {colour})")
-    return text
+        svg = re.sub(f": {colour}(?=[^<>]*>)", f": var(--{name}, {colour})", svg)  # in tags only
+    return svg

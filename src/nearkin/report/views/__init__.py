@@ -1,1 +1,1 @@
-"""Each kind of result's summary, JSON fields and rows."""
+"""Each file holds the `VIEW` of one type of result."""

@@ -1,15 +1,16 @@
 """The view of a check on held-out rows. The view of a selection ends with the same blocks."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.io.names import counted
 from nearkin.report.rows import chosen_columns
-from nearkin.report.summary import Block, Grid, GridColumn, Number, Paragraph, Summary
+from nearkin.report.summary import Block, Grid, GridColumn, Paragraph, Summary
 from nearkin.report.view import RunContext, View
-from nearkin.report.wording import PAGE_ROWS, column_list, decimals, percentages
+from nearkin.report.wording import PAGE_ROWS, column_list, numbers, percent
 from nearkin.validation.holdout import Holdout
 
 _STABLE_FREQUENCY = 0.6  # A choice is stable if this share of the resamples repeat it.
@@ -36,6 +37,9 @@ def check_blocks(check: Holdout) -> list[Block]:
     """Return the score of the chosen columns, beside those of all columns and of none."""
     sizes, error = [len(columns) for columns in check.fold_columns], check.standard_error
     size = f"{min(sizes)} to {max(sizes)}" if max(sizes) > min(sizes) else sizes[0]
+    which = "given" if check.columns else "chosen anew"
+    names = [f"{which} ({size})", f"all ({len(check.data.columns):,})", "none (guessing)"]
+    scores = numbers([check.accuracy, check.full_accuracy, check.chance], partial(_score, check))
     shown_error = f"{error:.3f}" if check.measure == "R²" else f"{100 * error:.1f} points"
     note, warning = f"{method_note(check)} The standard error is {shown_error}.", None
     if check.columns:
@@ -43,9 +47,7 @@ def check_blocks(check: Holdout) -> list[Block]:
     elif not check.beats_chance:
         text = "This is no better than guessing, so these columns may have been chosen by luck."
         warning = Paragraph(text, "warning")
-    which = f"given ({size})" if check.columns else f"chosen anew ({size})"
-    names = [which, f"all ({len(check.data.columns):,})", "none (guessing)"]
-    columns: list[GridColumn] = [("columns", names), (check.measure, _scores(check))]
+    columns = [("columns", names), (check.measure, scores)]
     return [Grid(f"On {check.held_out}", columns, note), warning]
 
 
@@ -73,13 +75,14 @@ def how_well(check: Holdout) -> str:
     """Return words that can follow "predict", such as `with an R² of 0.500`."""
     if not check.beats_chance:
         return "no better than guessing"
-    score = _scores(check)[0].text
+    score = _score(check, check.accuracy)
     return f"with an R² of {score}" if check.measure == "R²" else f"with {score} balanced accuracy"
 
 
 def performance(check: Holdout) -> str:
     """Return which rows are predicted and `how_well`, beside the score of all columns."""
-    against = f", against {_scores(check)[1].text} for all columns" if check.beats_chance else ""
+    full = _score(check, check.full_accuracy)
+    against = f", against {full} for all columns" if check.beats_chance else ""
     return f"{check.held_out} {how_well(check)}{against}{sample_clause(check)}"
 
 
@@ -98,13 +101,11 @@ def instability(check: Holdout, frequency: float) -> str:
 def times_chosen(check: Holdout, names: Iterable[object]) -> GridColumn:
     """Return how many of the resamples chose each of the columns `names`."""
     shares, total = [check.frequencies.get(name, 0) for name in names], check.resamples
-    return "chosen", [Number(f"{round(share * total)} of {total}", share) for share in shares]
+    return "chosen", numbers(shares, lambda share: f"{round(share * total)} of {total}")
 
 
-def _scores(check: Holdout) -> list[Number]:
-    """Return the scores of the chosen columns, of all columns and of guessing."""
-    scores = check.accuracy, check.full_accuracy, check.chance
-    return decimals(scores) if check.measure == "R²" else percentages(scores)
+def _score(check: Holdout, value: float) -> str:
+    return f"{value:z.3f}" if check.measure == "R²" else percent(value)
 
 
 def _rows(check: Holdout, as_text: bool) -> Iterator[pl.DataFrame]:

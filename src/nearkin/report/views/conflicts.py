@@ -8,38 +8,28 @@ import polars as pl
 
 from nearkin.arrays import Rows, first_occurrences
 from nearkin.neighbors.metric import SLACK, difference
-from nearkin.report import wording
-from nearkin.report.plots.groups import classes_note, largest_classes
+from nearkin.report.plots.classes import classes_note, largest_classes
 from nearkin.report.plots.scores import by_radius, class_overlap
 from nearkin.report.plots.style import Figure
 from nearkin.report.rows import annotated_rows, class_names, flagged_rows, id_column, ids_field
 from nearkin.report.summary import Advice, Block, Facts, Grid, GridColumn, Paragraph, Plot, Summary
 from nearkin.report.view import RunContext, View, fields_of
-from nearkin.report.wording import (
-    LONGEST_NAME,
-    PAGE_ROWS,
-    decimals,
-    integers,
-    percent,
-    percentages,
-    shortened,
-)
+from nearkin.report.wording import PAGE_ROWS, column_title, numbers, percent, shortened
 from nearkin.rough.conflicts import Pairs
 from nearkin.rough.region import Region
 
 _DIFFERENCES_SHOWN, _PAIRS_IN_TERMINAL = 3, 6
 
 
-def summarise_region(region: Region, context: RunContext) -> Summary:
+def _summary(region: Region, context: RunContext) -> Summary:
     """Say which classes overlap and which rows conflict."""
     facts = [
         ("Rows", f"{region.data.labelled_rows:,}"),
         ("Classes", f"{len(region.target.classes):,}"),
         ("Radius", f"{region.radius:g} ({region.metric})"),
+        ("Precision", f"{region.precision:g}" if region.precision < 1 else ""),
         ("Dependency", f"{region.dependency:.4f}"),
     ]
-    if region.precision < 1:
-        facts.insert(3, ("Precision", f"{region.precision:g}"))
     evidence = _evidence(region, context.shown) if region.data.in_memory else [_by_class(region)]
     blocks, advice = [Facts(facts), *evidence], [_advice(region, context)]
     return Summary(context.title("Conflicts"), _headline(region), blocks, advice, region.notices)
@@ -62,24 +52,26 @@ def _headline(region: Region) -> str:
     return f"{suspects:,} {'labels are' if suspects > 1 else 'label is'} worth checking. {headline}"
 
 
-def _evidence(region: Region, shown: int) -> list[Block]:
-    """Return the blocks on pairs of conflicting rows, which only a table in memory has."""
+def _evidence(region: Region, shown: int) -> Iterator[Block]:
+    """Yield the blocks on pairs of conflicting rows, which only a table in memory has."""
     conflicts = region.conflicts
-    blocks: list[Block] = [_overlap(region)] if len(conflicts.rows) else []
-    if count := len(conflicts.suspects):
-        blocks.insert(0, _worst_rows(region, "Labels worth checking", count, shown))
-    elif count := len(conflicts.rows):
-        blocks.append(_worst_rows(region, "Rows most at odds with their neighbours", count, shown))
-    if count := int(conflicts.identical.sum()):
-        text = (
-            f"{count:,} rows are identical to a row with a different label, in every column "
-            "used. Either a label is wrong or the column that tells them apart is missing."
+    if identical := conflicts.identical.sum():
+        yield Paragraph(
+            f"{identical:,} rows are identical to a row with a different label, in every column "
+            "used. Either a label is wrong or the column that tells them apart is missing.",
+            "warning",
         )
-        blocks = [Paragraph(text, "warning"), *blocks, _identical_rows(region, min(shown, 5))]
+    if suspects := len(conflicts.suspects):
+        yield _worst_rows(region, "Labels worth checking", suspects, shown)
+    if count := len(conflicts.rows):
+        yield _overlap(region)
+    if count and not suspects:
+        yield _worst_rows(region, "Rows most at odds with their neighbours", count, shown)
+    if identical:
+        yield _identical_rows(region, min(shown, 5))
     if len(region.target.classes) > 1:
         note = region.problem.settings.scoring.meaning
-        blocks.append(Plot("Dependency against radius", lambda: [_dependency_curve(region)], note))
-    return blocks
+        yield Plot("Dependency against radius", lambda: [_dependency_curve(region)], note)
 
 
 def _boundary_sizes(region: Region) -> Rows:
@@ -91,11 +83,11 @@ def _boundary_sizes(region: Region) -> Rows:
 def _by_class(region: Region) -> Grid:
     sizes, boundary = region.target.sizes, _boundary_sizes(region)
     codes = np.argsort(-boundary, kind="stable")[:PAGE_ROWS]
-    columns: list[GridColumn] = [
+    columns = [
         ("class", class_names(region.target, codes)),
-        ("rows", integers(sizes[codes])),
-        ("in conflict", integers(boundary[codes])),
-        ("of its class", percentages(boundary[codes] / sizes[codes])),
+        ("rows", numbers(sizes[codes])),
+        ("in conflict", numbers(boundary[codes])),
+        ("of its class", numbers(boundary[codes] / sizes[codes], percent)),
     ]
     note = "On a cluster, conflicts are not paired or ranked."
     return Grid("By class", columns, note, terminal_rows=12, total=len(sizes))
@@ -108,11 +100,11 @@ def _overlap(region: Region) -> Grid:
     keys, counts = np.unique(own * len(sizes) + other, return_counts=True)
     own, other = np.divmod(keys, len(sizes))
     shares, top = counts / sizes[own], np.argsort(-counts, kind="stable")[:PAGE_ROWS]
-    columns: list[GridColumn] = [
+    columns = [
         ("class", class_names(target, own[top])),
         ("next to", class_names(target, other[top])),
-        ("rows", integers(counts[top])),
-        ("of its class", percentages(shares[top])),
+        ("rows", numbers(counts[top])),
+        ("of its class", numbers(shares[top], percent)),
     ]
 
     def heat_map() -> list[Figure]:
@@ -122,19 +114,17 @@ def _overlap(region: Region) -> Grid:
 
     note = "Each row counts once, against the class of its nearest conflicting row."
     plot = Plot("", heat_map, classes_note(target)) if len(sizes) > 2 else None
-    return Grid(
-        "Which classes overlap", columns, note, _PAIRS_IN_TERMINAL, total=len(keys), beside=plot
-    )
+    return Grid("Which classes overlap", columns, note, _PAIRS_IN_TERMINAL, len(keys), beside=plot)
 
 
 def _worst_rows(region: Region, title: str, count: int, shown: int) -> Grid:
     pairs = region.conflicts.listed.at(np.arange(min(count, max(shown, PAGE_ROWS))))
-    names = shortened(list(map(wording.column_title, region.data.names)), LONGEST_NAME)
+    names = shortened(list(map(column_title, region.data.names)))
     both_rows = np.column_stack([pairs.rows, pairs.nearest])
     columns = [
         *_pair_columns(region, pairs, "nearest"),
-        ("distance", decimals(pairs.distances, ".3g")),
-        ("score", decimals(pairs.scores, ".2f")),
+        ("distance", numbers(pairs.distances, ".3g")),
+        ("score", numbers(pairs.scores, ".2f")),
         ("differ most in", [_differences(region, names, pair) for pair in both_rows]),
     ]
     note = (
@@ -172,7 +162,7 @@ def _differences(region: Region, names: list[str], pair: Rows) -> str:
     parts = []
     for position in order[:_DIFFERENCES_SHOWN]:
         values = features.columns[position].show_apart(features.values[pair, position])
-        parts.append("{} {} vs {}".format(names[position], *shortened(values, LONGEST_NAME)))
+        parts.append("{} {} vs {}".format(names[position], *shortened(values)))
     if len(order) > _DIFFERENCES_SHOWN:
         parts.append(f"+{len(order) - _DIFFERENCES_SHOWN:,} more")
     return ", ".join(parts) or "nothing: identical"
@@ -193,7 +183,7 @@ def _dependency_curve(region: Region) -> Figure:
 def _advice(region: Region, context: RunContext) -> Advice:
     if len(region.target.classes) == 1:
         return Advice("All rows have the same label. Check that the right column is the label.")
-    listing = context.command("conflicts", *context.job_options, output="conflicts.csv")
+    listing = context.again("conflicts", output="conflicts.csv")
     if region.data.in_memory and len(region.conflicts.suspects):
         text = "Check the suspects' labels against their source. To list them, then every conflict:"
         return Advice(text, listing, "region.conflicts.suspects")
@@ -201,8 +191,8 @@ def _advice(region: Region, context: RunContext) -> Advice:
         return Advice("To list every conflict:", listing, "region.conflicts.rows")
     radius = float(f"{2 * region.radius or 0.1:.2g}")
     text = "To see where the classes come closest, try a larger radius:"
-    command = context.command("conflicts", *context.job_options, radius=radius)
-    return Advice(text, command, f"nearkin.positive_region(X, y, {radius})")
+    call = f"nearkin.positive_region(X, y, {radius})"
+    return Advice(text, context.again("conflicts", radius=radius), call)
 
 
 def _fields(region: Region, _: RunContext) -> dict[str, Any]:
@@ -211,29 +201,22 @@ def _fields(region: Region, _: RunContext) -> dict[str, Any]:
         del fields["positive"]
         fields["classes"] = list(map(target.shown, range(len(target.classes))))
         return fields | {"rows": target.sizes, "boundary_rows": _boundary_sizes(region)}
-    found = region.conflicts
-    ids = ids_field(region.data, rows=found.rows, nearest=found.nearest, suspects=found.suspects)
-    return fields | {"conflicts": found} | ids
+    ids = ids_field(region.data, region.conflicts, "rows", "nearest", "suspects")
+    return fields | {"conflicts": region.conflicts} | ids
 
 
 def _rows(region: Region, as_text: bool) -> pl.DataFrame | Iterator[pl.DataFrame]:
     data, target = region.data, region.target
     if not data.in_memory:
         return flagged_rows(data, region.boundary, as_text)
-    found = region.conflicts.listed
-    return annotated_rows(
-        data,
-        found.rows,
-        as_text,
-        score=found.scores,
-        nearest_row=found.nearest,
-        **({} if data.id is None else {"nearest_id": data.ids(found.nearest)}),
-        nearest_label=[target.classes[code] for code in target.codes[found.nearest]],
-        distance=found.distances,
-        identical=found.identical,
-        suspect=np.arange(len(found.rows)) < len(region.conflicts.suspects),
-        boundary=region.boundary[found.rows],
-    )
+    pairs = region.conflicts.listed
+    about: dict[str, Any] = {"score": pairs.scores, "nearest_row": pairs.nearest}
+    if data.id is not None:
+        about["nearest_id"] = data.ids(pairs.nearest)
+    about["nearest_label"] = [target.classes[code] for code in target.codes[pairs.nearest]]
+    about |= {"distance": pairs.distances, "identical": pairs.identical}
+    about["suspect"] = np.arange(len(pairs.rows)) < len(region.conflicts.suspects)
+    return annotated_rows(data, pairs.rows, as_text, **about, boundary=region.boundary[pairs.rows])
 
 
-VIEW = View(Region, summarise_region, _rows, _fields)
+VIEW = View(Region, _summary, _rows, _fields)

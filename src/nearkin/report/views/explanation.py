@@ -1,64 +1,21 @@
 """The view of an explanation: its rule, its markers, and the members against the rest."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nearkin.io.names import counted
 from nearkin.rare.explain import Explanation
 from nearkin.rare.markers import Marker
 from nearkin.report.comparison import SAMPLE_ROWS, discriminative_columns
-from nearkin.report.plots.distributions import HISTOGRAM_NOTE, histograms
+from nearkin.report.plots.distributions import HISTOGRAM_NOTE, Distributions
 from nearkin.report.plots.groups import MEMBER, REST, PlotGroup
 from nearkin.report.rows import flagged_rows
-from nearkin.report.summary import Block, Grid, GridColumn, Paragraph, Plot, Summary, UserText
+from nearkin.report.summary import Grid, GridColumn, Paragraph, Plot, Summary, UserText
 from nearkin.report.view import RunContext, View
-from nearkin.report.wording import clipped, column_list, column_title, decimals, percent
+from nearkin.report.wording import clipped, column_list, column_title, numbers, percent
 from nearkin.sampling import sample_rows
 from nearkin.schema.features import Features
 
-_MOST_COLUMNS = 6
-_MARKERS_SHOWN = 8
-
-
-class Contrast(NamedTuple):
-    """What a plot needs to set the members against the other rows.
-
-    Attributes
-    ----------
-    features : Features
-        The rows from which the rule was learned.
-    positions : list of int
-        The positions of the rule's columns, and then of the most discriminative others.
-    groups : list of PlotGroup
-        The members and the rest, as rows of `features`.
-    """
-
-    features: Features
-    positions: list[int]
-    groups: list[PlotGroup]
-
-    @classmethod
-    def of(cls, explanation: Explanation) -> "Contrast":
-        rows, values, _ = explanation.training_rows
-        features = Features(values, explanation.data.columns)
-        members = rows.searchsorted(explanation.members)
-        inside = values[members[sample_rows(len(members), SAMPLE_ROWS)]]
-        overall = values[sample_rows(len(values), SAMPLE_ROWS)]
-        positions = features.positions(explanation.columns)
-        positions += discriminative_columns(features.columns, inside, overall)
-        rest = np.delete(np.arange(len(rows)), members)
-        groups = [PlotGroup("members", members, MEMBER), PlotGroup("the rest", rest, REST)]
-        groups = [group for group in groups if len(group.rows)]
-        return cls(features, list(dict.fromkeys(positions))[:_MOST_COLUMNS], groups)
-
-    def histograms(self) -> Plot:
-        """Return the histograms of the groups on each of the columns."""
-        return Plot(
-            "Members against the rest, on the columns that matter",
-            lambda: [histograms(self.features, p, self.groups, "group") for p in self.positions],
-            HISTOGRAM_NOTE,
-        )
+_MOST_COLUMNS, _MARKERS_SHOWN = 6, 8
 
 
 def _summary(explanation: Explanation, _: RunContext) -> Summary:
@@ -66,9 +23,31 @@ def _summary(explanation: Explanation, _: RunContext) -> Summary:
     headline = f"No short rule sets the {members} apart."
     if explanation.columns:
         headline = f"A rule on {column_list(explanation.columns)} describes the {members}."
-    plot = Contrast.of(explanation).histograms()
-    blocks: list[Block] = [rule_block(explanation), marker_grid(explanation), plot]
+    blocks = rule_block(explanation), marker_grid(explanation), histograms(contrast(explanation))
     return Summary("Explanation", headline, blocks, notices=explanation.notices)
+
+
+def contrast(explanation: Explanation) -> Distributions:
+    """Set the members against the other rows that the rule was learned from.
+
+    The rule's columns come first, and then the most discriminative others.
+    """
+    rows, values, _ = explanation.training_rows
+    features = Features(values, explanation.data.columns)
+    members = rows.searchsorted(explanation.members)
+    inside = values[members[sample_rows(len(members), SAMPLE_ROWS)]]
+    overall = values[sample_rows(len(values), SAMPLE_ROWS)]
+    positions = features.positions(explanation.columns)
+    positions += discriminative_columns(features.columns, inside, overall)
+    rest = np.delete(np.arange(len(rows)), members)
+    groups = [PlotGroup("members", members, MEMBER), PlotGroup("the rest", rest, REST)]
+    return Distributions(features, groups, list(dict.fromkeys(positions))[:_MOST_COLUMNS])
+
+
+def histograms(plots: Distributions) -> Plot:
+    """Return the plot of a `contrast`."""
+    title = "Members against the rest, on the columns that matter"
+    return Plot(title, lambda: plots.histograms("group"), HISTOGRAM_NOTE)
 
 
 def rule_block(explanation: Explanation) -> Paragraph:
@@ -91,7 +70,7 @@ def marker_grid(explanation: Explanation) -> Grid | None:
     columns: list[GridColumn] = [
         ("column", [UserText(str(marker.column)) for marker in markers]),
         ("in members", list(map(_direction, markers))),
-        ("AUC", decimals([marker.auc for marker in markers])),
+        ("AUC", numbers([marker.auc for marker in markers], ".3f")),
     ]
     note = (
         "Each column by itself. AUC is the chance that a member lies on that side of another row: "

@@ -4,10 +4,10 @@ import polars as pl
 
 from nearkin.io.names import counted
 from nearkin.report.plots.scores import reducts_by_radius
-from nearkin.report.summary import Advice, Block, Grid, GridColumn, Paragraph, Plot, Summary
+from nearkin.report.summary import Advice, Block, Grid, Paragraph, Plot, Summary
 from nearkin.report.view import RunContext, View
 from nearkin.report.views.check import method_note, sample_clause
-from nearkin.report.wording import decimals, integers, percent, percentages, word_list
+from nearkin.report.wording import numbers, percent, word_list
 from nearkin.rough.radius_study import RadiusLine, RadiusStudy
 from nearkin.validation.holdout import STANDARD_ERRORS
 
@@ -26,7 +26,7 @@ def summarise_study(study: RadiusStudy, context: RunContext) -> Summary:
         )
         blocks.append(Paragraph(word_list(line.columns, len(line.columns)), title="That reduct"))
         named = {"criterion": line.criterion} if "criterion" in context.job_options else {}
-        command = context.command("reduct", *context.job_options, radius=line.radius, **named)
+        command = context.again("reduct", radius=line.radius, **named)
         call = f"study.reducts[{study.lines.index(line)}]"
         advice = [Advice("See that reduct step by step:", command, call)]
     blocks += [
@@ -39,10 +39,10 @@ def summarise_study(study: RadiusStudy, context: RunContext) -> Summary:
 
 def _side_by_side(study: RadiusStudy, table: pl.DataFrame) -> Grid:
     """Return the radii down and the criteria across, as papers do."""
-    columns: list[GridColumn] = [("radius", decimals(table["radius"].unique().sort(), "g"))]
+    columns = [("radius", numbers(table["radius"].unique().sort(), "g"))]
     for lines in table.partition_by("criterion"):
-        columns.append((f"{lines['criterion'][0]}: columns", integers(lines["n_columns"])))
-        columns.append(("accuracy", percentages(lines["accuracy"])))
+        columns.append((f"{lines['criterion'][0]}: columns", numbers(lines["n_columns"])))
+        columns.append(("accuracy", numbers(lines["accuracy"], percent)))
     note = (
         f"{method_note(study.checks[0])} Accuracies are balanced. All {len(study.data.columns):,} "
         f"columns reach {percent(study.full_accuracy)}, and guessing {percent(study.guessing)}. "
@@ -52,11 +52,11 @@ def _side_by_side(study: RadiusStudy, table: pl.DataFrame) -> Grid:
 
 
 def _each_reduct(study: RadiusStudy, table: pl.DataFrame) -> Grid:
-    columns: list[GridColumn] = [
+    columns = [
         ("criterion", table["criterion"].to_list()),
-        ("radius", decimals(table["radius"], "g")),
-        ("value", decimals(table["dependency"], ".4f")),
-        ("chance", decimals(table["chance"], ".4f")),
+        ("radius", numbers(table["radius"], "g")),
+        ("value", numbers(table["dependency"], ".4f")),
+        ("chance", numbers(table["chance"], ".4f")),
         ("reduct", [names or "none" for names in table["columns"]]),
     ]
     meanings = dict.fromkeys(each.problem.settings.scoring.meaning for each in study.reducts)

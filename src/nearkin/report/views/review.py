@@ -1,8 +1,6 @@
 """The view of a review as it stands."""
 
 import shlex
-from functools import partial
-from operator import attrgetter
 from typing import Any
 
 import polars as pl
@@ -20,7 +18,9 @@ _COLUMNS_IN_QUESTION = 12
 
 
 def _summary(review: Review, context: RunContext) -> Summary:
-    presenter, advice = ReviewPresenter(review), _resuming_advice(review, context)
+    presenter = ReviewPresenter(review)
+    resume = Advice("There may be more to find. Resume with:", _resume(context), "review.propose()")
+    advice = ways_to_go_on(review, context) if review.exhausted else [resume]
     facts = [("Answers", presenter.tally())]
     if saved := str(review.path or ""):
         facts.append(("Saved in", saved))
@@ -51,21 +51,16 @@ def _question_grid(question: Question) -> Grid:
     return Grid(f"Is {question.name} a member?", columns, note, total=len(question.lines))
 
 
-def _resuming_advice(review: Review, context: RunContext) -> list[Advice]:
-    if review.exhausted:
-        return ways_to_go_on(review, context)
-    return [Advice("There may be more to find. Resume with:", _resume(context), "review.propose()")]
-
-
 def ways_to_go_on(review: Review, context: RunContext) -> list[Advice]:
     """Return what can be done after a stop."""
-    resume, text = partial(_resume, context), "If you know of another member, go on from it:"
-    advice = [Advice(text, resume(add_seed="ROW"), "review.add_seeds(rows)")]
+    text = "If you know of another member, go on from it:"
+    advice = [Advice(text, _resume(context, add_seed="ROW"), "review.add_seeds(rows)")]
     if len(review.skipped):
-        advice.append(Advice("Revisit the skipped rows:", resume(ask="skipped"), "review.skipped"))
+        text = "Revisit the skipped rows:"
+        advice.append(Advice(text, _resume(context, ask="skipped"), "review.skipped"))
     if count := review.rows_to_sample:
         text = f"For a bound on the members left, answer {counted(count, 'random row')}:"
-        advice.append(Advice(text, resume(ask="random"), f"review.sample({count})"))
+        advice.append(Advice(text, _resume(context, ask="random"), f"review.sample({count})"))
     return advice
 
 
@@ -76,16 +71,11 @@ def _resume(context: RunContext, **options: object) -> str:
 
 
 def _fields(review: Review, _: RunContext) -> dict[str, Any]:
-    rows = {"members": review.members, "confirmed": review.confirmed, "seeds": review.seeds}
-    return rows | {
-        "answers": review.answers,
-        "exhausted": review.exhausted,
-        "bound": review.bound,
-        "explanation": review.explanation,
-        "label": match_label(review.data, review.members, review.seeds),
-        "path": review.path,
-        **ids_field(review.data, **rows),
-    }
+    rows = "members", "confirmed", "seeds"
+    names = *rows, "answers", "exhausted", "bound", "explanation"
+    fields = {name: getattr(review, name) for name in names}
+    label = match_label(review.data, review.members, review.seeds)
+    return fields | {"label": label, "path": review.path} | ids_field(review.data, review, *rows)
 
 
 def _rows(review: Review, as_text: bool) -> pl.DataFrame:
@@ -93,4 +83,4 @@ def _rows(review: Review, as_text: bool) -> pl.DataFrame:
     return annotated_rows(review.data, rows, as_text, found_by=found_by, score=review.scores[rows])
 
 
-VIEW = View(Review, _summary, _rows, _fields, attrgetter("explanation"))
+VIEW = View(Review, _summary, _rows, _fields, lambda review: review.explanation)

@@ -1,32 +1,28 @@
 """The view of a selection, with its check on held-out rows."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
 from nearkin.io.names import counted
+from nearkin.report.plots.classes import class_plots
 from nearkin.report.plots.scores import by_step
 from nearkin.report.rows import chosen_columns
 from nearkin.report.summary import Advice, Block, Facts, Grid, GridColumn, Plot, Summary
 from nearkin.report.view import RunContext, View, fields_of
 from nearkin.report.views import check as checks
-from nearkin.report.views.classes import class_plots
-from nearkin.report.wording import PAGE_ROWS, column_list, decimals, integers, word_list
+from nearkin.report.wording import PAGE_ROWS, column_list, numbers, word_list
 from nearkin.schema.columns import Name
 from nearkin.selection.select import Selection
 from nearkin.validation.holdout import Holdout
 
 _STRONG_SHARE, _LEAST_LEAD, _OFTEN = 0.7, 0.02, 0.4  # These are for `_passed_over`.
 _CLEAR_GAIN = 0.02
-_SCORE_NOTES = {
-    "classification": (
-        "The score is the share of a typical row's neighbours' vote that goes to its own class."
-    ),
-    "regression": "The score is the R² with which rows' neighbours predict them.",
-}
 
 
-def summarise_selection(result: Selection, context: RunContext) -> Summary:
+def _summary(result: Selection, context: RunContext) -> Summary:
     """Say which columns were chosen, and how well they predict held-out rows."""
     check = result.check if result.columns and not context.in_notebook else None
     classes = ("Classes", f"{len(result.data.classes.sizes):,}")
@@ -38,14 +34,15 @@ def summarise_selection(result: Selection, context: RunContext) -> Summary:
     ]
     blocks: list[Block] = [Facts(facts)]
     if result.steps:
-        blocks += [_steps("Step by step", result, check), _passed_over(result, check)]
+        blocks += _steps("Step by step", result, check), _passed_over(result, check)
     if check is not None:
         blocks += checks.check_blocks(check)
     if (without := result.without_giveaways) and without.steps:
         title = f"Without {column_list(result.giveaways, 3)}"
         blocks.append(_steps(title, without, check and without.check))
     blocks += class_plots(result.data, result.columns, _best_two(result))
-    headline, advice = _headline(result, check), _advice(result, context, check)
+    headline = _headline(result, check)
+    advice = list(_advice(result, context, check)) if result.columns else []
     return Summary(context.title("Selection"), headline, blocks, advice, result.notices)
 
 
@@ -86,14 +83,17 @@ def _mean_frequency(result: Selection, check: Holdout) -> float:
 
 def _steps(title: str, result: Selection, check: Holdout | None) -> Grid:
     names, scores = [s.column for s in result.steps], [s.score for s in result.steps]
-    columns: list[GridColumn] = [
-        ("step", integers(range(1, len(names) + 1))),
+    columns = [
+        ("step", numbers(range(1, len(names) + 1))),
         ("column", [f"{name} (kept)" if name in result.kept else str(name) for name in names]),
-        ("gain", decimals([step.gain for step in result.steps], "+.3f")),
-        ("score", decimals(scores)),
-        *_single_column_scores(result, check, names),
+        ("gain", numbers([step.gain for step in result.steps], "+.3f")),
+        ("score", numbers(scores, ".3f")),
+        *_by_itself(result, check, names),
     ]
-    note = f"{_SCORE_NOTES[result.task]} Alone is a column's score by itself."
+    meaning = "the share of a typical row's neighbours' vote that goes to its own class"
+    if result.task == "regression":
+        meaning = "the R² with which rows' neighbours predict them"
+    note = f"The score is {meaning}. Alone is a column's score by itself."
     if check is not None:
         note += " Chosen counts the resamples of the rows that chose it too."
     if any(step.stand_ins for step in result.steps):
@@ -111,45 +111,35 @@ def _passed_over(result: Selection, check: Holdout | None) -> Grid | None:
     best_lead = max(result.alone.values()) - result.baseline
     strong = result.baseline + max(_STRONG_SHARE * best_lead, _LEAST_LEAD)
     often = check.frequencies if check else {}
-    names = [
-        name
-        for name, score in result.alone.items()
-        if name not in result.columns and (often.get(name, 0) >= _OFTEN or score >= strong)
-    ]
+    others = {name: score for name, score in result.alone.items() if name not in result.columns}
+    names = [name for name in others if others[name] >= strong or often.get(name, 0) >= _OFTEN]
     if not names:
         return None
     shown = names[:1] + sorted(names[1:], key=lambda name: -often.get(name, 0))[: PAGE_ROWS - 1]
-    columns = [("column", list(map(str, shown))), *_single_column_scores(result, check, shown)]
+    columns = [("column", list(map(str, shown))), *_by_itself(result, check, shown)]
     return Grid("Strong, but not chosen", columns, terminal_rows=5, total=len(names))
 
 
-def _single_column_scores(
-    result: Selection, check: Holdout | None, names: list[Name]
-) -> list[GridColumn]:
+def _by_itself(result: Selection, check: Holdout | None, names: list[Name]) -> list[GridColumn]:
     """Return each column's score by itself and, after a check, how many resamples chose it."""
-    alone = ("alone", decimals([result.alone[name] for name in names]))
+    alone = ("alone", numbers([result.alone[name] for name in names], ".3f"))
     return [alone, checks.times_chosen(check, names)] if check else [alone]
 
 
-def _advice(result: Selection, context: RunContext, check: Holdout | None) -> list[Advice]:
-    if not result.columns:
-        return []
-    if result.giveaways:
-        ignored = [*cast(list[str], context.shared_options.get("ignore", [])), *result.giveaways]
-        command = context.command("select", *context.job_options, ignore=ignored)
+def _advice(result: Selection, context: RunContext, check: Holdout | None) -> Iterator[Advice]:
+    again = partial(context.again, "select")
+    if leaking := result.giveaways:
+        ignored = [*cast(list[str], context.shared_options.get("ignore", [])), *leaking]
         text = "If a new row would not have that yet, leave it out:"
-        return [Advice(text, command, f"nearkin.select(X, y, ignore={result.giveaways!r})")]
-    if check is None:
+        yield Advice(text, again(ignore=ignored), f"nearkin.select(X, y, ignore={leaking!r})")
+    elif check is None:
         text = "The search has flattered its own score. Test the choice on unseen rows:"
-        return [Advice(text, call="nearkin.check_selection(X, y)")]
-    if check.is_clearly_behind:
-        more = min(2 * len(result.columns), len(result.data.columns))
-        command = context.command("select", *context.job_options, n_columns=more)
-        return [Advice("All columns together did clearly better. Try more of them:", command)]
-    if not check.beats_chance:
-        return []
-    command = context.command("select", *context.job_options, output="selected.csv")
-    return [Advice("Write the table with only these columns:", command)]
+        yield Advice(text, call="nearkin.check_selection(X, y)")
+    elif check.is_clearly_behind:
+        command = again(n_columns=min(2 * len(result.columns), len(result.data.columns)))
+        yield Advice("All columns together did clearly better. Try more of them:", command)
+    elif check.beats_chance:
+        yield Advice("Write the table with only these columns:", again(output="selected.csv"))
 
 
 def _fields(result: Selection, context: RunContext) -> dict[str, Any]:
@@ -158,4 +148,4 @@ def _fields(result: Selection, context: RunContext) -> dict[str, Any]:
     return fields_of(result) | {"check": check, "without_giveaways": without}
 
 
-VIEW = View(Selection, summarise_selection, chosen_columns, _fields)
+VIEW = View(Selection, _summary, chosen_columns, _fields)

@@ -6,9 +6,8 @@ from itertools import cycle
 import numpy as np
 
 from nearkin.arrays import Rows
-from nearkin.report.plots import groups as grouping
-from nearkin.report.plots.distributions import HISTOGRAM_NOTE, histograms, scatter
-from nearkin.report.plots.groups import CLASS_STYLES, REST, PlotGroup
+from nearkin.report.plots.distributions import HISTOGRAM_NOTE, Distributions
+from nearkin.report.plots.groups import CLASS_STYLES, REST, PlotGroup, sample_note
 from nearkin.report.summary import Plot, PointStyle
 from nearkin.schema.columns import Column, Name
 from nearkin.schema.continuous_target import quantile_classes
@@ -16,7 +15,7 @@ from nearkin.schema.dataset import Dataset
 from nearkin.schema.features import Features
 from nearkin.schema.target import Target
 
-_MOST_COLUMNS = 12
+_MOST_COLUMNS, _MOST_CLASSES = 12, 32
 _BAND_COLOURS = "#d9c514", "#5ec962", "#21918c", "#3f6cb0", "#7a3fa0"
 
 
@@ -30,21 +29,36 @@ def class_plots(data: Dataset, columns: list[Name], best_two: list[Name]) -> lis
     note = HISTOGRAM_NOTE
     if len(columns) > len(positions):
         note += f" The first {len(positions)} columns are shown."
-    note += grouping.classes_note(target)
+    note += classes_note(target)
     if len(target.rows) < data.labelled_rows:
         note += f" All plots show a sample of {len(target.rows):,} rows."
     title = f"Each column by {'band of the target' if target.is_continuous else 'class'}"
-    each = Plot(
-        title, lambda: [histograms(features, p, groups, target.title) for p in positions], note
-    )
+    plots = Distributions(features, groups, positions)
+    each = Plot(title, lambda: plots.histograms(target.title), note)
     if len(positions) < 2:
         return [each] if positions else []
-    return [_on_two_columns(features, target, features.positions(best_two), groups), each]
+    return [_scatter(features, target, features.positions(best_two), groups), each]
 
 
-def _class_groups(target: Target, most: int = grouping.MOST_CLASSES) -> list[PlotGroup]:
+def largest_classes(target: Target, most: int = _MOST_CLASSES) -> list[int]:
+    """Return the codes of the `most` largest classes, in the order of their labels."""
+    sizes = np.bincount(target.codes[target.rows])  # `commonest` would sort every row.
+    codes = [int(code) for code in np.argsort(-sizes, kind="stable")[:most] if sizes[code]]
+    if all(isinstance(target.shown(code), int | float) for code in codes):
+        return sorted(codes, key=target.shown)
+    return sorted(codes, key=lambda code: str(target.shown(code)))
+
+
+def classes_note(target: Target) -> str:
+    """Return a sentence on the classes that plots leave out, if there are any."""
+    if len(target.classes) <= _MOST_CLASSES:
+        return ""
+    return f" The {_MOST_CLASSES} largest of {len(target.classes):,} classes are shown."
+
+
+def _class_groups(target: Target, most: int = _MOST_CLASSES) -> list[PlotGroup]:
     """Return the largest classes. If there are too few styles for them, all get the first."""
-    codes = grouping.largest_classes(target, most)
+    codes = largest_classes(target, most)
     styles = CLASS_STYLES if len(codes) <= len(CLASS_STYLES) else CLASS_STYLES[:1]
     return [
         PlotGroup(str(target.shown(code)), np.flatnonzero(target.codes == code), style)
@@ -75,23 +89,18 @@ def _abbreviated(value: float) -> str:
     return f"{value:.4g}" if abs(value) < 1e4 else f"{value:.3g}"
 
 
-def _on_two_columns(
-    features: Features, target: Target, positions: list[int], groups: list[PlotGroup]
-) -> Plot:
-    too_many = len(groups) > len(CLASS_STYLES)
+def _scatter(features: Features, target: Target, pair: list[int], groups: list[PlotGroup]) -> Plot:
+    in_panels = len(groups) > len(CLASS_STYLES)
     # Small panels have no room for the names of categories.
-    in_panels = too_many and all(features.columns[p].kind != "nominal" for p in positions)
-    if too_many and not in_panels:
-        groups = _class_groups(target, len(CLASS_STYLES) - 1)
+    if in_panels and any(features.columns[position].kind == "nominal" for position in pair):
+        groups, in_panels = _class_groups(target, len(CLASS_STYLES) - 1), False
         rest = np.setdiff1d(target.rows, np.concatenate([group.rows for group in groups]))
-        groups.append(
-            PlotGroup(f"{len(target.classes) - len(groups):,} smaller classes", rest, REST)
-        )
+        smaller = len(target.classes) - len(groups)
+        groups.append(PlotGroup(f"{smaller:,} smaller classes", rest, REST))
     note = "Rows that share a level or a whole number are spread out a little."
-    note += grouping.sample_note(groups)
+    note += sample_note(groups)
     if in_panels:
-        left_out = grouping.classes_note(target)
-        note = f"Each panel has one class in blue, over all in grey.{left_out} {note}"
+        note = f"Each panel has one class in blue, over all in grey.{classes_note(target)} {note}"
     title = f"The {'target' if target.is_continuous else 'classes'} on the best two columns"
-    legend = [] if in_panels else [(group.name, group.style) for group in groups]
-    return Plot(title, lambda: scatter(features, positions, groups), note, legend)
+    plots = Distributions(features, groups, pair)
+    return Plot(title, plots.scatter, note, [] if in_panels else plots.legend)
