@@ -123,3 +123,9 @@ def test_what_was_computed_survives_a_pickle():
     rows, back = region.conflicts.rows, pickle.loads(pickle.dumps(region))
     assert sorted(back.conflicts.rows) == sorted(rows) == np.flatnonzero(back.boundary).tolist()
     assert (back.lower("HIDDEN_A") == region.lower("HIDDEN_A")).all()
+
+
+def test_a_choice_of_no_columns_says_that_it_has_no_rows():
+    empty = library.reduct(np.ones((6, 2)), [0, 1] * 3)
+    with pytest.raises(InputError, match="no column was chosen"):
+        library.to_frame(empty)

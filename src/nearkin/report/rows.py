@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Rows
+from nearkin.errors import InputError
 from nearkin.io.names import distinct_names
 from nearkin.report.summary import Cell, GridColumn, Number, RowId, UserText, text_of
 from nearkin.report.wording import numbers
@@ -101,6 +102,8 @@ def chosen_columns(result: Any, as_text: bool) -> Iterator[pl.DataFrame]:
     data = result.data
     wanted = [data.id, *result.columns, data.target.name]
     names = [name for name in dict.fromkeys(wanted) if name is not None]
+    if not names:
+        raise InputError("There is nothing to write: no column was chosen.")
     return (part for _, part in data.stream(_cell_reader(data, names, as_text), names))
 
 
