@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from itertools import product
 
 import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows
 from nearkin.models.rules.rule import IS_MISSING, IS_PRESENT, Condition
-from nearkin.schema.columns import Column
 from nearkin.schema.features import Features
 
 LEAST_GAIN = 1e-9
@@ -48,7 +48,7 @@ def best_conditions(
     found: list[Condition] = []
     while len(found) < count and best[entry := int(best.argmax())] > LEAST_GAIN:
         operator = operators[gains[:, entry].argmax()]
-        found.append(Condition(int(position[entry]), operator, float(value[entry])))
+        found.append(Condition(sample.columns[position[entry]], operator, float(value[entry])))
         best[position == position[entry]] = 0
     return found
 
@@ -82,11 +82,7 @@ def foil_gain(of_members: Floats, of_others: Floats, members: int, others: int) 
 
 
 def best_threshold(
-    condition: Condition,
-    column: Column,
-    members: Floats,
-    others: Floats,
-    quality: Callable[[Rows, Rows], Floats],
+    condition: Condition, members: Floats, others: Floats, quality: Callable[[Rows, Rows], Floats]
 ) -> Condition:
     """`condition` with the threshold that best trades roundness against `quality(hits, misses)`.
 
@@ -108,8 +104,8 @@ def best_threshold(
     shed = others[: others.searchsorted(lowest_kept)]
     highest_shed = shed[-1] if len(shed) else lowest_kept
     middle = lowest_kept / 2 + highest_shed / 2
-    near = _round_times if column.unit else _round_numbers
-    if column.kind == "date":
+    near = _round_times if condition.column.unit else _round_numbers
+    if condition.column.kind == "date":
         near = _round_dates
     options = [pair for end in (middle, lowest_kept, highest_shed) for pair in near(sign * end)]
     cuts, digits = np.array(options).T
@@ -120,10 +116,10 @@ def best_threshold(
         doubtful = (narrowed != cuts) & np.isin(narrowed, [lowest_kept, highest_shed])
         off_centre = np.tile(np.abs(cuts - middle), 2)
     scores = np.array([score(cuts, strict), score(cuts, loose)]) - _DIGIT_COST * digits - doubtful
-    if column.is_temporal:  # Only >= and < mean the same for a day, its midnight and their text.
+    if condition.column.is_temporal:  # Only >= and < treat a day, its midnight and its text alike.
         scores[int(sign < 0)] = -np.inf
     is_loose, best = divmod(int(np.lexsort((off_centre, -scores.ravel()))[0]), len(cuts))
-    return Condition(condition.position, loose if is_loose else strict, float(sign * cuts[best]))
+    return Condition(condition.column, loose if is_loose else strict, float(sign * cuts[best]))
 
 
 def _round_numbers(number: float) -> list[tuple[float, int]]:
@@ -148,14 +144,9 @@ def _round_times(seconds: float) -> list[tuple[float, int]]:
 
 def _round_dates(seconds: float) -> list[tuple[float, int]]:
     """The starts of the years, months, days and so on around a moment, finer ones costing more."""
-    moment = np.datetime64(round(seconds * 1e6), "us")
-    starts = [
-        ((moment.astype(f"M8[{unit}]") + np.array(step, f"m8[{unit}]")).astype("M8[us]"), digits)
-        for digits, unit in enumerate(_DATE_UNITS)
-        for step in (0, 1)
-    ]
-    return [
-        (int(start.astype(np.int64)) / 1e6, digits)
-        for start, digits in starts
-        if start < np.datetime64("10000")  # later years cannot be printed
-    ]
+    moment, found = np.datetime64(round(seconds * 1e6), "us"), []
+    for (digits, unit), step in product(enumerate(_DATE_UNITS), (0, 1)):
+        start = (moment.astype(f"M8[{unit}]") + np.array(step, f"m8[{unit}]")).astype("M8[us]")
+        if start < np.datetime64("10000"):  # Later years cannot be printed.
+            found.append((int(start.astype(np.int64)) / 1e6, digits))
+    return found

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Mask, Rows
+from nearkin.arrays import Floats, Mask, Rows, count
 from nearkin.models.recurrence import transient_columns
 from nearkin.models.rules.conditions import best_conditions, best_threshold
 from nearkin.models.rules.phrases import best_phrases
-from nearkin.models.rules.rule import Clause, Condition, Rule
+from nearkin.models.rules.rule import BOUNDS, Clause, Condition, Rule
 from nearkin.sampling import rows_within, sample_rows
-from nearkin.schema.columns import Column
+from nearkin.schema.columns import Column, Name
 from nearkin.schema.encoders import Texts, phrase_flags
 from nearkin.schema.features import Features
 
@@ -19,7 +19,6 @@ _LONGEST_CLAUSE = 4
 _FIRST_CONDITIONS = 3  # tried for each clause
 _CONDITION_COST = 0.01  # the kappa that a condition must add to be worth reading
 _TRANSIENCE_COST = 0.025  # the objective that doing without transient columns is worth
-_BOUNDS = (">", ">=", "<", "<=")
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 150_000, 300, 3000
 
 
@@ -28,19 +27,15 @@ def learn_rule(features: Features, texts: Texts, is_member: Mask) -> tuple[Rule,
 
     A rule that names a transient column gives way to one without it that fits about as well.
     """
-    values, left_out = features.values, set[int]()
-    sample = values[sample_rows(len(values), _MOST_SAMPLED)]
-    transient = transient_columns(features.columns, values[is_member], sample)
-    best = latest = _Covering(features, texts, is_member, left_out).run()
+    sample = features.values[sample_rows(len(is_member), _MOST_SAMPLED)]
+    transient = transient_columns(features.columns, features.values[is_member], sample)
+    best, left_out = _Covering(features, texts, is_member, []).run(), list[int]()
     least = best.objective - _TRANSIENCE_COST
-    while named := {place for place in transient if features.names[place] in latest.rule.names}:
-        left_out = left_out | {min(named)}
-        latest = _Covering(features, texts, is_member, left_out).run()
-        if latest.objective >= least:
-            best = latest
-        else:  # The rule needs that column, but perhaps not the others.
-            latest, left_out = best, left_out - {min(named)}
-            transient.remove(min(named))
+    while named := [place for place in transient if features.names[place] in best.rule.names]:
+        transient.remove(named[0])
+        without = _Covering(features, texts, is_member, [*left_out, named[0]]).run()
+        if without.objective >= least:
+            best, left_out = without, [*left_out, named[0]]
     return best.rule, best.matches
 
 
@@ -55,19 +50,16 @@ class _Covering:
 
     FOIL gain on a sample only suggests conditions. The objective is counted on all rows: it is
     Cohen's kappa of the rule, less _CONDITION_COST for each condition. A suggested phrase becomes
-    a column of flags after the table's own, which costs one pass over its text.
+    a column of flags, which costs one pass over its text.
     """
 
-    def __init__(
-        self, features: Features, texts: Texts, is_member: Mask, left_out: set[int]
-    ) -> None:
-        self._usable = [p for p in range(len(features.columns)) if p not in left_out]
-        self._values, self._columns = features.values, list(features.columns)
+    def __init__(self, table: Features, texts: Texts, is_member: Mask, left_out: list[int]) -> None:
+        self._table, self._is_member, self._size = table, is_member, np.count_nonzero(is_member)
+        self._usable = [place for place in range(len(table.columns)) if place not in left_out]
         # The most varied text is the message itself. It comes first, and so wins ties.
-        by_variety = sorted(texts, key=lambda place: -len(set(texts[place][:_MOST_SAMPLED])))
-        self._texts, self._is_member = {place: texts[place] for place in by_variety}, is_member
-        self._size = np.count_nonzero(is_member)
-        self._cells: dict[int, Floats] = {}
+        self._texts = sorted(texts.items(), key=lambda text: -len(set(text[1][:_MOST_SAMPLED])))
+        self._phrases: dict[Column, Floats] = {}
+        self._contiguous: dict[Name, Floats] = {}
         self._matched = np.zeros_like(is_member)
 
     def run(self) -> _Learned:
@@ -84,10 +76,10 @@ class _Covering:
             if clauses and gains_little:
                 break
             self._matched |= self._passing(best)
-            clauses.append(tuple(map(self._plainest, best)))
+            clauses.append(tuple(self._plainest(condition).standalone() for condition in best))
         objective = self._kappa(0, 0) - _CONDITION_COST * sum(map(len, clauses)) if clauses else 0
         matches = self._matched if clauses else ~self._matched
-        return _Learned(Rule.of(clauses, self._columns), matches, objective)
+        return _Learned(Rule(tuple(clauses)), matches, objective)
 
     def _grow(self, first: Condition, room: int) -> Clause:
         clause: Clause = (first,)
@@ -106,47 +98,44 @@ class _Covering:
     def _tune(self, clause: Clause) -> Clause:
         """Give each of the clause's bounds its best round threshold, in turn."""
         for place, condition in enumerate(clause):
-            if condition.operator in _BOUNDS:
+            if condition.operator in BOUNDS:
                 before, after = clause[:place], clause[place + 1 :]
-                rows, cells = self._passing(before + after), self._column(condition.position)
+                rows, cells = self._passing(before + after), self._cells(condition.column)
                 members, others = cells[rows & self._is_member], cells[rows & ~self._is_member]
-                column = self._columns[condition.position]
-                tuned = best_threshold(condition, column, members, others, self._kappa)
-                clause = (*before, tuned, *after)
+                clause = (*before, best_threshold(condition, members, others, self._kappa), *after)
         return clause
 
     def _plainest(self, condition: Condition) -> Condition:
         """`flag = 0` in place of `flag < 1`, where both select the same rows."""
-        if condition.operator in _BOUNDS and not self._columns[condition.position].is_temporal:
-            cells = self._column(condition.position)
+        if condition.operator in BOUNDS and not condition.column.is_temporal:
+            cells = self._cells(condition.column)
             passed = cells[condition.holds(cells)]
             if passed.min() == passed.max() and passed[0] in (0, 1):
-                return Condition(condition.position, "=", float(passed[0]))
+                return Condition(condition.column, "=", float(passed[0]))
         return condition
 
-    def _next_conditions(self, clause: Clause, count: int) -> list[Condition]:
+    def _next_conditions(self, clause: Clause, most: int) -> list[Condition]:
         members, others = self._sides(clause)
         if not (len(members) and len(others) and self._usable):
             return []
-        size = rows_within(_SAMPLE_CELLS, len(self._columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
+        width = len(self._table.columns) + len(self._phrases)
+        size = rows_within(_SAMPLE_CELLS, width, _FEWEST_SAMPLED, _MOST_SAMPLED)
         inside = members[sample_rows(len(members), size // 3)]
         rows = np.append(inside, others[sample_rows(len(others), size)])
         # Phrases come first in the sample, and so win ties.
-        phrases = range(self._values.shape[1], len(self._columns))
-        places, own = [*phrases, *self._usable], self._values[rows][:, self._usable]
-        values = np.column_stack([*(self._cells[p][rows] for p in phrases), own])
-        sample = Features(values, tuple(self._columns[place] for place in places))
-        found = best_conditions(sample, self._is_member[rows], len(members), len(others), count)
-        return [each._replace(position=places[each.position]) for each in found]
+        columns = (*self._phrases, *(self._table.columns[place] for place in self._usable))
+        flags = [cells[rows] for cells in self._phrases.values()]
+        values = np.column_stack([*flags, self._table.values[rows][:, self._usable]])
+        sample = Features(values, columns)
+        return best_conditions(sample, self._is_member[rows], len(members), len(others), most)
 
     def _add_phrases(self, clause: Clause) -> None:
         """Add a column for each phrase that would be a good next condition of `clause`."""
-        for place, strings in self._texts.items():
-            text, (members, others) = self._columns[place], self._sides(clause)
-            for phrase in best_phrases(strings, text.slots, members, others, bool(clause)):
-                if (column := Column(text.name, "phrase", phrase=phrase)) not in self._columns:
-                    self._cells[len(self._columns)] = phrase_flags(strings, phrase)
-                    self._columns.append(column)
+        for place, strings in self._texts:
+            text = self._table.columns[place]
+            for phrase in best_phrases(strings, text.slots, *self._sides(clause), bool(clause)):
+                if (column := Column(text.name, "phrase", phrase=phrase)) not in self._phrases:
+                    self._phrases[column] = phrase_flags(strings, phrase)
 
     def _sides(self, clause: Clause) -> tuple[Rows, Rows]:
         """Return the members and the other rows that pass `clause` and are not yet matched."""
@@ -159,8 +148,8 @@ class _Covering:
     def _counts(self, clause: Clause) -> tuple[int, int]:
         """Return how many more members and other rows the rule would match with `clause`."""
         rows = self._passing(clause)
-        hits = int(np.count_nonzero(rows & self._is_member))
-        return hits, int(np.count_nonzero(rows)) - hits
+        hits = count(rows & self._is_member)
+        return hits, count(rows) - hits
 
     def _kappa(self, hits: Any, misses: Any) -> Any:
         """Cohen's kappa of the rule so far, were it to match this many more members and others.
@@ -175,10 +164,13 @@ class _Covering:
     def _passing(self, clause: Clause) -> Mask:
         rows = ~self._matched
         for condition in clause:
-            rows &= condition.holds(self._column(condition.position))
+            rows &= condition.holds(self._cells(condition.column))
         return rows
 
-    def _column(self, position: int) -> Floats:
-        if position not in self._cells:
-            self._cells[position] = np.ascontiguousarray(self._values[:, position])
-        return self._cells[position]
+    def _cells(self, column: Column) -> Floats:
+        if column.kind == "phrase":
+            return self._phrases[column]
+        if column.name not in self._contiguous:
+            place = self._table.names.index(column.name)
+            self._contiguous[column.name] = np.ascontiguousarray(self._table.values[:, place])
+        return self._contiguous[column.name]

@@ -2,9 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,44 +13,48 @@ from nearkin.schema.raw_table import RawTable
 from nearkin.schema.schema import Schema
 
 IS_MISSING, IS_PRESENT = "is missing", "is not missing"
-_COMPARISONS = {
-    "=": np.equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
-    "<": np.less,
-    "<=": np.less_equal,
-}
-OPERATORS = (*_COMPARISONS, "!=", IS_MISSING, IS_PRESENT)
+BOUNDS = {">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal}
+_OPERATORS = (*BOUNDS, "=", "!=", IS_MISSING, IS_PRESENT)
 _PLAIN = re.compile(r"[\w./+%-]+( [\w./+%-]+)*")
 _KEYWORDS = {"and", "or", "is", "not", "missing", "contains", "contain"}
 
 
 class Condition(NamedTuple):
-    """A test of the column at `position`. No comparison, not even `!=`, holds for NaN."""
+    """A test of one column. No comparison, not even `!=`, holds for a missing value."""
 
-    position: int
+    column: Column
     operator: str
     value: float = 0.0
 
+    @property
+    def is_null_test(self) -> bool:
+        return self.operator in (IS_MISSING, IS_PRESENT)
+
     def holds(self, cells: Floats) -> Mask:
-        """Which of a column's `cells` pass."""
-        passed: Mask
-        if self.operator in (IS_MISSING, IS_PRESENT):
-            passed = np.isnan(cells) == (self.operator == IS_MISSING)
-        elif self.operator == "!=":
-            passed = (cells < self.value) | (cells > self.value)
-        else:
-            passed = _COMPARISONS[self.operator](cells, self.value)
-        return passed
+        """Flag those of the column's `cells` that pass."""
+        if self.is_null_test:
+            return np.isnan(cells) if self.operator == IS_MISSING else ~np.isnan(cells)
+        if self.operator == "!=":
+            return (cells < self.value) | (cells > self.value)
+        return BOUNDS.get(self.operator, np.equal)(cells, self.value)
 
     @property
     def wants_phrase(self) -> bool:
         """On a phrase's column, whether it passes the cells that contain the phrase."""
         return bool(self.holds(np.ones(1))[0])
 
-    def spell(self, column: Column) -> str:
+    def standalone(self) -> "Condition":
+        """Return the same test, on a column that has only the category that it names."""
+        if self.is_null_test or self.column.kind == "nominal":
+            named = () if self.is_null_test else (self.column.spell(self.value),)
+            return Condition(self.column._replace(categories=named), self.operator)
+        return self
+
+    @property
+    def text(self) -> str:
+        column = self.column
         name = _word(column.name) if isinstance(column.name, str) else f"column {column.name}"
-        if self.operator in (IS_MISSING, IS_PRESENT):
+        if self.is_null_test:
             return f"{name} {self.operator}"
         if column.kind == "phrase":
             verb = "contains" if self.wants_phrase else "does not contain"
@@ -61,54 +63,34 @@ class Condition(NamedTuple):
         value = column.spell(self.value)
         return f"{name} {self.operator} {_word(value) if column.kind == 'nominal' else value}"
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"column": self.column.to_dict(), "test": self.operator, "value": self.value}
+
+    @classmethod
+    def from_dict(cls, record: Any) -> Self:
+        return cls(Column.from_dict(record["column"]), record["test"], float(record["value"]))
+
 
 Clause = tuple[Condition, ...]
 
 
 class Rule(NamedTuple):
-    """It holds where all the conditions of any one clause do, and needs no table of its own.
-
-    Each condition has a column to itself, with only the category that it names.
-    """
+    """It holds where all the conditions of any one clause do, and needs no table of its own."""
 
     clauses: tuple[Clause, ...]
-    columns: tuple[Column, ...]
-
-    @classmethod
-    def of(cls, clauses: Sequence[Clause], columns: Sequence[Column]) -> "Rule":
-        """From conditions on a table's `columns`."""
-        own: list[Column] = []
-
-        def alone(condition: Condition) -> Condition:
-            column, operator, value = columns[condition.position], *condition[1:]
-            if operator in (IS_MISSING, IS_PRESENT):
-                column, value = column._replace(categories=()), 0.0
-            elif column.kind == "nominal":
-                column, value = column._replace(categories=(column.spell(value),)), 0.0
-            own.append(column)
-            return Condition(len(own) - 1, operator, value)
-
-        renumbered = tuple(tuple(map(alone, clause)) for clause in clauses)
-        return cls(renumbered, tuple(own))
 
     def to_lists(self) -> list[list[dict[str, Any]]]:
-        """The clauses for JSON."""
-
-        def fields(position: int, operator: str, value: float) -> dict[str, Any]:
-            return {"column": self.columns[position].to_dict(), "test": operator, "value": value}
-
-        return [[fields(*condition) for condition in clause] for clause in self.clauses]
+        return [[condition.to_dict() for condition in clause] for clause in self.clauses]
 
     @classmethod
-    def from_lists(cls, record: Any) -> "Rule":
-        tests, places = [test for clause in record for test in clause], count()
-        if not all(record) or any(test["test"] not in OPERATORS for test in tests):
+    def from_lists(cls, record: Any) -> Self:
+        if not all(record) or any(c["test"] not in _OPERATORS for each in record for c in each):
             raise ValueError("its rule cannot be used")
-        clauses = tuple(
-            tuple(Condition(next(places), test["test"], float(test["value"])) for test in clause)
-            for clause in record
-        )
-        return cls(clauses, tuple(Column.from_dict(test["column"]) for test in tests))
+        return cls(tuple(tuple(map(Condition.from_dict, clause)) for clause in record))
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(dict.fromkeys(each.column for clause in self.clauses for each in clause))
 
     @property
     def names(self) -> list[Name]:
@@ -118,7 +100,7 @@ class Rule(NamedTuple):
     def text(self) -> str:
         parts = []
         for clause in self.clauses:
-            text = " and ".join(each.spell(self.columns[each.position]) for each in clause)
+            text = " and ".join(condition.text for condition in clause)
             parts.append(f"({text})" if len(self.clauses) > 1 and len(clause) > 1 else text)
         return " or ".join(parts) or "every row"
 
@@ -128,10 +110,11 @@ class Rule(NamedTuple):
 
     def mask(self, cells: RawTable) -> Mask:
         """Flag the rows for which the rule holds. The rule of no clauses holds for all."""
-        values = Schema(self.columns).transform(cells).values
-        matches = np.full(len(values), not self.clauses)
+        vectors = Schema(self.columns).transform(cells).values.T
+        values = dict(zip(self.columns, vectors, strict=True))
+        matches = np.full(cells.height, not self.clauses)
         for clause in self.clauses:
-            matches |= np.all([each.holds(values[:, each.position]) for each in clause], axis=0)
+            matches |= np.all([each.holds(values[each.column]) for each in clause], axis=0)
         return matches
 
 

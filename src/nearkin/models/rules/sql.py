@@ -5,20 +5,19 @@ No comparison holds for a null, so every missing value is made one, or is ruled 
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, get_args
+from typing import get_args
 
 import numpy as np
 
 from nearkin.errors import check_choice
 from nearkin.models.rules.dialects import Dialect, identifier, refusal, string
-from nearkin.models.rules.rule import IS_MISSING, IS_PRESENT, Condition, Rule
+from nearkin.models.rules.rule import IS_MISSING, Condition, Rule
 from nearkin.schema.columns import Column, spell
 from nearkin.schema.partitions import Partitions
 from nearkin.schema.raw_table import RawTable
 from nearkin.schema.stored_form import StoredForm, number_in
 
 _EXACT_DIGITS = 15
-_NULL_TESTS = {IS_MISSING: "IS NULL", IS_PRESENT: "IS NOT NULL"}
 _NOT_FINITE = {"nan": "'NaN'", "inf": "'Infinity'", "-inf": "'-Infinity'"}
 _IN_SQLITE = _NOT_FINITE | {"inf": "9e999", "-inf": "-9e999"}
 
@@ -36,45 +35,46 @@ def where_clause(rule: Rule, table: Partitions, dialect: Dialect | None = None) 
         if dialect:
             raise refusal(dialect, str(derived[0]), "is derived by per. Run the model with apply")
         return ""
-    task = partial(_stored, rule.columns, bool(dialect))
-    parts = table.runner.gather(table.read(task, rule.names_in(table)))
-    is_csv = bool(table.head.table and table.head.table.format == "csv")
-    forms = map(StoredForm.joined, zip(*parts, strict=True))
-    writers = [
-        _Writer(column, stored, identifier(stored.name, table.head, dialect), dialect, is_csv)
-        for column, stored in zip(rule.columns, forms, strict=True)
+
+    def stored_forms(cells: RawTable) -> list[StoredForm]:
+        return [StoredForm.of(cells, column, as_in_file=bool(dialect)) for column in rule.columns]
+
+    parts = table.runner.gather(table.read(stored_forms, rule.names_in(table)))
+    forms = dict(zip(rule.columns, map(StoredForm.joined, zip(*parts, strict=True)), strict=True))
+    clauses = [
+        " AND ".join(_Writer(c.column, forms[c.column], table.head, dialect).test(c) for c in each)
+        for each in rule.clauses
     ]
-    clauses = [" AND ".join(writers[c.position].test(c) for c in each) for each in rule.clauses]
     return clauses[0] if len(clauses) == 1 else f"({' OR '.join(f'({c})' for c in clauses)})"
 
 
-def _stored(columns: Sequence[Column], as_in_file: bool, cells: RawTable) -> list[StoredForm]:
-    return [StoredForm.of(cells, column, as_in_file) for column in columns]
-
-
-class _Writer(NamedTuple):
+class _Writer:
     """Writes a test of one column, which the database calls `cell`."""
 
-    column: Column
-    stored: StoredForm
-    cell: str
-    dialect: Dialect | None
-    is_csv: bool
+    def __init__(
+        self, column: Column, stored: StoredForm, head: RawTable, dialect: Dialect | None
+    ) -> None:
+        self.column, self.stored, self.dialect = column, stored, dialect
+        self.cell = identifier(stored.name, head, dialect)
+        self._string = partial(string, dialect=dialect)
+        self.missing_words = sorted(each for each in stored.missing if isinstance(each, str))
+        self.is_csv = bool(head.table and head.table.format == "csv")
 
     def test(self, condition: Condition) -> str:
         column, operator = self.column, condition.operator
-        if column.kind == "phrase" and operator not in _NULL_TESTS:
-            self._check()
+        if condition.is_null_test and (column.is_categorical or column.is_temporal):
+            return self._of_categories(operator, [])
+        self._check()
+        if column.kind == "phrase":
             find = "strpos" if self.dialect == "postgres" else "instr"
             place = f"{find}({self._nulled(self.cell)}, {self._string(column.phrase)})"
             return f"{place} {'>' if condition.wants_phrase else '='} 0"
-        if column.is_categorical or (column.is_temporal and operator in _NULL_TESTS):
-            return self._of_categories(operator)
-        self._check()
-        if operator in _NULL_TESTS:
-            return f"{self._number()} {_NULL_TESTS[operator]}"
+        if column.is_categorical:
+            return self._of_categories(operator, self._categories())
         if column.is_temporal:
             return self._of_time(operator, column.spell(condition.value))
+        if condition.is_null_test:
+            return f"{self._number()} {'IS NULL' if operator == IS_MISSING else 'IS NOT NULL'}"
         return f"{self._number()} {operator} {self._literal(condition.value)}"
 
     def _check(self) -> None:
@@ -91,12 +91,11 @@ class _Writer(NamedTuple):
             if dialect and holds:
                 raise refusal(dialect, self.stored.name, cause)
 
-    def _of_categories(self, operator: str) -> str:
+    def _of_categories(self, operator: str, named: list[str]) -> str:
         """The column stands bare in each comparison, so that literals take its type."""
-        cell, named = self.cell, [] if operator in _NULL_TESTS else self._categories()
+        cell, words = self.cell, self.missing_words
         if operator == "=":
             return _among(cell, named)
-        words = sorted(each for each in self.stored.missing if isinstance(each, str))
         codes = {spell(each) for each in self.stored.missing if not isinstance(each, str)}
         # A column of numbers or truths cannot be compared with just any word.
         may_be_typed = self.dialect in ("duckdb", "postgres") and "text" in self.stored.traits
@@ -113,7 +112,6 @@ class _Writer(NamedTuple):
 
     def _categories(self) -> list[str]:
         """The rule's category, as each of its literals."""
-        self._check()
         [category], traits = self.column.categories, self.stored.traits
         spellings = sorted(self.stored.categories | {category})
         if "truths" in traits and category.lower() in ("true", "false"):
@@ -179,12 +177,9 @@ class _Writer(NamedTuple):
         return self.cell if self.dialect == "sqlite" else f"CAST({self.cell} AS TEXT)"
 
     def _nulled(self, text: str) -> str:
-        for word in sorted(each for each in self.stored.missing if isinstance(each, str)):
+        for word in self.missing_words:
             text = f"NULLIF({text}, {self._string(word)})"
         return text
-
-    def _string(self, text: str) -> str:
-        return string(text, self.dialect)
 
 
 def _among(cell: str, literals: Sequence[str], negated: bool = False) -> str:
