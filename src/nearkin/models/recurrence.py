@@ -24,8 +24,8 @@ def transient_columns(columns: Sequence[Column], members: Floats, sample: Floats
 
     def is_transient(place: int, column: Column) -> bool:
         if column.kind == "nominal":
-            cells = members[:, place]
-            earlier, later = np.array_split(cells := cells[~np.isnan(cells)], 2)
+            cells = members[~np.isnan(members[:, place]), place]
+            earlier, later = np.array_split(cells, 2)
             categories, counts = np.unique(cells, return_counts=True)
             are_ids = [bool(_ID_OR_DATE.fullmatch(column.spell(each))) for each in categories]
             is_changing = len(cells) >= _FEWEST_MEMBERS and np.isin(later, earlier).mean() < 0.7

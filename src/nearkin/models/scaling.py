@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -9,10 +10,9 @@ import numpy as np
 from nearkin.arrays import Floats, Mask, slices
 from nearkin.errors import InputError
 from nearkin.io.names import listed
-from nearkin.models.sentinels import Sentinels
 from nearkin.neighbors import workers
 from nearkin.neighbors.compiler import lean_kernel, read_only
-from nearkin.neighbors.metric import LARGEST_NUMBER, MISSING_CODE
+from nearkin.neighbors.metric import LARGEST_NUMBER, MISSING_CODE, encode_categories
 from nearkin.neighbors.simd import aligned
 from nearkin.sampling import sample_rows
 from nearkin.schema.columns import Column
@@ -25,6 +25,12 @@ SAMPLE_ROWS = 100_000
 _CELLS_WORTH_A_THREAD, _CELLS_IN_CACHE, _LEAST_LINE = 2**18, 2**17, 256
 _LINEAR_DEVIATIONS = 3  # asinh is nearly linear within this many median absolute deviations
 _WIDEST_TAIL = 8.0  # in asinh units, which is about 3,000 times the central values
+
+# Sentinels
+_MOST_AT_AN_END = 3
+_NINES = [10.0**digits - 1 for digits in range(2, 16)]
+_FAR, _VERY_FAR = 3, 100  # in spans of the other values
+_MANY_VALUES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +56,7 @@ class Scaler:
     spans: Floats
     ranks: Mapping[int, tuple[Floats, Floats]]  # by column: known values and their scaled ranks
     asinh: "_Asinh | None"
-    sentinels: Sentinels
+    sentinels: "_Sentinels"
     notices: tuple[str, ...]
 
     @classmethod
@@ -66,10 +72,11 @@ class Scaler:
         """Fit to a table of which only the extremes and a sample of the rows are at hand."""
         _check_range(columns, extremes, method)
         numeric = np.array([not column.is_categorical for column in columns])
-        ordered = _sorted_columns(sample[:0] if method in ("minmax", None) else sample)
-        sentinels, asinh, notices = Sentinels({}), None, tuple[str, ...]()
+        ordered = (sample[:0] if method in ("minmax", None) else sample).T.copy()
+        ordered.sort()  # columns × rows, with the missing values last
+        sentinels, asinh, notices = _Sentinels({}), None, tuple[str, ...]()
         if method in ("auto", "blend", "asinh"):
-            sentinels, extremes = Sentinels.set_aside(ordered, extremes, numeric)
+            sentinels, extremes = _Sentinels.set_aside(ordered, extremes, numeric)
         lows, highs, _ = extremes
         offsets, spans = np.zeros(len(columns)), np.ones(len(columns))
         varying = numeric & (highs > lows)
@@ -158,6 +165,77 @@ class _Asinh(NamedTuple):
         return bounded
 
 
+class _Sentinels(NamedTuple):
+    """By column, values such as -9999, which stand for something else and would flatten the rest.
+
+    Like a missing value, a sentinel is 0 from itself and 1 from anything else.
+    """
+
+    values: dict[int, Floats]
+
+    @classmethod
+    def set_aside(cls, ordered: Floats, extremes: Extremes, numeric: Mask) -> tuple[Self, Extremes]:
+        """Find them, and the extremes of the other values.
+
+        `ordered` is columns × a sorted sample, in which they become missing values and go last.
+        """
+        lows, highs, values = extremes.lows.copy(), extremes.highs.copy(), {}
+        # Few columns need a closer look: a sentinel is all nines, or repeats beside a wide gap.
+        steps, spans = np.diff(ordered), (highs - lows)[:, None]
+        has_gap = (steps > spans / (2 * _MOST_AT_AN_END + 2)).any(axis=1) & (steps == 0).any(axis=1)
+        candidates = has_gap | np.isin(np.abs([lows, highs]), _NINES).any(axis=0)
+        for place in np.flatnonzero(candidates & numeric).tolist():
+            column = ordered[place]
+            present = column[: column.searchsorted(np.nan)]
+            if found := _sentinels_in(present, lows[place], highs[place]):
+                values[place], lows[place], highs[place] = found
+                column[np.isin(column, found[0])] = np.nan
+                column.sort()
+        return cls(values), Extremes(lows, highs, extremes.has_missing)
+
+    def notices(self, columns: Sequence[Column]) -> tuple[str, ...]:
+        found = [
+            f"{' and '.join(map(columns[place].show, values))} in {columns[place].name!r}"
+            for place, values in self.values.items()
+        ]
+        more = f" and in {len(found) - 6:,} more columns" if len(found) > 6 else ""
+        notice = (
+            f"Compared like gaps, since they lie far from all other values: {', '.join(found[:6])}"
+            f'{more}. The scale "minmax" takes them as numbers.'
+        )
+        return (notice,) if found else ()
+
+    def mark(self, values: Floats, matrix: Floats) -> None:
+        """Put a category code in the scaled `matrix` wherever `values` has a sentinel."""
+        for place, sentinels in self.values.items():
+            codes = encode_categories(np.arange(len(sentinels), dtype=np.float64))
+            for sentinel, code in zip(sentinels, codes, strict=True):
+                matrix[values[:, place] == sentinel, place] = code
+
+
+def _sentinels_in(ordered: Floats, low: float, high: float) -> tuple[Floats, float, float] | None:
+    """The most values at the ends that each repeat or are all nines, far from all the others."""
+    repeats = len(ordered) > 1 and (ordered[0] == ordered[1] or ordered[-2] == ordered[-1])
+    if not (repeats or abs(low) in _NINES or abs(high) in _NINES):
+        return None
+    unsampled = [end for end in (low, high) if end not in ordered[:1] and end not in ordered[-1:]]
+    distinct, counts = np.unique(np.append(ordered, unsampled), return_counts=True)
+    size, ends = len(distinct), range(_MOST_AT_AN_END + 1)
+    for below, above in sorted(product(ends, ends), key=sum, reverse=True)[:-1]:
+        if (left := size - below - above) < 2:
+            continue
+        first, last = distinct[below], distinct[size - above - 1]
+        outer = [*range(below), *range(size - above, size)]
+        for place in outer:
+            is_nines = abs(value := distinct[place]) in _NINES
+            least = (_FAR if is_nines or left > _MANY_VALUES else _VERY_FAR) * (last - first)
+            if not (is_nines or counts[place] > 1) or max(first - value, value - last) < least:
+                break
+        else:
+            return distinct[outer], first, last
+    return None
+
+
 @lean_kernel
 def _shift_and_divide(values: Floats, offsets: Floats, spans: Floats, out: Floats) -> None:
     for start in range(0, len(values), len(offsets)):
@@ -174,13 +252,6 @@ def _check_range(columns: Sequence[Column], extremes: Extremes, method: Method) 
     if too_large.any():
         name = columns[int(too_large.argmax())].name
         raise InputError(f"The numbers in column {name!r} are too large to take distances on.")
-
-
-def _sorted_columns(values: Floats) -> Floats:
-    """A new array of columns × rows, each sorted with its missing values last."""
-    ordered = np.array(values.T, order="C")
-    ordered.sort()
-    return ordered
 
 
 def _quantiles(ordered: Floats, shares: list[float], otherwise: Floats) -> Floats:
