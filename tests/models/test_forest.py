@@ -22,7 +22,7 @@ def scores_of(forest, matrix, count=None):
     scaler = SimpleNamespace(offsets=np.zeros(matrix.shape[1]), spans=np.ones(matrix.shape[1]))
     trees = Trees.from_lists(Trees.of(forest, scaler).to_lists(), matrix.shape[1])
     cells = np.where(matrix == MISSING_CODE, np.nan, matrix.astype(np.float32))
-    return trees.votes(cells.astype(float), count)
+    return trees._replace(roots=trees.roots[:count]).votes(cells.astype(float))
 
 
 def mixed_matrix(rng, rows, width):

@@ -63,7 +63,7 @@ def test_a_saved_rule_does_not_depend_on_learning_it_again(path, monkeypatch):
     frame, is_alert = log()
     review = reviewed(frame, is_alert, path)
     review.save_rule()
-    monkeypatch.delattr("nearkin.review.final_model.rule_of")
+    monkeypatch.delattr("nearkin.review.learner.learn_rule")
     assert apply_review(path, frame).rule == review.explanation.rule
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -15,15 +15,14 @@ from nearkin.errors import InputError
 from nearkin.io.names import listed
 from nearkin.io.writing import is_saved_review
 from nearkin.job import Job, Options
-from nearkin.models.rare_class.model import RareClassModel, Scored
+from nearkin.models.rare_class.model import RareClassModel
 from nearkin.models.rare_class.model_file import read_model_file
 from nearkin.models.rare_class.scorer import MEMBER_SCORE
 from nearkin.models.rules.dialects import Dialect
 from nearkin.models.rules.sql import where_clause
 from nearkin.results import TABLE, Result
-from nearkin.review.final_model import final_model
 from nearkin.review.journal import Journal
-from nearkin.review.learner import TrainingSet
+from nearkin.review.learner import Learner
 from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset, Prepared
 from nearkin.schema.features import Features
@@ -143,23 +142,20 @@ def apply_review(saved: Any, X: Any, **options: Unpack[Options]) -> Applied:
     model = model_of(saved)
     table = completed_partitions(partitions_of(X), model.schema)
     schema = model.schema_for(table.head)
-    job = Job.start(
-        X if isinstance(X, Prepared) else table, options, for_search=True, schema=schema
-    )
+    source = X if isinstance(X, Prepared) else table  # An `Index` brings its columns' roles.
+    job = Job.start(source, options, for_search=True, schema=schema)
     data, table = job.data, job.data.partitions
-    if not data.in_memory:  # There each partition has categories of its own, and is read again.
-        schema = data.schema
-    known = [data.features] if data.in_memory else [None] * len(data.sizes)
-    used = {
-        *schema.locate(table.head.names),
-        *(schema.components.genes if schema.components else ()),
-    }
     with job.workers("Scoring"):
-        names = [name for name in table.head.names if name in used]
-        tasks = table.read(partial(_judge, model, schema), names, known)
-        scored, masks, unseen = zip(*table.runner.gather(tasks), strict=True)
-    scores, is_match = np.concatenate([part.scores for part in scored]), np.concatenate(masks)
-    counts = {p: np.sum([part.counts[p] for part in scored], 0) for p in model.histograms}
+        if data.in_memory:
+            parts = [_judge(model, schema, table.head, data.features)]
+        else:  # Each partition has categories of its own, and is read again.
+            genes = schema.components.genes if schema.components else ()
+            used = {*schema.locate(table.head.names), *genes}
+            names = [name for name in table.head.names if name in used]
+            parts = table.runner.gather(table.read(partial(_judge, model, data.schema), names))
+    scores = np.concatenate([part.scores for part in parts])
+    is_match = np.concatenate([part.is_match for part in parts])
+    counts = {p: np.sum([part.counts[p] for part in parts], 0) for p in model.histograms}
     ranking = np.argsort(-scores, kind="stable")
     return Applied(
         members=ranking[: count(scores > MEMBER_SCORE)],
@@ -170,7 +166,7 @@ def apply_review(saved: Any, X: Any, **options: Unpack[Options]) -> Applied:
         matches=np.flatnonzero(is_match),
         disputed=ranking[(is_match != (scores > MEMBER_SCORE))[ranking]],
         drifted=model.drifted(counts),
-        notices=_notices(model, data, unseen),
+        notices=_notices(model, data, parts),
         data=data,
         model=model,
     )
@@ -188,29 +184,34 @@ def model_of(saved: Any) -> RareClassModel:
     if not is_saved_review(Path(saved)):
         return read_model_file(Path(saved))
     history = Journal(saved).read()
-    training = TrainingSet.of(history, history.prior)
-    return final_model(training, training.scorer(), history.rule)
+    return Learner.of(history, history.prior).model(history.rule)
+
+
+class _Judged(NamedTuple):
+    """What the model makes of one partition."""
+
+    scores: Floats
+    counts: dict[int, Rows]  # by place, in the bins of each histogram
+    is_match: Mask
+    unseen: dict[Name, Counter[str]]  # by column, the rows of each new category
 
 
 def _judge(
-    model: RareClassModel, schema: Schema, cells: RawTable, features: Features | None
-) -> tuple[Scored, Mask, dict[Name, Counter[str]]]:
-    """Return a partition's scores, the rule's matches, and the rows of each new category."""
+    model: RareClassModel, schema: Schema, cells: RawTable, features: Features | None = None
+) -> _Judged:
     features, unseen = features or schema.transform(cells), {}
     shortened = [model.schema.names[place] for place in model.shortened]
-    for known, column, values in zip(
-        schema.columns, features.columns, features.values.T, strict=True
-    ):
+    for place, known in enumerate(schema.columns):
         first = len(known.categories)
-        if known.kind == "nominal" and column.categories[first:] and known.name not in shortened:
+        new = features.columns[place].categories[first:]
+        if new and known.kind == "nominal" and known.name not in shortened:
+            values = features.values[:, place]
             sizes = np.bincount(values[values >= first].astype(np.int64))[first:].tolist()
-            unseen[known.name] = Counter(dict(zip(column.categories[first:], sizes, strict=False)))
-    return model.score(cells, features), model.rule.mask(cells), unseen
+            unseen[known.name] = Counter(dict(zip(new, sizes, strict=False)))
+    return _Judged(*model.score(cells, features), model.rule.mask(cells), unseen)
 
 
-def _notices(
-    model: RareClassModel, data: Dataset, unseen: tuple[dict[Name, Counter[str]], ...]
-) -> tuple[str, ...]:
+def _notices(model: RareClassModel, data: Dataset, parts: list[_Judged]) -> tuple[str, ...]:
     """Signs that the new rows are not written as the reviewed ones were."""
     notices = [*table.changes] if (table := data.partitions.head.table) else []
     present = set(data.names)
@@ -219,7 +220,7 @@ def _notices(
     for name, highest in zip(data.names, data.extremes.highs, strict=True):
         if np.isnan(highest):
             notices.append(f"Column {name!r} is empty in the new rows.")
-        elif new := sum((part.get(name, Counter()) for part in unseen), Counter[str]()):
+        elif new := sum((part.unseen.get(name, Counter()) for part in parts), Counter[str]()):
             notices.append(
                 f"Column {name!r} has levels that the review never saw, in {new.total():,} of "
                 f"the {data.height:,} rows: {listed(sorted(new), 3)}."

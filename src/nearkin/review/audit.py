@@ -1,12 +1,12 @@
 """A random sample of the rows that no answer covered, and the bound that its answers give."""
 
 from bisect import bisect_left
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.arrays import Rows, count, first_occurrences
-from nearkin.neighbors.duplicates import Duplicates
 from nearkin.review.file_format import History
 
 _RISK = 0.05
@@ -44,7 +44,7 @@ class Bound(NamedTuple):
     most_left: int
 
 
-class Audit(NamedTuple):
+class Audit:
     """The first draw fixes the population and its order, so that no later answer spoils the sample.
 
     Attributes
@@ -57,28 +57,23 @@ class Audit(NamedTuple):
         How many of them have been drawn.
     """
 
-    order: Rows
-    groups: Rows
-    states: Rows
-    sampled: int
-
-    @classmethod
-    def of(cls, history: History, duplicates: Duplicates) -> "Audit":
-        steps, firsts = [*history.header.seeds, *history.standing], duplicates.firsts
-        drawn = [step for step in steps if step.via == "sample"]
-        start = next((n for n, step in enumerate(steps) if step.via == "sample"), len(steps))
-        covered = firsts[[step.row for step in steps[:start] if step.answer != "skip"]]
-        height = len(firsts)
+    def __init__(self, history: History, firsts: Rows) -> None:
+        """`firsts` has each row's distinct row."""
+        steps, height = [*history.header.seeds, *history.standing], len(firsts)
+        before = takewhile(lambda step: step.via != "sample", steps)
+        covered = firsts[[step.row for step in before if step.answer != "skip"]]
         order = np.random.default_rng([history.header.random_state, height]).permutation(height)
         order = order[np.isin(firsts[order], covered, invert=True, kind="table")]
+        self.order, self.groups = order, firsts[order]
 
+        drawn = [step.row for step in steps if step.via == "sample"]
         by_group, latest = np.full(height, _UNKNOWN), history.latest().values()
-        by_group[firsts[[step.row for step in drawn]]] = _SKIPPED
+        by_group[firsts[drawn]] = _SKIPPED
         for state, answer in (_NO, "no"), (_YES, "yes"):
             by_group[firsts[[step.row for step in latest if step.answer == answer]]] = state
-        is_drawn = np.isin(order, [step.row for step in drawn], kind="table" if drawn else None)
-        states, sampled = by_group[firsts[order]], np.flatnonzero(is_drawn).max(initial=-1) + 1
-        return cls(order, firsts[order], states, int(sampled))
+        self.states = by_group[self.groups]
+        is_drawn = np.isin(order, drawn, kind="table" if drawn else None)
+        self.sampled = int(np.flatnonzero(is_drawn).max(initial=-1)) + 1
 
     def next_draws(self, n: int | None = None) -> Rows:
         """Return `n` rows, or those that a full sample still needs, with no two identical."""
@@ -92,13 +87,10 @@ class Audit(NamedTuple):
         rows, full = len(self.order), self.states[: self._full_size()]
         is_complete = len(full) > self.sampled and _UNKNOWN not in full  # The rest were known.
         draws = full if is_complete else self.states[: self.sampled]
-        too_many = bisect_left(
-            range(rows + 1),
-            True,
-            key=lambda m: _is_unlikely(count(draws != _NO), rows, m, len(draws)),
-        )
+        k, n = count(draws != _NO), len(draws)  # k possible members in n draws
+        too_many = bisect_left(range(rows + 1), True, key=lambda m: _is_unlikely(k, rows, m, n))
         most_left = min(too_many - 1 - count(self.states == _YES), count(self.states < _NO))
-        return Bound(rows, len(draws), count(draws == _YES), max(most_left, 0))
+        return Bound(rows, n, count(draws == _YES), max(most_left, 0))
 
     def _full_size(self) -> int:
         rows = len(self.order)

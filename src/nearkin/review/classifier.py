@@ -18,8 +18,7 @@ from nearkin.neighbors import workers
 from nearkin.review.apply import model_of
 from nearkin.review.cold_start_prior import ColdStartPrior, prior_weight
 from nearkin.review.file_format import Header
-from nearkin.review.final_model import final_model
-from nearkin.review.learner import TrainingSet
+from nearkin.review.learner import Learner
 from nearkin.review.records import Records
 from nearkin.schema.columns import Name
 from nearkin.schema.raw_table import RawTable
@@ -100,11 +99,10 @@ class RareClassClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc
         is_yes, prior = labels[rows] == self.classes_[1], None
         with job.workers():
             if prior_weight(len(rows)) and not is_labelled.all():
-                prior = ColdStartPrior(job)
-                prior.update(list(zip(rows.tolist(), is_yes.tolist(), strict=True)))
-            header, records = Header.of(job.data, [], job.seed, ""), Records.of(job.data, rows)
-            training = TrainingSet(header, rows, records, is_yes, prior.sample if prior else None)
-            self.model_ = final_model(training, training.scorer(), None)
+                answers = list(zip(rows.tolist(), is_yes.tolist(), strict=True))
+                prior = ColdStartPrior(job, answers).sample
+            header, records = Header.of(job.data, [], job.seed), Records.of(job.data, rows)
+            self.model_ = Learner(header, rows, records, is_yes, prior).model()
         self.rule_, self._names = self.model_.rule.text, job.data.partitions.head.own_names
         return self
 
@@ -127,7 +125,7 @@ class RareClassClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc
             X = self._by_position(X, self._names)
         cells = completed(RawTable.of(X), self.model_.schema)
         with workers.started(self.n_jobs):
-            scores = self.model_.score(cells, self.model_.schema_for(cells).transform(cells)).scores
+            scores, _ = self.model_.score(cells, self.model_.schema_for(cells).transform(cells))
         return np.column_stack([1 - scores, scores])
 
     def predict(self, X: Any) -> np.ndarray:

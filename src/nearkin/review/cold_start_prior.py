@@ -1,14 +1,12 @@
 """The cold-start prior: what `find` says of each row, while few rows are labelled."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from nearkin.arrays import Floats, Mask, Rows, count
+from nearkin.arrays import count
 from nearkin.job import Job
 from nearkin.models.rare_class.scorer import MEMBER_SCORE
 from nearkin.rare.find import prepared_for
-from nearkin.rare.lookup.protocol import Query
+from nearkin.rare.lookup.protocol import Neighbours, Query
 from nearkin.rare.membership.ranking import by_probability
 from nearkin.rare.pagerank.local_search import best_search
 from nearkin.review import constants as fitted
@@ -29,34 +27,28 @@ def prior_weight(labelled: int) -> float:
 class ColdStartPrior:
     """The membership model's probabilities, with the yeses as seeds and the noes as non-members.
 
-    `chances` has one for each row of the table, and `sample` enough of them to learn from.
+    `chances` has one for each row of the table, and `sample` enough of them to learn from. An
+    `earlier` prior of the same job spares preparing the table again.
     """
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._table = job, prepared_for(None, job)[0]
-        self._labels: list[tuple[int, bool]] = []
-        self.chances: Floats
-        self.sample: PriorSample
-
-    def update(self, labels: Sequence[tuple[int, bool]]) -> None:
-        """Search from these rows and answers, unless that was the last search."""
-        if list(labels) != self._labels:
-            self.chances, self.sample = self._search(*map(np.array, zip(*labels, strict=True)))
-            self._labels = list(labels)
-
-    def _search(self, rows: Rows, is_yes: Mask) -> tuple[Floats, PriorSample]:
-        table, data = self._table, self._job.data
+    def __init__(
+        self, job: Job, labels: list[tuple[int, bool]], earlier: "ColdStartPrior | None" = None
+    ) -> None:
+        self.labels = labels
+        self._table: Neighbours = earlier._table if earlier else prepared_for(None, job)[0]
+        data, table = job.data, self._table
+        rows, is_yes = map(np.array, zip(*labels, strict=True))
         query = Query.of_rows(table, rows[is_yes], rows[~is_yes])
         search = best_search(table, table.profile, query, fitted.SUBGRAPH_SIZES)
         ranked, probabilities, _ = by_probability(search)
         chances = np.zeros(data.height)
         chances[ranked] = probabilities
-        chances = chances[table.firsts(np.arange(data.height))]
+        self.chances = chances[table.firsts(np.arange(data.height))]
 
         size = rows_within(_SAMPLE_CELLS, len(data.columns), _FEWEST_SAMPLED, _MOST_SAMPLED)
         likeliest = at_most(ranked[: max(size, 2 * count(probabilities > MEMBER_SCORE))], size)
         # The background's other rows then stand for all whose chance is negligible.
-        background = background_rows(data, self._job.seed)
-        kept = np.union1d(likeliest, background[chances[background] > _NEGLIGIBLE])
-        sample = PriorSample(kept.tolist(), chances[kept].round(3).tolist(), Records.of(data, kept))
-        return chances, sample
+        background = background_rows(data, job.seed)
+        kept = np.union1d(likeliest, background[self.chances[background] > _NEGLIGIBLE])
+        records = Records.of(data, kept)
+        self.sample = PriorSample(kept.tolist(), self.chances[kept].round(3).tolist(), records)

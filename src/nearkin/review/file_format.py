@@ -35,6 +35,10 @@ class Entry(NamedTuple):
     record: Records | None = None
     via: Via | None = None
 
+    @classmethod
+    def of(cls, data: Dataset, row: int, answer: Answer, via: Via | None = None) -> Self:
+        return cls(row, answer, None if answer == "skip" else Records.of(data, [row]), via)
+
     def fields(self) -> dict[str, Any]:
         cells = {} if self.record is None else {"values": self.record.cells()[0]}
         via = {"via": self.via} if self.via else {}
@@ -42,17 +46,12 @@ class Entry(NamedTuple):
 
     @classmethod
     def parse(cls, record: Any, columns: Sequence[Column], height: int) -> Self:
-        row, answer = record["row"], record["answer"]
+        row, answer, via = record["row"], record["answer"], record.get("via")
         if type(row) is not int or not 0 <= row < height:
             raise ValueError(f"there is no row {row!r}")
         if answer not in ("yes", "no", "skip", "undo"):
             raise ValueError(f"{answer!r} is not an answer")
-        if (via := record.get("via")) not in (
-            None,
-            "sample",
-            "earlier",
-            answer == "yes" and "seed",
-        ):
+        if via not in (None, "sample", "earlier") and (via, answer) != ("seed", "yes"):
             raise ValueError(f"a row cannot come via {via!r}")
         values = Records.parse([record["values"]], columns) if answer in ("yes", "no") else None
         return cls(row, answer, values, via)
@@ -80,18 +79,13 @@ class Header:
     reading: int = READING
 
     @classmethod
-    def of(cls, data: Dataset, seeds: list[int], random_state: int, digest: str) -> Self:
+    def of(cls, data: Dataset, seeds: list[int], random_state: int, digest: str = "") -> Self:
         columns = tuple(c._replace(categories=()) if c.kind == "text" else c for c in data.columns)
         schema = replace(data.schema, columns=columns, decisions={}, is_selection=False)
-        return cls(
-            height=data.height,
-            digest=digest,
-            schema=schema,
-            random_state=random_state,
-            seeds=tuple(Entry(row, "yes", Records.of(data, [row])) for row in seeds),
-            sample=Records.of(data, background_rows(data, random_state)),
-            version=VERSION if schema == Schema(columns) else LATEST_VERSION,
-        )
+        yeses = tuple(Entry.of(data, row, "yes") for row in seeds)
+        sample = Records.of(data, background_rows(data, random_state))
+        version = VERSION if schema == Schema(columns) else LATEST_VERSION
+        return cls(data.height, digest, schema, random_state, yeses, sample, version)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -125,22 +119,23 @@ class Header:
         if not columns or random_state < 0 or {seed.answer for seed in seeds} != {"yes"}:
             raise ValueError("its columns, seeds or random_state cannot be used")
         sample = Records.parse(record["sample"], columns)
-        versions = version, int(record.get("reading", 1))
-        return cls(height, record["sha256"], schema, random_state, seeds, sample, *versions)
+        reading = int(record.get("reading", 1))
+        return cls(height, record["sha256"], schema, random_state, seeds, sample, version, reading)
 
     @cached_property
     def background(self) -> Features:
         """The sample, as the model reads it."""
         return self.sample.inputs(self.columns)
 
-    def difference(self, other: "Header") -> str:
-        """In words, how the table of `other` differs from this one's. Empty if it does not."""
-        if self.height != other.height:
-            return f"it had {self.height:,} rows and now has {other.height:,}"
-        pairs = zip(self.columns, other.columns, strict=False)
-        if changed := [str(a.name) for a, b in pairs if a.categories != b.categories]:
+    def difference(self, data: Dataset, digest: str) -> str:
+        """In words, how a table with this `digest` differs from this one. Empty if it does not."""
+        if self.height != data.height:
+            return f"it had {self.height:,} rows and now has {data.height:,}"
+        pairs = zip(self.columns, data.columns, strict=False)
+        nominal = ((old, new) for old, new in pairs if old.kind == "nominal")
+        if changed := [str(old.name) for old, new in nominal if old.categories != new.categories]:
             return f"the levels of {listed(changed)} differ"
-        return "" if self.digest == other.digest else "its values or the order of its rows differ"
+        return "" if self.digest == digest else "its values or the order of its rows differ"
 
 
 @dataclass(eq=False)
@@ -170,9 +165,9 @@ class History:
         history._take_prior(record)
         return history
 
-    def prior_fields(self, prior: PriorSample | None) -> dict[str, Any]:
+    def prior_fields(self, prior: PriorSample) -> dict[str, Any]:
         """What a line must add for the file to hold this `prior`. No row is written twice."""
-        if prior is None or (self.prior and self.prior[:2] == prior[:2]):
+        if self.prior and (self.prior.rows, self.prior.chances) == (prior.rows, prior.chances):
             return {}
         new = [place for place, row in enumerate(prior.rows) if row not in self.nearby]
         values = prior.records.at(new).cells()
@@ -186,12 +181,8 @@ class History:
             cells = [self.nearby[row] for row, _ in zip(rows, chances, strict=True)]
             self.prior = PriorSample(rows, chances, Records.parse(cells, self.header.columns))
 
-    def after(self, steps: Sequence[Entry]) -> "History":
-        """A copy that has taken these further steps."""
-        history = replace(self, standing=list(self.standing))
-        for step in steps:
-            history.add(step)
-        return history
+    def copy(self) -> Self:
+        return replace(self, standing=list(self.standing))
 
     def take(self, record: Any) -> None:
         """Go on with a line that follows the header."""
@@ -201,14 +192,16 @@ class History:
         else:
             self.add(Entry.parse(record, self.header.columns, self.header.height))
 
-    def add(self, step: Entry) -> None:
-        if step.answer != "undo":
-            self.standing.append(step)
-        elif own := [n for n, earlier in enumerate(self.standing) if earlier.row == step.row]:
-            del self.standing[own[-1]]
-        else:
-            raise ValueError(f"it undoes row {step.row}, which has no answer")
-        self.steps, self.rule = self.steps + 1, None
+    def add(self, *steps: Entry) -> Self:
+        for step in steps:
+            if step.answer != "undo":
+                self.standing.append(step)
+            elif own := [n for n, earlier in enumerate(self.standing) if earlier.row == step.row]:
+                del self.standing[own[-1]]
+            else:
+                raise ValueError(f"it undoes row {step.row}, which has no answer")
+            self.steps, self.rule = self.steps + 1, None
+        return self
 
     @property
     def seeds(self) -> list[int]:

@@ -3,18 +3,17 @@
 import json
 import os
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from nearkin.errors import DAMAGE, InputError
 from nearkin.io.writing import REVIEW_FORMAT
-from nearkin.models.rules.rule import Rule
-from nearkin.review.file_format import Entry, Header, History
+from nearkin.review.file_format import Header, History
 
 _OPENING = f'{{"format":"{REVIEW_FORMAT}"'.encode()
-MoreFields = Callable[[History], dict[str, Any]]  # for a line, from the history that it ends
+Lines = list[dict[str, Any]]
 
 
 class Journal:
@@ -22,60 +21,34 @@ class Journal:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
+        self.history: History | None = None  # until the file has begun
         self._known = b""  # the part of the file that `history` holds
-        self.history: History
 
     def read(self) -> History:
         """Read the file, which is not changed and need not be writable."""
         with self._locked("rb"):
-            if not self._known:
+            if not self.history:
                 raise InputError(f"{self.path} holds no review yet.")
-        return self.history
+            return self.history
 
     def header(self) -> Header | None:
         """The header, if the file has begun."""
-        if not self.path.exists():
-            return None
-        with self._locked("rb"):
-            return self.history.header if self._known else None
+        with self._locked("rb") if self.path.exists() else nullcontext():
+            return self.history.header if self.history else None
 
-    def start(self, header: Header, more: MoreFields) -> History:
-        """Begin the file with `header` or, if it has begun, read it."""
-        with self._locked("r+b", os.O_CREAT) as file:
-            if not self._known:
-                self._append(file, [header.fields() | more(History(header))])
-                _sync_folder(self.path.resolve().parent)
-        return self.history
+    @contextmanager
+    def appending(self, create: bool = False) -> Iterator[Lines]:
+        """Take in what others have added, and keep them out while a block lists the lines to write.
 
-    def add(
-        self, history: History, decide: Callable[[], Sequence[Entry]], more: MoreFields
-    ) -> Sequence[Entry]:
-        """Read what others have added, and only then `decide` which steps to write."""
-        with self._locked("r+b") as file:
-            if history is not self.history:
-                raise InputError(
-                    f"{self.path} was migrated during the review. Start again to resume."
-                )
-            if steps := decide():
-                lines = [step.fields() for step in steps]
-                try:
-                    lines[-1] |= more(history.after(steps))
-                finally:  # Ctrl-C during a search must not lose the answers.
+        The lines are written even if the block fails later, so that Ctrl-C loses no answer.
+        """
+        with self._locked("r+b", os.O_CREAT if create else 0) as file:
+            lines: Lines = []
+            try:
+                yield lines
+            finally:
+                if lines:
                     self._append(file, lines)
-        return steps
-
-    def keep_rule(self, rule: Rule, step: int, more: MoreFields) -> None:
-        """Save the rule that was learned at `step`, unless the review has moved on since."""
-        with self._locked("r+b") as file:
-            if self.history.steps == step and self.history.rule != rule:
-                self._append(file, [{"rule": rule.to_lists()} | more(self.history)])
-
-    def upgrade(self, renewed: Callable[[History], History]) -> None:
-        """Append one line that holds the whole migrated review, so that a crash loses nothing."""
-        earlier = self.history
-        with self._locked("r+b") as file:
-            if self.history is earlier:  # Another process may have been quicker.
-                self._append(file, [renewed(self.history).fields()])
 
     @property
     def is_writable(self) -> bool:
@@ -102,24 +75,25 @@ class Journal:
                     if locking:
                         unlock_descriptor(file.fileno())
         except OSError as error:
-            raise InputError(
-                f"Cannot use the saved review {self.path}: {error.strerror}."
-            ) from error
+            message = f"Cannot use the saved review {self.path}: {error.strerror}."
+            raise InputError(message) from error
 
-    def _append(self, file: BinaryIO, records: Sequence[dict[str, Any]]) -> None:
-        texts = [json.dumps(record, allow_nan=False, default=str) for record in records]
-        lines = ("\n".join(texts) + "\n").encode()
+    def _append(self, file: BinaryIO, lines: Lines) -> None:
+        texts = [json.dumps(line, allow_nan=False, default=str) for line in lines]
+        content = ("\n".join(texts) + "\n").encode()
         if self._known and not self._known.endswith(b"\n"):
-            lines = b"\n" + lines
+            content = b"\n" + content
         file.seek(len(self._known))
         file.truncate()  # a torn last line
         try:
-            while lines:
-                lines = lines[file.write(lines) :]
+            while content:
+                content = content[file.write(content) :]
             os.fsync(file.fileno())
         except OSError:
             file.truncate(len(self._known))
             raise
+        if not self._known:
+            _sync_folder(self.path.resolve().parent)
         self._catch_up(file)
 
     def _catch_up(self, file: BinaryIO) -> None:
@@ -137,7 +111,7 @@ class Journal:
             for line in content[end:].splitlines(keepends=True):
                 try:
                     if line.strip():
-                        self._take(json.loads(line), is_header=not end)
+                        self._take(json.loads(line))
                 except DAMAGE as error:
                     unreadable = isinstance(error, json.JSONDecodeError | UnicodeDecodeError)
                     if unreadable and end + len(line) == len(content) and line[-1:] != b"\n":
@@ -151,11 +125,11 @@ class Journal:
         finally:
             self._known = content[:end]
 
-    def _take(self, record: Any, is_header: bool) -> None:
-        if is_header or "format" in record:
-            self.history = History.parse(record)
-        else:
+    def _take(self, record: Any) -> None:
+        if self.history and "format" not in record:
             self.history.take(record)
+        else:
+            self.history = History.parse(record)
 
 
 def _sync_folder(folder: Path) -> None:

@@ -7,13 +7,14 @@ sampling), and half of them explore once those stop being members.
 import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows, first_occurrences
-from nearkin.models.rare_class.scorer import MEMBER_SCORE, TableScorer, with_prior
+from nearkin.models.rare_class.scorer import MEMBER_SCORE, Scorer, with_prior
+from nearkin.models.rare_class.text_features import terms_of
 from nearkin.models.scaling import Scaler
+from nearkin.neighbors.duplicates import Duplicates
 from nearkin.neighbors.metric import category_indices
 from nearkin.neighbors.weighted_euclidean import distances, smallest, tile
 from nearkin.review import constants as fitted
-from nearkin.review.candidates import Candidates
-from nearkin.review.learner import TrainingSet
+from nearkin.review.learner import Learner
 from nearkin.sampling import farthest_first, sample_rows
 from nearkin.schema.features import Features
 
@@ -22,69 +23,100 @@ _SHORTLIST = 2000
 _MOST_AVOIDED = 500  # answered rows that exploration keeps away from
 
 
-def questions(
-    table: Candidates,
-    training: TrainingSet,
-    prior: Floats | None,
-    rows: Rows,
-    n: int,
-    exploring: int,
-) -> Rows:
-    """Return `n` of the open `rows`: the likeliest, any uncertain ones, then `exploring` more."""
-    scorer, count = training.quick_scorer().on(table.terms), n - exploring
-    if keys := [entity.key.name for entity in training.header.schema.entities]:
-        places = [place for place, column in enumerate(table.columns) if column.name in keys]
-        by_entity = _by_entity(table, training, places)
-        prior = by_entity if prior is None else np.maximum(prior, by_entity)
-    listed, scores = _shortlist(scorer, table, prior, rows, count)
-    groups, answered = table.by_values.firsts[listed], table.by_values.firsts[training.rows]
-    wanted = min(count, max(0, fitted.UNCERTAINTY_QUESTIONS + 1 - len(answered)))
-    uncertain = listed[_most_uncertain(scores, groups, answered, wanted)]
-    if table.terms:
-        scores = _demote_answered_templates(scores, groups, answered, training.is_yes)
-    best = listed[np.argsort(-scores, kind="stable")[:count]]
-    best = np.append(best[~np.isin(best, uncertain)][: count - len(uncertain)], uncertain)
-    if not exploring:
-        return best
-    rest = rows[~np.isin(rows, best)]
-    return np.append(best, _explore(scorer, training, table, rest, listed, exploring))
+class Pool:
+    """A table as the model reads it. The trees cannot tell the rows in one of `groups` apart."""
+
+    def __init__(self, inputs: Features) -> None:
+        self.values, self.columns = inputs.values, inputs.columns
+        self.terms, self.groups = terms_of(inputs.columns), Duplicates(inputs.values)
 
 
-def _by_entity(table: Candidates, training: TrainingSet, places: list[int]) -> Floats:
-    """Return each row's chance from the answers on its entities, whose columns are at `places`.
+class Questions:
+    """Chooses among the rows of a pool, by a forest's votes and each row's chance in any prior."""
 
-    A member that the other members do not predict may be one because of its entity, such as a
-    rigged terminal. So the chance is Σ (1 − cross-validated score of a member) / (answers + 1).
-    """
-    surprise, chances = training.surprises(places), np.zeros(len(table.values))
-    for place in places:
-        entities = category_indices(table.values[:, place])
-        answered, count = entities[training.rows], entities.max() + 1
-        sums, answers = (np.bincount(answered, weights, count) for weights in (surprise, None))
-        sums[0] = 0  # the rows without an entity
-        np.maximum(chances, (sums / (answers + 1))[entities], out=chances)
-    return chances
+    def __init__(self, pool: Pool, learner: Learner, prior: Floats | None) -> None:
+        self._pool, self._learner, self._prior = pool, learner, prior
+        self._forest, self._scorer = learner.quick_forest(), Scorer(learner.texts, pool.terms)
+        if learner.header.schema.entities:
+            by_entity = self._by_entity()
+            self._prior = by_entity if prior is None else np.maximum(prior, by_entity)
 
+    def choose(self, rows: Rows, n: int, exploring: int) -> Rows:
+        """Return `n` of the `rows`: the likeliest, any uncertain ones, then `exploring` more."""
+        count, firsts = n - exploring, self._pool.groups.firsts
+        listed, scores = self._shortlist(rows, count)
+        groups, answered = firsts[listed], firsts[self._learner.rows]
+        wanted = min(count, max(0, fitted.UNCERTAINTY_QUESTIONS + 1 - len(answered)))
+        uncertain = listed[_most_uncertain(scores, groups, answered, wanted)]
+        if self._pool.terms:
+            scores = _demote_answered_templates(scores, groups, answered, self._learner.is_yes)
+        best = listed[np.argsort(-scores, kind="stable")[:count]]
+        best = np.append(best[~np.isin(best, uncertain)][: count - len(uncertain)], uncertain)
+        if not exploring:
+            return best
+        return np.append(best, self._explore(rows[~np.isin(rows, best)], listed, exploring))
 
-def _shortlist(
-    scorer: TableScorer, table: Candidates, prior: Floats | None, rows: Rows, n: int
-) -> tuple[Rows, Floats]:
-    """Return at least the `n` best of `rows`, in the table's order, and their scores."""
-    groups, is_listed = table.by_values.firsts[rows], np.zeros(len(table.values), bool)
-    is_listed[groups] = True
-    # A few trees look at the whole table, and all of them at the best of it.
-    if len(distinct := np.flatnonzero(is_listed)) > (keep := _SHORTLIST + 3 * n):
-        rough = scorer.scores(table.values, distinct, _SCREENING_TREES)
-        distinct = np.sort(distinct[smallest(-_raised(rough, prior, distinct), keep)[0]])
-        is_listed.fill(False)
-        is_listed[distinct] = True
-    listed = np.flatnonzero(is_listed[groups])
-    votes = scorer.scores(table.values, distinct)[distinct.searchsorted(groups[listed])]
-    return rows[listed], _raised(votes, prior, rows[listed])
+    def _votes(self, rows: Rows, trees: int | None = None) -> Floats:
+        """Return the votes of the first so many `trees`, or of all."""
+        forest = self._forest._replace(roots=self._forest.roots[:trees])
+        return self._scorer.scores([forest], self._pool.values, rows)
 
+    def _raised(self, votes: Floats, rows: Rows) -> Floats:
+        return votes if self._prior is None else with_prior(votes, self._prior[rows])
 
-def _raised(votes: Floats, prior: Floats | None, rows: Rows) -> Floats:
-    return with_prior(votes, None if prior is None else prior[rows])
+    def _by_entity(self) -> Floats:
+        """Return each row's chance from the answers on its entities.
+
+        A member that the other members do not predict may be one because of its entity, such as a
+        rigged terminal. The chance is Σ (1 − cross-validated score of a member) / (answers + 1).
+        """
+        pool, learner = self._pool, self._learner
+        keys = [entity.key.name for entity in learner.header.schema.entities]
+        places = [place for place, column in enumerate(pool.columns) if column.name in keys]
+        surprise, chances = learner.surprises(places), np.zeros(len(pool.values))
+        for place in places:
+            entities = category_indices(pool.values[:, place])
+            answered, count = entities[learner.rows], entities.max() + 1
+            sums, answers = (np.bincount(answered, weights, count) for weights in (surprise, None))
+            sums[0] = 0  # the rows without an entity
+            np.maximum(chances, (sums / (answers + 1))[entities], out=chances)
+        return chances
+
+    def _shortlist(self, rows: Rows, n: int) -> tuple[Rows, Floats]:
+        """Return at least the `n` best of `rows`, in the table's order, and their scores."""
+        groups, is_listed = self._pool.groups.firsts[rows], np.zeros(len(self._pool.values), bool)
+        is_listed[groups] = True
+        # A few trees look at the whole table, and all of them at the best of it.
+        if len(distinct := np.flatnonzero(is_listed)) > (keep := _SHORTLIST + 3 * n):
+            rough = self._raised(self._votes(distinct, _SCREENING_TREES), distinct)
+            distinct = np.sort(distinct[smallest(-rough, keep)[0]])
+            is_listed.fill(False)
+            is_listed[distinct] = True
+        listed = np.flatnonzero(is_listed[groups])
+        votes = self._votes(distinct)[distinct.searchsorted(groups[listed])]
+        return rows[listed], self._raised(votes, rows[listed])
+
+    def _explore(self, rows: Rows, listed: Rows, n: int) -> Rows:
+        """Return `n` of `rows`, to look for a part of the class that borders on none found so far.
+
+        It is a farthest-first traversal from the answered rows, by distance² × a power of the vote.
+        The `listed` rows join a sample as candidates, since a sample may miss a very rare class.
+        """
+        pool, answered = self._pool, self._learner.rows
+        drawn = rows[sample_rows(len(rows), max(n, len(self._learner.sample)), len(answered))]
+        rows = np.union1d(drawn, rows[np.isin(rows, listed[:_SHORTLIST], kind="table")])
+        avoided = answered[sample_rows(len(answered), _MOST_AVOIDED)]
+        both = Features(pool.values[np.append(rows, avoided)], pool.columns)
+        matrix = Scaler.of(both).transform(both.values)
+        tiles, weights = tile(matrix[: len(rows)]), np.ones(matrix.shape[1])
+
+        def squares_from(place: int | slice) -> Floats:
+            nearest: Floats = distances(tiles, np.atleast_2d(matrix[place]), weights).min(0)
+            return nearest**2
+
+        plausibility = (self._votes(rows) + fitted.LEAST_PLAUSIBILITY) ** fitted.PLAUSIBILITY_POWER
+        to_answered = squares_from(slice(len(rows), None))
+        return rows[farthest_first(squares_from, to_answered, n, plausibility)]
 
 
 def _most_uncertain(scores: Floats, groups: Rows, answered: Rows, n: int) -> Rows:
@@ -112,33 +144,3 @@ def _demote_answered_templates(
     yeses, noes = yeses[groups], noes[groups]
     ceilings = np.where((yeses >= fitted.SETTLING_YESES) & (noes == 0), fitted.SETTLED_SCORE, 1)
     return np.where((noes > 0) & (yeses == 0), -1, np.minimum(scores, ceilings))
-
-
-def _explore(
-    scorer: TableScorer,
-    training: TrainingSet,
-    table: Candidates,
-    rows: Rows,
-    listed: Rows,
-    n: int,
-) -> Rows:
-    """Return `n` of `rows`, to look for a part of the class that borders on none of those found.
-
-    It is a farthest-first traversal from the answered rows, by distance² × vote^PLAUSIBILITY_POWER.
-    The `listed` rows join a sample as candidates, since a sample may miss a very rare class.
-    """
-    drawn = rows[sample_rows(len(rows), max(n, len(training.examples.sample)), len(training.rows))]
-    rows = np.union1d(drawn, rows[np.isin(rows, listed[:_SHORTLIST], kind="table")])
-    answered = training.rows[sample_rows(len(training.rows), _MOST_AVOIDED)]
-    both = Features(table.values[np.append(rows, answered)], table.columns)
-    matrix = Scaler.of(both).transform(both.values)
-    tiles, weights = tile(matrix[: len(rows)]), np.ones(matrix.shape[1])
-
-    def squares_from(place: int | slice) -> Floats:
-        nearest: Floats = distances(tiles, np.atleast_2d(matrix[place]), weights).min(0)
-        return nearest**2
-
-    votes = scorer.scores(table.values, rows)
-    plausibility = (votes + fitted.LEAST_PLAUSIBILITY) ** fitted.PLAUSIBILITY_POWER
-    to_answered = squares_from(slice(len(rows), None))
-    return rows[farthest_first(squares_from, to_answered, n, plausibility)]

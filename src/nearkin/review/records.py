@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from nearkin.arrays import Floats, Rows
-from nearkin.models.rare_class.inputs import with_punctuation
+from nearkin.models.rare_class.text_features import with_punctuation
 from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.columns import Column, text_places
 from nearkin.schema.dataset import Dataset
-from nearkin.schema.encoders import Strings, text_hashes, with_templates
+from nearkin.schema.encoders import Texts, text_hashes, with_templates
 from nearkin.schema.features import Features
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 200_000, 200, 2000
@@ -23,25 +23,20 @@ class Records(NamedTuple):
     """
 
     values: Floats
-    texts: dict[int, Strings]
+    texts: Texts
 
     @classmethod
-    def of(cls, data: Dataset, rows: Any) -> Self:
-        places: Rows = np.asarray(rows, np.int64)
+    def of(cls, data: Dataset, rows: Any = None) -> Self:
+        """Some `rows`, or else all, whose values are then the table's own and no copy."""
+        places = np.arange(data.height) if rows is None else np.asarray(rows, np.int64)
         texts = {p: data.strings(data.names[p], places) for p in text_places(data.columns)}
-        return cls(data.extended.features.values[places], dict(texts))
-
-    @classmethod
-    def of_all(cls, data: Dataset) -> Self:
-        """Every row. Without text, the values are the table's own."""
-        if not text_places(data.columns):
-            return cls(data.extended.features.values, {})
-        return cls.of(data, np.arange(data.height))
+        values = data.extended.features.values
+        return cls(values if rows is None else values[places], texts)
 
     @classmethod
     def joined(cls, some: Sequence[Self]) -> Self:
         texts = {p: [cell for each in some for cell in each.texts[p]] for p in some[0].texts}
-        return cls(np.concatenate([each.values for each in some]), dict(texts))
+        return cls(np.concatenate([each.values for each in some]), texts)
 
     @classmethod
     def parse(cls, rows: Any, columns: Sequence[Column]) -> Self:
@@ -56,7 +51,7 @@ class Records(NamedTuple):
         values = np.array(rows, np.float64).reshape(len(rows), len(columns))
         if np.isinf(values).any():
             raise ValueError("a value is infinite")
-        return cls(values, dict(texts))
+        return cls(values, texts)
 
     def cells(self) -> list[list[Any]]:
         """The rows for JSON."""
@@ -71,7 +66,7 @@ class Records(NamedTuple):
 
     def at(self, places: Sequence[int]) -> "Records":
         texts = {place: [cells[n] for n in places] for place, cells in self.texts.items()}
-        return Records(self.values[list(places)], dict(texts))
+        return Records(self.values[list(places)], texts)
 
     def inputs(self, columns: Sequence[Column]) -> Features:
         """Return the rows as the model reads them. Each text column gets their categories."""

@@ -1,7 +1,8 @@
 """From one row to its class, by asking yes or no about the rows most likely to belong."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -14,17 +15,17 @@ from nearkin.errors import InputError, check_choice, check_count
 from nearkin.io.table import Table
 from nearkin.job import Job, Options
 from nearkin.models.rare_class.scorer import MEMBER_SCORE, Scorer
+from nearkin.models.rare_class.text_features import with_punctuation
+from nearkin.neighbors.duplicates import Duplicates
 from nearkin.rare.explain import Explanation, explain_rows
 from nearkin.results import NotebookView
 from nearkin.review import constants as fitted
 from nearkin.review.audit import Audit, Bound
-from nearkin.review.candidates import Candidates
 from nearkin.review.cold_start_prior import ColdStartPrior, prior_weight
-from nearkin.review.file_format import Answer, Entry, Header, History, digest_of
-from nearkin.review.final_model import final_model
+from nearkin.review.file_format import Answer, Entry, Header, History, Via, digest_of
 from nearkin.review.journal import Journal
-from nearkin.review.learner import TrainingSet
-from nearkin.review.query_strategies import questions
+from nearkin.review.learner import Learner
+from nearkin.review.query_strategies import Pool, Questions
 from nearkin.review.records import Records
 from nearkin.review.resuming import changed, resumed
 from nearkin.schema.raw_table import RawTable
@@ -105,14 +106,16 @@ class Review(NotebookView):
         job = Job.start(X, options, for_search=True, strict=not saved, takes_distances=not saved)
         self.data, self.notices = job.data, job.data.notices
         if self._journal and saved:
-            self.data, self.notices = resumed(job.data, self._journal)
+            self.data, self.notices = resumed(job.data, saved, self._journal)
         rows = self._seed_rows(seeds, required=saved is None)
         self._job = replace(job, data=self.data, seed=saved.random_state if saved else job.seed)
-        self.features, records = self.data.features, Records.of_all(self.data)
+        self.features, records = self.data.features, Records.of(self.data)
         keys = records.keys()
         self._history: History = self._open_history(rows, keys)
         with job.workers():
-            self._table = Candidates.of(self.data.extended.features, records.texts, keys)
+            self._pool = Pool(with_punctuation(self.data.extended.features, records.texts))
+            # Only rows that are the same as typed share an answer.
+            self._copies = Duplicates(keys) if records.texts else self._pool.groups
         self._prior_of(self._history)  # so that the first question is as quick as the others
 
     def __repr__(self) -> str:
@@ -142,11 +145,12 @@ class Review(NotebookView):
         array([4])
         """
         check_count("n", n, 0)
-        rows, training = self._open_rows(), TrainingSet.of(self._history)
-        n, prior = min(n, len(rows)), self._prior_of(self._history)
-        chances = prior.chances * prior_weight(len(training.rows)) if prior else None
+        rows, prior = self._open_rows(), self._prior_of(self._history)
+        n = min(n, len(rows))
         with self._job.workers():
-            return questions(self._table, training, chances, rows, n, self.scouts_among(n))
+            learner = Learner.of(self._history)
+            chances = prior.chances * prior_weight(len(learner.rows)) if prior else None
+            return Questions(self._pool, learner, chances).choose(rows, n, self.scouts_among(n))
 
     def sample(self, n: int = 1) -> Rows:
         """Draw rows at random among those that no answer covers, to audit the review.
@@ -193,14 +197,11 @@ class Review(NotebookView):
         array([3, 0])
         """
         rows = dict.fromkeys(rows_meant(rows, self.data, "seed").tolist())
-
-        def new_seeds() -> list[Entry]:
-            known = set(self._history.seeds)
-            new = [row for row in rows if row not in known]
-            return [self._entry(row, "yes")._replace(via="seed") for row in new]
-
         noes = [row for row, answer in self.answers.items() if answer == "no"]
-        for seed in self._add(new_seeds):
+        with self._recording() as steps:
+            known = set(self._history.seeds)
+            steps += [Entry.of(self.data, row, "yes", "seed") for row in rows if row not in known]
+        for seed in steps:
             for row in np.intersect1d(self.twins([seed.row]), noes):
                 which = "it" if row == seed.row else f"row {row}, which is identical"
                 self.notices += (f"Row {seed.row} is now a seed, but you had said no to {which}.",)
@@ -222,14 +223,12 @@ class Review(NotebookView):
         >>> review.seeds
         array([3])
         """
-
-        def undoings() -> list[Entry]:
+        rows = dict.fromkeys(self._rows(rows))
+        with self._recording() as steps:
             added = self._history.seeds[len(self._history.header.seeds) :]
-            if others := [row for row in self._rows(rows) if row not in added]:
+            if others := [row for row in rows if row not in added]:
                 raise InputError(f"Row {others[0]} is not a seed that was added to the review.")
-            return [Entry(row, "undo") for row in dict.fromkeys(self._rows(rows))]
-
-        self._add(undoings)
+            steps += [Entry(row, "undo") for row in rows]
 
     def scouts_among(self, n: int) -> int:
         """Count the next proposals that explore, in place of going to the likeliest members.
@@ -285,13 +284,9 @@ class Review(NotebookView):
                 raise InputError(f"Row {row} is given both answers.")
         if denied := [row for row in self._history.seeds if wanted.get(row) == "no"]:
             raise InputError(f"Row {denied[0]} is a seed. Start a new review from another row.")
-
-        def changes() -> list[Entry]:
+        with self._recording() as steps:
             known = {row: step.answer for row, step in self._history.latest().items()}
-            steps = [self._entry(row, said) for row, said in wanted.items()]
-            return self._mark_if_sample([s for s in steps if known.get(s.row) != s.answer])
-
-        self._add(changes)
+            steps += self._entries({r: said for r, said in wanted.items() if known.get(r) != said})
 
     def skip(self, rows: Any) -> None:
         """Set rows aside: they teach nothing and are not proposed again. Answers stay.
@@ -360,14 +355,12 @@ class Review(NotebookView):
         >>> review.undo(), review.undo()
         (4, None)
         """
-
-        def undoing() -> list[Entry]:
+        with self._recording() as steps:
             seeds = set(self._history.seeds)
-            steps = [step for step in self._history.standing if step.row not in seeds]
-            latest = steps[-1:] if at_step in (None, self.step) else []
-            return [Entry(step.row, "undo") for step in latest]
-
-        return next((step.row for step in self._add(undoing)), None)
+            rows = [step.row for step in self._history.standing if step.row not in seeds]
+            if rows and at_step in (None, self.step):
+                steps.append(Entry(rows[-1], "undo"))
+        return rows[-1] if steps else None
 
     def refresh(self) -> None:
         """Take in what other processes have added to the saved file. Answering does so too.
@@ -545,7 +538,7 @@ class Review(NotebookView):
         from nearkin.review.classifier import fitted_classifier  # scikit-learn is slow to import.
 
         with self._job.workers():
-            model = final_model(*self._learned, self.explanation.conditions)
+            model = self._learner.model(self.explanation.conditions)
         parameters = {"n_jobs": self._job.n_jobs, "random_state": self._job.seed}
         return fitted_classifier(model, self.data.partitions.head.own_names, **parameters)
 
@@ -568,7 +561,10 @@ class Review(NotebookView):
         'x > 5'
         """
         if self._journal and self._journal.is_writable and self._history.header.version > 1:
-            self._journal.keep_rule(self.explanation.conditions, self.step, self._prior_fields)
+            rule, step, history = self.explanation.conditions, self.step, self._history
+            with self._journal.appending() as lines:
+                if self._journal.history is history and self.step == step and history.rule != rule:
+                    lines.append({"rule": rule.to_lists()} | self._prior_fields(history))
 
     @property
     def noes_in_a_row(self) -> int:
@@ -597,7 +593,7 @@ class Review(NotebookView):
         >>> review.patience
         130
         """
-        finds = len(np.unique(self._table.by_keys.firsts[self.confirmed]))
+        finds = len(np.unique(self._copies.firsts[self.confirmed]))
         more = fitted.LONE_PATIENCE / (1 + (finds - 1) / fitted.HALVING_FINDS)
         return int(max(fitted.PATIENCE + more, fitted.PATIENCE_PER_FIND * finds))
 
@@ -633,25 +629,29 @@ class Review(NotebookView):
         >>> nearkin.Review([[0.5], [9.0], [0.5]], [1]).twins([0])
         array([0, 2])
         """
-        groups = self._table.by_keys.firsts
+        groups = self._copies.firsts
         return np.flatnonzero(np.isin(groups, groups[self._rows(rows)]))
 
     @property
     def _audit(self) -> Audit:
-        return self._cached("audit", lambda: Audit.of(self._history, self._table.by_keys))
+        return self._cached("audit", lambda: Audit(self._history, self._copies.firsts))
 
     @property
-    def _learned(self) -> tuple[TrainingSet, Scorer]:
-        def learn() -> tuple[TrainingSet, Scorer]:
-            prior = self._prior_of(self._history)
-            training = TrainingSet.of(self._history, prior.sample if prior else None)
-            return training, training.scorer()
-
-        return self._cached("learned", learn)
+    def _learner(self) -> Learner:
+        sample = prior.sample if (prior := self._prior_of(self._history)) else None
+        return self._cached("learner", lambda: Learner.of(self._history, sample))
 
     def _score(self) -> Floats:
+        pool, firsts = self._pool, self._copies.firsts
         with self._job.workers():
-            scores = self._table.scores(self._learned[1], self._history.latest().values())
+            learner = self._learner
+            scorer, groups = Scorer(learner.texts, pool.terms), pool.groups
+            scores = scorer.scores(learner.forests, pool.values, groups.distinct)[groups.inverse]
+        # An answered row gets its answer, and its copies get their share of yeses.
+        yeses = np.bincount(firsts[learner.rows], learner.is_yes, len(firsts))[firsts]
+        answers = np.bincount(firsts[learner.rows], minlength=len(firsts))[firsts]
+        np.divide(yeses, answers, out=scores, where=answers > 0)
+        scores[learner.rows] = learner.is_yes
         scores.flags.writeable = False
         return scores
 
@@ -662,14 +662,15 @@ class Review(NotebookView):
             self._prior = None  # It holds a copy of the table.
             return None
         used = max(count for count in fitted.SEARCH_ANSWERS if count <= len(answers))
-        with self._job.workers():
-            self._prior = self._prior or ColdStartPrior(self._job)
-            self._prior.update([(s.row, s.answer == "yes") for s in (*seeds, *answers[:used])])
+        labels = [(step.row, step.answer == "yes") for step in (*seeds, *answers[:used])]
+        if not self._prior or self._prior.labels != labels:
+            with self._job.workers():
+                self._prior = ColdStartPrior(self._job, labels, self._prior)
         return self._prior
 
     def _prior_fields(self, history: History) -> dict[str, Any]:
         prior = self._prior_of(history)
-        return history.prior_fields(prior.sample if prior else None)
+        return history.prior_fields(prior.sample) if prior else {}
 
     def _said(self) -> list[bool]:
         """Return whether each answer was yes, oldest first, without the noes to random rows."""
@@ -679,38 +680,41 @@ class Review(NotebookView):
 
     def _open_rows(self) -> Rows:
         """Return the rows that may be proposed."""
-        done, duplicates = list(self._history.latest()), self._table.by_keys
+        done = list(self._history.latest())
         if self._ask_twins:
             return np.delete(np.arange(self.data.height), done)
-        return np.delete(duplicates.distinct, duplicates.inverse[done])
+        return np.delete(self._copies.distinct, self._copies.inverse[done])
 
-    def _entry(self, row: int, answer: Answer) -> Entry:
-        return Entry(row, answer, None if answer == "skip" else Records.of(self.data, [row]))
-
-    def _add_new(self, rows: list[int], answer: Answer, despite_skip: bool = False) -> bool:
-        def new_steps() -> list[Entry]:
+    def _add_new(self, rows: list[int], answer: Answer, despite_skip: bool) -> bool:
+        with self._recording() as steps:
             done = self._history.latest().keys() - (self.skipped.tolist() if despite_skip else ())
-            new = [row for row in dict.fromkeys(rows) if row not in done]
-            return self._mark_if_sample([self._entry(row, answer) for row in new])
-
-        return bool(self._add(new_steps))
+            steps += self._entries({row: answer for row in rows if row not in done})
+        return bool(steps)
 
     def _are_next_draws(self, rows: list[int]) -> bool:
         return self._has_sampled and {*rows} == {*self.sample(len(rows))}
 
-    def _mark_if_sample(self, steps: list[Entry]) -> list[Entry]:
-        """Steps count as a sample only if they are the very next draws, with none picked out."""
-        if self._are_next_draws([step.row for step in steps]):
-            return [step._replace(via="sample") for step in steps]
-        return steps
+    def _entries(self, answers: dict[int, Answer]) -> list[Entry]:
+        """Answers count as a sample only if they are the very next draws, with none picked out."""
+        via: Via | None = "sample" if self._are_next_draws(list(answers)) else None
+        return [Entry.of(self.data, row, answer, via) for row, answer in answers.items()]
 
-    def _add(self, decide: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
-        """Record the steps that `decide` gives. It is called once other writers are caught up."""
-        if self._journal:
-            return self._journal.add(self._history, decide, self._prior_fields)
-        for step in (steps := decide()):
-            self._history.add(step)
-        return steps
+    @contextmanager
+    def _recording(self) -> Iterator[list[Entry]]:
+        """Record the steps that a block lists. It sees all that other writers have added."""
+        steps: list[Entry] = []
+        if not self._journal:
+            yield steps
+            self._history.add(*steps)
+            return
+        with self._journal.appending() as lines:
+            if self._journal.history is not self._history:
+                path = self._journal.path
+                raise InputError(f"{path} was migrated during the review. Start again to resume.")
+            yield steps
+            lines += [step.fields() for step in steps]
+            if lines:
+                lines[-1] |= self._prior_fields(self._history.copy().add(*steps))
 
     def _rows(self, rows: Any) -> list[int]:
         return list(map(int, rows_meant(rows, self.data, "row", from_results=True)))
@@ -733,10 +737,15 @@ class Review(NotebookView):
     def _open_history(self, seeds: list[int], keys: Floats) -> History:
         """Begin a history, or read the saved one and check that its table and seeds are these."""
         if not self._journal:
-            return History(Header.of(self.data, seeds, self._job.seed, ""))
-        header = Header.of(self.data, seeds, self._job.seed, digest_of(keys))
-        history = self._journal.start(header, self._prior_fields) if seeds else self._journal.read()
-        if difference := history.header.difference(header):
+            return History(Header.of(self.data, seeds, self._job.seed))
+        digest = digest_of(keys)
+        if seeds:
+            with self._journal.appending(create=True) as lines:
+                if not self._journal.history:
+                    header = Header.of(self.data, seeds, self._job.seed, digest)
+                    lines.append(header.fields() | self._prior_fields(History(header)))
+        history = self._journal.read()
+        if difference := history.header.difference(self.data, digest):
             raise changed(self._journal, difference)
         if seeds and not {s.row for s in history.header.seeds} <= set(seeds) <= set(history.seeds):
             raise InputError(

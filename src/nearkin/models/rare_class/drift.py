@@ -39,11 +39,8 @@ class Histogram(NamedTuple):
 
     def counts(self, cells: Floats) -> Rows:
         distinct, copies = np.unique(cells, return_counts=True)
-        bins = (
-            _FIRST
-            + self.points.searchsorted(distinct)
-            + self.points.searchsorted(distinct, "right")
-        )
+        below = self.points.searchsorted(distinct)
+        bins = _FIRST + below + self.points.searchsorted(distinct, "right")
         bins[distinct == 0 if self.is_ordered else ~np.isin(distinct, self.points)] = _REST
         bins[np.isnan(distinct)] = _MISSING
         return np.bincount(bins, copies, _FIRST + 2 * len(self.points) + 1).astype(np.int64)

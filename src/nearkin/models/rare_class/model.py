@@ -1,8 +1,8 @@
 """All that is kept of a rare class to score new rows: a plain value, which holds no rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,28 +10,21 @@ from nearkin.arrays import Floats, Rows
 from nearkin.errors import InputError
 from nearkin.io.names import listed
 from nearkin.models.rare_class.drift import Histogram
-from nearkin.models.rare_class.inputs import Terms, terms_of, with_punctuation
 from nearkin.models.rare_class.scorer import Scorer
+from nearkin.models.rare_class.text_features import TextFeatures, terms_of, with_punctuation
 from nearkin.models.rare_class.trees import Trees
 from nearkin.models.rules.rule import Rule
 from nearkin.neighbors.duplicates import row_hashes
 from nearkin.neighbors.metric import category_indices
-from nearkin.schema.columns import Column, Name, text_places
+from nearkin.schema.columns import Name
 from nearkin.schema.components import with_components
-from nearkin.schema.encoders import Texts, text_hashes, texts_in
+from nearkin.schema.encoders import Strings, Texts, locate, text_hashes, texts_in
 from nearkin.schema.features import Features
 from nearkin.schema.raw_table import RawTable
 from nearkin.schema.schema import Schema
 
 MOST_CATEGORIES = 50  # A column with more keeps only those that the model needs.
 _IMPORTANT = 0.1
-
-
-class Scored(NamedTuple):
-    """Some rows' scores, and by a column's place their counts in the bins of its histogram."""
-
-    scores: Floats
-    counts: dict[int, Rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +35,10 @@ class RareClassModel:
     ----------
     schema
         It has no roles and no log templates.
+    texts
+        By place, the features of each text column.
+    forests
+        The forest of the answers, and then that of any cold-start prior.
     exceptions
         By its digest, the answer on each row that the trees get wrong.
     importances
@@ -55,7 +52,8 @@ class RareClassModel:
     """
 
     schema: Schema
-    scorer: Scorer
+    texts: Mapping[int, TextFeatures]
+    forests: list[Trees]
     exceptions: Mapping[int, float]
     rule: Rule
     importances: Mapping[int, float]
@@ -66,17 +64,11 @@ class RareClassModel:
 
     def resting_on(self, places: Collection[int]) -> list[int]:
         """Return those of `places` that the answer rests on, singly or else all together."""
-        columns, weights = (
-            self.schema.extended_columns,
-            [self.importances.get(p, 0) for p in places],
-        )
-        alone = [
-            place
-            for place, weight in zip(places, weights, strict=True)
-            if weight > _IMPORTANT or columns[place].name in self.rule.names
-        ]
-        together = [place for place, weight in zip(places, weights, strict=True) if weight]
-        return alone or (together if sum(weights) > _IMPORTANT else [])
+        columns, named = self.schema.extended_columns, self.rule.names
+        weights = {place: self.importances.get(place, 0) for place in places}
+        alone = [p for p in places if weights[p] > _IMPORTANT or columns[p].name in named]
+        together = [place for place in places if weights[place]]
+        return alone or (together if sum(weights.values()) > _IMPORTANT else [])
 
     def schema_for(self, cells: RawTable) -> Schema:
         """Return the schema without the columns that a completed table lacks, if that may be."""
@@ -87,26 +79,26 @@ class RareClassModel:
                 f"The new rows lack the column{'s' if needed[1:] else ''} {listed(needed)}, on "
                 "which the answer rests."
             )
-        present = (
-            c for c, name in zip(self.schema.columns, found, strict=True) if name is not None
-        )
+        present = [self.schema.columns[p] for p, name in enumerate(found) if name is not None]
         return replace(self.schema, columns=tuple(present))
 
-    def score(self, cells: RawTable, present: Features) -> Scored:
-        """Score rows, each by itself. `present` is what `schema_for` makes of their `cells`."""
+    def score(self, cells: RawTable, present: Features) -> tuple[Floats, dict[int, Rows]]:
+        """Return each row's score, and by place the rows' counts in the bins of each histogram.
+
+        `present` is what `schema_for` makes of the `cells`.
+        """
         features, texts = self._completed(cells, present)
         marked = with_punctuation(features, texts)
-        terms = terms_of(marked.columns)
-        scores = self.scorer.on(terms).scores(marked.values)
+        scorer = Scorer(self.texts, terms_of(marked.columns))
+        scores = scorer.scores(self.forests, marked.values)
         if self.exceptions:
             digests = row_digests(features, texts)
             rows = np.flatnonzero(np.isin(digests, list(self.exceptions)))
             scores[rows] = [self.exceptions[digest] for digest in digests[rows].tolist()]
-        counts = {
-            place: histogram.counts(monitored(self.scorer, terms, marked.values, place))
+        return scores, {
+            place: histogram.counts(scorer.monitored(marked.values, place))
             for place, histogram in self.histograms.items()
         }
-        return Scored(scores, counts)
 
     def drifted(self, counts: Mapping[int, Rows]) -> dict[Name, float]:
         """Return the distance of each column that has drifted, if the answer rests on it."""
@@ -116,38 +108,20 @@ class RareClassModel:
 
     def with_fewer_categories(self) -> "RareClassModel":
         """Forget the categories that nothing tests or counts, where a column has many."""
-        model = self
-        for place, column in enumerate(self.schema.columns):
-            if len(column.categories) > MOST_CATEGORIES:
-                model = model._shortened(place, column)
-        return model
-
-    def _shortened(self, place: int, column: Column) -> "RareClassModel":
-        forests, histograms = (self.scorer.trees, self.scorer.prior), dict(self.histograms)
-
-        def tests(trees: Trees) -> Rows:
-            return np.flatnonzero((trees.columns == place) & (trees.steps > 0) & (trees.lows >= 0))
-
-        def recoded(trees: Trees) -> Trees:
-            lows, highs, nodes = trees.lows.copy(), trees.highs.copy(), tests(trees)
-            lows[nodes] = highs[nodes] = kept.searchsorted(lows[nodes])
-            return trees._replace(lows=lows, highs=highs)
-
-        counted = histograms[place].points if place in histograms else np.empty(0)
-        kept = np.unique(np.concatenate([counted, *(t.lows[tests(t)] for t in forests if t)]))
-        if place in histograms:
-            histograms[place] = histograms[place]._replace(
-                points=kept.searchsorted(counted).astype(float)
-            )
-        columns, (trees, prior) = list(self.schema.columns), forests
-        columns[place] = column._replace(categories=tuple(map(column.spell, kept)))
-        return replace(
-            self,
-            schema=replace(self.schema, columns=tuple(columns)),
-            scorer=Scorer(self.scorer.texts, recoded(trees), prior and recoded(prior)),
-            histograms=histograms,
-            shortened=(*self.shortened, place),
-        )
+        columns = list(self.schema.columns)
+        shortened = tuple(p for p, c in enumerate(columns) if len(c.categories) > MOST_CATEGORIES)
+        forests, histograms = deepcopy((self.forests, self.histograms))
+        for place in shortened:
+            tests = [(trees, trees.category_tests(place)) for trees in forests]
+            counted = histograms[place].points if place in histograms else np.empty(0)
+            kept = np.unique(np.hstack([counted, *(trees.lows[nodes] for trees, nodes in tests)]))
+            counted[:] = kept.searchsorted(counted)
+            for trees, nodes in tests:
+                trees.lows[nodes] = trees.highs[nodes] = kept.searchsorted(trees.lows[nodes])
+            categories = tuple(map(columns[place].spell, kept))
+            columns[place] = columns[place]._replace(categories=categories)
+        model = replace(self, forests=forests, histograms=histograms, shortened=shortened)
+        return replace(model, schema=replace(self.schema, columns=tuple(columns)))
 
     def _completed(self, cells: RawTable, present: Features) -> tuple[Features, Texts]:
         """Add the absent columns as missing values, and any components."""
@@ -156,22 +130,14 @@ class RareClassModel:
         if len(places) < len(columns):
             values = np.full((cells.height, len(columns)), np.nan)
             values[:, places] = present.values
-        texts: dict[int, Sequence[str | None]] = {}
-        for place in text_places(columns):
-            [name] = Schema((columns[place],)).locate(cells.names)
+        texts: dict[int, Strings] = {}
+        for place in self.texts:
+            [name] = locate([columns[place].name], cells.names)
             texts[place] = [None] * cells.height if name is None else texts_in(cells, name)
         for place, column in zip(places, present.columns, strict=True):
             columns[place] = column
         features = Features(values, tuple(columns))
         return with_components(features, self.schema.components, cells), texts
-
-
-def monitored(scorer: Scorer, terms: Terms, values: Floats, place: int) -> Floats:
-    """Return a column as its histogram counts it. Of a text, that is whether it is familiar."""
-    if place not in scorer.texts:
-        return values[:, place]
-    flags = scorer.texts[place].are_familiar(terms[place])
-    return np.append(np.nan, flags[1:])[category_indices(values[:, place])]
 
 
 def row_digests(features: Features, texts: Texts) -> Rows:
@@ -181,7 +147,6 @@ def row_digests(features: Features, texts: Texts) -> Rows:
         if place in texts:
             keys[:, place] = text_hashes(texts[place])
         elif column.kind == "nominal":
-            keys[:, place] = text_hashes([None, *column.categories])[
-                category_indices(keys[:, place])
-            ]
+            hashes = text_hashes([None, *column.categories])
+            keys[:, place] = hashes[category_indices(keys[:, place])]
     return row_hashes(keys)

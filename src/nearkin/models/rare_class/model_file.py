@@ -8,7 +8,6 @@ from typing import Any
 from nearkin.errors import DAMAGE, InputError
 from nearkin.models.rare_class.drift import Histogram
 from nearkin.models.rare_class.model import RareClassModel
-from nearkin.models.rare_class.scorer import Scorer
 from nearkin.models.rare_class.text_features import TextFeatures
 from nearkin.models.rare_class.trees import Trees
 from nearkin.models.rules.rule import Rule
@@ -17,11 +16,12 @@ from nearkin.schema.schema import schema_fields, schema_from_fields
 
 FORMAT, VERSION = "nearkin-model", 1
 MOST_BYTES = 100_000_000
+_PAST_THE_LIMIT = f"is past the limit of {MOST_BYTES // 10**6} MB"
 
 
 def model_text(model: RareClassModel) -> str:
     """Return the file's content, with a line for each key."""
-    texts, trees, prior = model.scorer
+    trees, *prior = (forest.to_lists() for forest in model.forests)
     fields = {
         "format": FORMAT,
         "version": VERSION,
@@ -33,17 +33,15 @@ def model_text(model: RareClassModel) -> str:
         "importances": model.importances,
         "histograms": {place: each.to_dict() for place, each in model.histograms.items()},
         "exceptions": model.exceptions,
-        "texts": [texts[place].to_dict() for place in texts],
-        "trees": trees.to_lists(),
-        "prior": prior and prior.to_lists(),
+        "texts": [text.to_dict() for text in model.texts.values()],
+        "trees": trees,
+        "prior": prior[0] if prior else None,
     }
     fields["sha256"] = _checksum(json.dumps(fields, allow_nan=False, default=str))
-    lines = (
-        f'"{k}":{json.dumps(v, separators=(",", ":"), default=str)}' for k, v in fields.items()
-    )
-    text = "{" + ",\n".join(lines) + "}\n"
+    encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
+    text = "{" + ",\n".join(f'"{key}":{encode(value)}' for key, value in fields.items()) + "}\n"
     if len(text) > MOST_BYTES:
-        raise InputError(f"The model is past the limit of {MOST_BYTES // 10**6} MB for its file.")
+        raise InputError(f"The model {_PAST_THE_LIMIT} for its file.")
     return text
 
 
@@ -57,9 +55,7 @@ def read_model_file(path: Path) -> RareClassModel:
     if f'"{FORMAT}"'.encode() not in content:
         raise InputError(f"{path} is not a saved review or a model's file.")
     if len(content) > MOST_BYTES:
-        raise InputError(
-            f"{path} is past the limit of {MOST_BYTES // 10**6} MB for a model's file."
-        )
+        raise InputError(f"{path} {_PAST_THE_LIMIT} for a model's file.")
     try:
         fields = json.loads(content)
         if (version := fields["version"]) == VERSION:
@@ -81,16 +77,16 @@ def _model_of(fields: Any, content: bytes) -> RareClassModel:
     features = map(TextFeatures.from_dict, fields["texts"])
     texts = dict(zip(text_places(schema.columns), features, strict=True))
     width = len(places) + sum(text.width for text in texts.values())
-    prior = Trees.from_lists(fields["prior"], width) if fields["prior"] else None
+    forests = [fields["trees"], fields["prior"]] if fields["prior"] else [fields["trees"]]
+    histograms = {places[int(p)]: Histogram.from_dict(h) for p, h in fields["histograms"].items()}
     return RareClassModel(
         schema=schema,
-        scorer=Scorer(texts, Trees.from_lists(fields["trees"], width), prior),
+        texts=texts,
+        forests=[Trees.from_lists(trees, width) for trees in forests],
         exceptions={int(digest): float(said) for digest, said in fields["exceptions"].items()},
         rule=Rule.from_lists(fields["rule"]),
         importances={places[int(p)]: float(loss) for p, loss in fields["importances"].items()},
-        histograms={
-            places[int(p)]: Histogram.from_dict(h) for p, h in fields["histograms"].items()
-        },
+        histograms=histograms,
         confirmed=int(fields["confirmed"]),
         rejected=int(fields["rejected"]),
         shortened=tuple(fields["shortened"]),

@@ -1,24 +1,85 @@
 """What the trees see of a text: how like the confirmed texts it is, and a few of its terms.
 
-Terms outside the vocabulary count for nothing, so a new name is no evidence against a line.
+A text is read as its log template and the punctuation that it holds. Terms outside the vocabulary
+count for nothing, so a new name is no evidence against a line.
 """
 
+from collections.abc import Mapping, Sequence
+from string import punctuation
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from nearkin.arrays import Floats, Mask, Rows
-from nearkin.models.rare_class.inputs import MARK_TERMS
+from nearkin.arrays import Floats, Mask, Rows, slices
 from nearkin.neighbors.metric import category_indices
 from nearkin.sampling import farthest_first
+from nearkin.schema.columns import Column, text_places
+from nearkin.schema.encoders import Strings, Texts
+from nearkin.schema.features import Features
 from nearkin.schema.text.templates import is_telling
-from nearkin.schema.text.tfidf import WORDS, TermMatrix, idf_weights
+from nearkin.schema.text.tfidf import WORDS, TermMatrix, hashed_terms, idf_weights, word_number
 
+Terms = Mapping[int, TermMatrix]  # each text column's `terms_of`, by its place
+
+_MARK_TERMS = np.array([word_number(f"<{mark}>") for mark in punctuation], np.int32)
+_BIT_OF_BYTE = np.array([(1 << punctuation.find(chr(n)) + 1) >> 1 for n in range(256)], np.uint32)
+_TEXTS_AT_ONCE = 8192
 _PROTOTYPES, _INDICATORS = 8, 8  # the latter of words, and as many of marks
 _HALF_TRUSTED_USES = 5
 _FEWEST_TO_FIX, _COMMON_SHARE = 3, 0.25
 _TERMS_OF_A_WORD, _CHANGEABLE_SHARE = 3, 0.25  # A word is a term, and a part of two pairs.
+
+
+def with_punctuation(features: Features, texts: Texts) -> Features:
+    """Split each log template by its texts' marks, which tell `|id;` from `id`.
+
+    A text column's categories become a template, a tab, and a bit mask of the marks.
+    """
+    values, columns = features.values.copy() if texts else features.values, list(features.columns)
+    for place, strings in texts.items():
+        keys = category_indices(values[:, place]) << 32 | _marks_in(strings)
+        keys, codes = np.unique(np.append(0, keys), return_inverse=True)
+        templates = columns[place].categories
+        categories = (f"{templates[(key >> 32) - 1]}\t{key % 2**32}" for key in keys[1:].tolist())
+        columns[place] = columns[place]._replace(categories=tuple(categories))
+        values[:, place] = np.where(codes[1:], codes[1:] - 1, np.nan)
+    return Features(values, tuple(columns))
+
+
+def _marks_in(strings: Strings) -> Rows:
+    marks = np.zeros(len(strings), np.int64)
+    for part in slices(len(strings), _TEXTS_AT_ONCE):
+        block = "\0" + "\0".join([(text or "").replace("\0", " ") for text in strings[part]])
+        codes = np.frombuffer(block.encode(errors="surrogatepass"), np.uint8)
+        marks[part] = np.bitwise_or.reduceat(_BIT_OF_BYTE.take(codes), np.flatnonzero(codes == 0))
+    return marks
+
+
+def terms_of(columns: Sequence[Column]) -> Terms:
+    """For each text column, the hashed words, pairs of words and marks of its categories."""
+
+    def terms(column: Column) -> TermMatrix:
+        pairs = [category.split("\t") for category in column.categories]
+        words = hashed_terms([template for template, _ in pairs])
+        masks = np.array([0, *(int(mask) for _, mask in pairs)], "<u4").view(np.uint8)
+        rows, bits = np.nonzero(np.unpackbits(masks, bitorder="little").reshape(-1, 32))
+        places = rows.astype(np.int32), _MARK_TERMS[bits]
+        return words + csr_array((np.ones(len(rows), bool), places), words.shape)
+
+    return {place: terms(columns[place]) for place in text_places(columns)}
+
+
+def stacked(parts: Sequence[Features]) -> tuple[list[Floats], tuple[Column, ...]]:
+    """Return each part's values under common columns, which have the texts of all."""
+    blocks, columns = [part.values.copy() for part in parts], list(parts[0].columns)
+    for place in text_places(columns):
+        known: dict[str, int] = {}
+        for part, block in zip(parts, blocks, strict=True):
+            codes = [known.setdefault(text, len(known)) for text in part.columns[place].categories]
+            block[:, place] = np.array([np.nan, *codes])[category_indices(block[:, place])]
+        columns[place] = columns[place]._replace(categories=tuple(known))
+    return blocks, tuple(columns)
 
 
 class TextFeatures(NamedTuple):
@@ -67,7 +128,8 @@ class TextFeatures(NamedTuple):
         prototypes = vstack([csr_array(mean[None]), vectors[apart]], "csr")
         prototypes.sort_indices()
 
-        order, is_mark = np.argsort(other_shares - shares, kind="stable"), _are_marks(vocabulary)
+        order = np.argsort(other_shares - shares, kind="stable")
+        is_mark = np.isin(vocabulary, _MARK_TERMS)
         tells = is_telling(shares, other_shares) & (vocabulary < WORDS)
         best = [order[(tells & kind)[order]][:_INDICATORS] for kind in (~is_mark, is_mark)]
         is_fixed = (shares == 1) & (other_shares < _COMMON_SHARE) & ~is_mark
@@ -82,12 +144,10 @@ class TextFeatures(NamedTuple):
         """Return texts × `width`: the cosine with each prototype, the share of each prototype's
         weight that the text contains, and the indicators.
         """
-        known, prototypes = terms[:, self.vocabulary], self.prototypes
-        parts = _unit(known * self.weights) @ prototypes.T, known @ prototypes.power(2).T
-        features = [
-            part.astype(np.float32).toarray() for part in (*parts, known[:, self.indicators])
-        ]
-        return np.hstack(features)
+        known = terms[:, self.vocabulary]
+        cosines = _unit(known * self.weights) @ self.prototypes.T
+        parts = cosines, known @ self.prototypes.power(2).T, known[:, self.indicators]
+        return np.hstack([part.astype(np.float32).toarray() for part in parts])
 
     def are_other_messages(self, terms: TermMatrix) -> Mask:
         """Flag the texts that lack more of the `fixed` terms than another name would explain."""
@@ -102,7 +162,7 @@ class TextFeatures(NamedTuple):
 
     def are_familiar(self, terms: TermMatrix) -> Mask:
         """Flag the texts of whose words at least half are in the vocabulary."""
-        is_word = (terms.indices < WORDS) & ~_are_marks(terms.indices)
+        is_word = (terms.indices < WORDS) & ~np.isin(terms.indices, _MARK_TERMS)
         signs = is_word * np.where(np.isin(terms.indices, self.vocabulary), 1, -1)
         return np.add.reduceat(signs, terms.indptr[:-1]) >= 0
 
@@ -121,10 +181,6 @@ class TextFeatures(NamedTuple):
             prototypes[number, terms] = values
         used, weights = csr_array(prototypes[: len(record["prototypes"])]), weights[places]
         return cls(vocabulary, weights, used, places[record["indicators"]], places[record["fixed"]])
-
-
-def _are_marks(terms: Rows) -> Mask:
-    return np.isin(terms, MARK_TERMS)
 
 
 def _unit(vectors: TermMatrix) -> TermMatrix:

@@ -34,32 +34,30 @@ class Trees(NamedTuple):
         nodes, sizes = forest.nodes, np.diff(forest.roots, append=len(forest.nodes))
         steps, columns = nodes["step"].astype(np.int64), nodes["column"].astype(np.int64)
         scaled = np.array([nodes["low"], nodes["high"]], np.float64)
-        lows, highs = scaler.offsets[columns] + scaler.spans[columns] * np.where(
-            scaled == CODE_SPACING, np.inf, np.where(scaled == MISSING_CODE, np.nan, scaled)
-        )
+        scaled[scaled == CODE_SPACING], scaled[scaled == MISSING_CODE] = np.inf, np.nan
+        lows, highs = scaler.offsets[columns] + scaler.spans[columns] * scaled
         votes = np.repeat(forest.first_votes, sizes) + np.where(steps, 0, nodes["vote"])
         scores = forest.leaf_votes["score"][votes].astype(np.float64).round(5)
         return cls(forest.roots, steps, columns, lows, highs, scores)
 
-    def votes(self, cells: Floats, count: int | None = None) -> Floats:
-        """Return each row's mean score in the first `count` trees, or in all."""
-        sums, roots = np.zeros(len(cells)), self.roots[:count]
-        rows, waiting = (
-            np.empty((2, len(cells)), np.uint32),
-            np.empty((len(cells) + 1, 3), np.int64),
-        )
+    def votes(self, cells: Floats) -> Floats:
+        """Return each row's mean score in the trees."""
+        sums, rows = np.zeros(len(cells)), np.empty((2, len(cells)), np.uint32)
         by_column = np.fmin(cells.T, np.inf, order="C")  # A missing value becomes infinity.
-        _add_scores(self._replace(roots=roots), by_column, sums, rows, waiting)
-        return sums / len(roots)
+        _add_scores(self, by_column, sums, rows, np.empty((len(cells) + 1, 3), np.int64))
+        return sums / len(self.roots)
+
+    def category_tests(self, place: int) -> Rows:
+        """Return the nodes that test a nominal column for one of its categories."""
+        return np.flatnonzero((self.columns == place) & (self.steps > 0) & (self.lows >= 0))
 
     def to_lists(self) -> list[list[Any]]:
         """For JSON. A leaf is its score, and any other node is [column, low, high, step]."""
         bounds = np.array([self.lows, self.highs])
         lows, highs = np.where(np.isfinite(bounds), bounds, np.array(None)).tolist()
         tests = zip(self.columns.tolist(), lows, highs, self.steps.tolist(), strict=True)
-        nodes = [
-            [*test] if test[3] else float(s) for test, s in zip(tests, self.scores, strict=True)
-        ]
+        pairs = zip(tests, self.scores.tolist(), strict=True)
+        nodes = [list(test) if test[3] else score for test, score in pairs]
         return [nodes[a:b] for a, b in zip(self.roots, [*self.roots[1:], None], strict=True)]
 
     @classmethod
@@ -72,10 +70,9 @@ class Trees(NamedTuple):
         is_sound = (columns >= 0) & (columns < width) & (scores >= 0) & (scores <= 1)
         if not (sizes.all() and (is_sound & (steps >= 0) & (steps <= room.clip(0))).all()):
             raise ValueError("a tree cannot be used")
-        lows, highs = (
-            np.where(np.isnan(own) & ~np.isnan(other), end, own)
-            for own, other, end in ((lows, highs, -np.inf), (highs, lows, np.inf))
-        )
+        # One null is an open end. Two pass a missing value.
+        lows[np.isnan(lows) & ~np.isnan(highs)] = -np.inf
+        highs[np.isnan(highs) & ~np.isnan(lows)] = np.inf
         steps, columns = steps.astype(np.int64), columns.astype(np.int64)
         return cls(sizes.cumsum() - sizes, steps, columns, lows, highs, scores)
 
