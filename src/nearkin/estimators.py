@@ -12,17 +12,16 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.arrays import Floats, Mask
-from nearkin.dependent_rows import dependent_groups
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice
 from nearkin.io.names import find_name
 from nearkin.io.table import Table
-from nearkin.models.scaling import Scale, Scaler
+from nearkin.models.scaling import Scale
 from nearkin.neighbors import workers
 from nearkin.neighbors.conflicts.engine import RegionMethod
 from nearkin.neighbors.metric import MetricName, Norm
 from nearkin.prediction.radius_vote import RadiusVote
-from nearkin.prediction.targets import Classes, Numbers
+from nearkin.prediction.voters import Classes, Numbers
 from nearkin.prediction.weighted_vote import WeightedVote
 from nearkin.rough.problem import Problem, Settings, Stop
 from nearkin.rough.reduct import Reduct, reduct
@@ -32,13 +31,7 @@ from nearkin.selection.select import Selection, select
 from nearkin.table_estimator import TableEstimator
 
 
-@dataclass(eq=False, repr=False)
-class _Scaled(TableEstimator):
-    _: KW_ONLY
-    scale: Scale = "auto"
-
-
-class _Selector(SelectorMixin, _Scaled):  # type: ignore[misc]
+class _Selector(SelectorMixin, TableEstimator):  # type: ignore[misc]
     support_: Mask
 
     def transform(self, X: Any) -> Any:
@@ -128,6 +121,7 @@ class ReductSelector(_Selector):
     _: KW_ONLY
     prune: bool = True
     metric: MetricName = "euclidean"
+    scale: Scale = "auto"
     method: RegionMethod = "auto"
     criterion: str = "dependency"
     tolerance: float | None = None
@@ -193,6 +187,7 @@ class NeighborhoodSelector(_Selector):
     n_columns: int | None = None
     _: KW_ONLY
     task: Task = "auto"
+    scale: Scale = "auto"
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the columns.
@@ -214,10 +209,11 @@ class NeighborhoodSelector(_Selector):
 
 
 @dataclass(eq=False, repr=False)
-class _Predictor(_Scaled):
+class _Predictor(TableEstimator):
     radius: float | None = None
     _: KW_ONLY
     metric: MetricName | None = None
+    scale: Scale = "auto"
 
     def _fit_vote(self, X: Any, target: Classes | Numbers) -> None:
         own, radius, scale = ("radius", "metric", "scale", "vote"), self.radius, self.scale
@@ -225,20 +221,17 @@ class _Predictor(_Scaled):
         metric: MetricName = self.metric or ("manhattan" if radius is None else "euclidean")
         settings = Settings(radius, metric, scale)
         job = self._start_job(X, len(target.codes), options)
-        data, self._schema = job.data, job.data.schema
+        names, self._schema = job.data.names, job.data.schema
         self._vote: RadiusVote | WeightedVote
         with job.workers():
             if radius is not None:
                 self._vote = RadiusVote(Problem.prepare(job, settings), target)
+                self.weights_ = dict.fromkeys(names, 1.0)
                 self.radius_, self.n_neighbors_ = float(radius), None
-                self.weights_ = dict.fromkeys(data.names, 1.0)
-                return
-            scaler = Scaler.of(data.features, "blend" if scale == "auto" else scale)
-            rows = data.features.values, target, dependent_groups(data)
-            self._vote = vote = WeightedVote.fit(scaler, *rows, Norm.named(metric), job.seed)
-        self.radius_, self.n_neighbors_ = vote.radius, vote.k
-        weights = vote.embedding.by_column(len(data.names))
-        self.weights_ = dict(zip(data.names, weights, strict=True))
+            else:
+                self._vote = vote = WeightedVote(job, target, scale, Norm.named(metric))
+                self.weights_ = dict(zip(names, vote.embedding.by_column(len(names)), strict=True))
+                self.radius_, self.n_neighbors_ = vote.radius, vote.k
 
     def _tallies(self, X: Any) -> Floats:
         check_is_fitted(self)

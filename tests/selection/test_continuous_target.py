@@ -5,7 +5,7 @@ import pytest
 
 import nearkin
 from nearkin import InputError
-from nearkin.selection.leave_one_out import QUANTUM, Move, Voters, tally
+from nearkin.selection.leave_one_out import QUANTUM, Trials, Voters, tally
 
 
 def uniform(rows, width, seed=0):
@@ -16,8 +16,9 @@ def uniform(rows, width, seed=0):
 def test_the_vote_kernel_gives_the_squared_error_of_the_mean():
     X, rng = uniform(70, 3)
     y, rows = rng.normal(size=70), np.arange(70)
-    voters = Voters.of(X, y, rows // 2, np.ones(70), 1, 0.01)
-    found = tally(voters, rows, np.full(70, 1 / 70), rows[:1], rows[1:3], Move.ADD, np.array([0.2]))
+    voters = Voters.of(X, y, rows // 2, np.ones(70), 1.0)
+    trials = Trials(rows[:1], rows[1:3], False, np.array([0.2]), 0.01)
+    found = tally(voters, trials, rows, np.full(70, 1 / 70))
     for column, error in zip([1, 2], found[:, 0] * QUANTUM, strict=True):
         squares = (oracle.differences([X[:, 0], X[:, column]], None) ** 2).sum(axis=2)
         votes = (1 + squares / (8 * 0.2**2)) ** -8.0 * (rows[:, None] // 2 != rows // 2)

@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 
 from nearkin import InputError, check_selection, select
 from nearkin.models.scaling import Scaler
-from nearkin.selection.leave_one_out import QUANTUM, Move, Voters, tally
+from nearkin.selection.leave_one_out import QUANTUM, Trials, Voters, tally
 
 
 def uniform(rows, width, seed=0):
@@ -22,14 +22,14 @@ def test_the_vote_kernel_matches_the_formula(case):
     matrix, rows = Scaler.of(features, "minmax").transform(features.values), len(case.y)
     weights, squares = uniform(rows, 1)[:, 0] + 0.5, oracle.differences(case.table, "minmax") ** 2
     groups = np.arange(rows) // 2
-    voters = Voters.of(matrix, case.y.astype(np.int32), groups, weights, 1, 1e-6)
+    voters = Voters.of(matrix, case.y.astype(np.int32), groups, weights, 1.0)
     sets = {
-        Move.ADD: ([0], [[0, 1], [0, 2]]),
-        Move.DROP: ([0, 1, 2], [[0, 2], [0, 1]]),
+        False: ([0], [[0, 1], [0, 2]]),
+        True: ([0, 1, 2], [[0, 2], [0, 1]]),
     }
-    for move, (base, results) in sets.items():
-        question = np.arange(rows), np.full(rows, 1 / rows), np.array(base), np.array([1, 2])
-        found = tally(voters, *question, move, np.array([0.2]))[:, 0] * QUANTUM
+    for drops, (base, results) in sets.items():
+        trials = Trials(np.array(base), np.array([1, 2]), drops, np.array([0.2]), 1e-6)
+        found = tally(voters, trials, np.arange(rows), np.full(rows, 1 / rows))[:, 0] * QUANTUM
         for columns, mean in zip(results, found, strict=True):
             votes = weights * (1 + squares[:, :, columns].sum(axis=2) / (8 * 0.2**2)) ** -8.0
             votes[groups[:, None] == groups] = 0

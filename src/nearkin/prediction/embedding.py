@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.arrays import Floats, Mask, Rows
+from nearkin.arrays import Floats, Rows
 from nearkin.neighbors.metric import CODE_SPACING
 
 _MOST_INDICATORS = 32  # for one column
@@ -38,9 +38,8 @@ class Embedding(NamedTuple):
         is_number = sample < CODE_SPACING
         for column in np.flatnonzero(~is_number.all(axis=0)).tolist():
             codes = np.unique(sample[~is_number[:, column], column]).tolist()
-            features += [
-                (column, c) for c in (codes if len(codes) <= _MOST_INDICATORS else [np.nan])
-            ]
+            codes = codes if len(codes) <= _MOST_INDICATORS else [np.nan]
+            features += [(column, code) for code in codes]
         for column in np.flatnonzero(is_number.any(axis=0)).tolist():
             numbers = np.sort(sample[is_number[:, column], column])
             features.append((column, numbers[len(numbers) // 2]))
@@ -51,17 +50,17 @@ class Embedding(NamedTuple):
         """The heaviest features, which have nearly all the weight."""
         order = np.argsort(-weights, kind="stable")[: max(_MOST_KEPT, self.columns.max() + 1)]
         kept = order[: weights[order].cumsum().searchsorted(_KEPT_WEIGHT * weights.sum()) + 1]
-        unit = weights[kept][self._is_coded[kept]].max(initial=0) or weights.max()
-        kept = kept[~self._is_coded[kept] | (weights[kept] >= unit / 2)]
-        scaled = np.where(self._is_coded, 1, weights / unit)
+        is_coded = np.isnan(self.values)
+        unit = weights[kept][is_coded[kept]].max(initial=0) or weights.max()
+        kept = kept[~is_coded[kept] | (weights[kept] >= unit / 2)]
+        scaled = np.where(is_coded, 1, weights / unit)
         return Embedding(self.columns[kept], self.values[kept], scaled[kept])
 
     def transform(self, matrix: Floats) -> Floats:
         cells = matrix.take(self.columns, axis=1)
         if cells.max(initial=0) >= CODE_SPACING:
-            np.copyto(
-                cells, self.values, where=(cells >= CODE_SPACING) & (self.values < CODE_SPACING)
-            )
+            is_missing = (cells >= CODE_SPACING) & (self.values < CODE_SPACING)
+            np.copyto(cells, self.values, where=is_missing)
         if (is_indicator := self.values >= CODE_SPACING).any():  # A mismatch differs in two.
             cells[:, is_indicator] = (cells[:, is_indicator] == self.values[is_indicator]) / 2
         cells *= self.weights
@@ -72,7 +71,3 @@ class Embedding(NamedTuple):
         heaviest = np.zeros(width)
         np.maximum.at(heaviest, self.columns, self.weights / self.weights.max())
         return list(map(float, heaviest))
-
-    @property
-    def _is_coded(self) -> Mask:
-        return np.isnan(self.values)

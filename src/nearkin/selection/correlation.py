@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats, Mask, Rows
 from nearkin.neighbors.metric import CODE_SPACING, difference
 from nearkin.selection import constants as fitted
 
@@ -26,20 +26,23 @@ class ColumnCorrelation:
         differences -= differences.mean(axis=0)
         norms = np.linalg.norm(differences, axis=0)[:, None] + 1e-300
         self._differences = np.ascontiguousarray(differences.T) / norms
-        self.to, self.copies = cache(self._to), cache(self._copies)
+        self.to, self._copies_of = cache(self._to), cache(self._find_copies)
 
-    def _copies(self, column: int) -> list[int]:
-        """The columns that equal this one up to a rescaling, missing values included."""
+    def copies(self, columns: list[int]) -> list[int]:
+        """The columns that equal one of these up to a rescaling, missing values included."""
+        return [copy for column in columns for copy in self._copies_of(column)]
+
+    def _find_copies(self, column: int) -> list[int]:
         alike = np.flatnonzero(self._by_pairs(column) > fitted.COPY_CORRELATION**2)
         if len(others := alike[alike != column]):
             others = others[self._to(column, others) > fitted.COPY_CORRELATION]
         return [int(other) for other in others]
 
-    def _to(self, column: int, others: Rows | None = None) -> Floats:
-        some = slice(None) if others is None else others
-        both = self._is_number[:, some] & self._is_number[:, [column]]
-        by_values = _correlations(self._matrix[:, some], self._matrix[:, [column]], both)
-        by_pairs = np.sqrt(self._by_pairs(column)[some].clip(0))
+    def _to(self, column: int, others: Rows | slice = slice(None)) -> Floats:
+        both = self._is_number[:, others] & self._is_number[:, [column]]
+        a, b = _centred(self._matrix[:, others], both), _centred(self._matrix[:, [column]], both)
+        by_values: Floats = (a * b).sum(axis=0) / (np.sqrt((a**2).sum(0) * (b**2).sum(0)) + 1e-300)
+        by_pairs = np.sqrt(self._by_pairs(column)[others].clip(0))
         return np.where(both.sum(axis=0) > 2, np.abs(by_values), by_pairs)
 
     def _by_pairs(self, column: int) -> Floats:
@@ -47,9 +50,8 @@ class ColumnCorrelation:
         return correlations
 
 
-def _correlations(matrix: Floats, column: Floats, counted: np.ndarray) -> Floats:
-    sides = [np.where(counted, side, 0) for side in (matrix, column)]
-    sizes = np.maximum(counted.sum(axis=0), 1)
-    a, b = ((side - side.sum(axis=0) / sizes) * counted for side in sides)
-    correlations: Floats = (a * b).sum(axis=0) / (np.sqrt((a**2).sum(0) * (b**2).sum(0)) + 1e-300)
-    return correlations
+def _centred(values: Floats, counted: Mask) -> Floats:
+    """Each `counted` value less the mean of those in its column, and 0 for the others."""
+    means = np.where(counted, values, 0).sum(axis=0) / np.maximum(counted.sum(axis=0), 1)
+    centred: Floats = (values - means) * counted
+    return centred

@@ -5,12 +5,11 @@ For classes, yⱼ is 1 if j has the class of i. The kernel K(d) = (1 + d² / 8r�
 Gaussian of radius r, but its tail is heavy, so a row in a sparse region still has neighbours.
 """
 
-from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.arrays import Codes, Floats, Mask, Rows
+from nearkin.arrays import Floats, Mask, Rows
 from nearkin.neighbors.compiler import inline, lean_kernel
 from nearkin.neighbors.metric import CODE_SPACING
 from nearkin.neighbors.simd import (
@@ -35,11 +34,14 @@ _FAR = np.float32(1e15)
 _LEAST_RATIO = np.float32(1e-4)  # Its eighth power stays clear of the slow subnormal numbers.
 
 
-class Move(IntEnum):
-    """How each trial column changes the base columns."""
+class Trials(NamedTuple):
+    """Sets of columns, each to be scored at every radius: the `base` with one of the `columns`."""
 
-    ADD = 0  # the base and this column
-    DROP = 1  # the base without this column
+    base: Rows
+    columns: Rows
+    drops: bool  # whether a column leaves the base, and does not join it
+    radii: Floats
+    pseudocount: float  # It shrinks the estimate towards 0 where even the nearest rows are far.
 
 
 class Voters(NamedTuple):
@@ -52,38 +54,28 @@ class Voters(NamedTuple):
     weights: Singles
     continuous: bool
     mismatch: float  # the difference between two categories, or a missing and a present value
-    pseudocount: float  # It shrinks the estimate towards 0 where even the nearest rows are far.
 
     @classmethod
     def of(
-        cls,
-        matrix: Floats,
-        targets: Codes | Floats,
-        groups: Rows,
-        weights: Floats,
-        mismatch: float,
-        pseudocount: float,
-    ) -> "Voters":
+        cls, matrix: Floats, targets: np.ndarray, groups: Rows, weights: Floats, mismatch: float
+    ) -> Self:
         height, width = matrix.shape
         lines = aligned((width + 3) * (height + -height % _STEP), np.float32).reshape(width + 3, -1)
         lines[:, height:] = 0
         lines[:width, :height], lines[width:, :height] = matrix.T, [targets, groups, weights]
         cells, coded = lines[:width], matrix.max(axis=0) >= CODE_SPACING
-        continuous, by_row = are_continuous(targets), (lines[-3], lines[-2], lines[-1])
-        return cls(cells, coded, *by_row, continuous, float(mismatch), pseudocount)
+        return cls(cells, coded, lines[-3], lines[-2], lines[-1], are_continuous(targets), mismatch)
 
 
-def tally(
-    voters: Voters, rows: Rows, shares: Floats, base: Rows, trials: Rows, move: Move, radii: Floats
-) -> Rows:
+def tally(voters: Voters, trials: Trials, rows: Rows, shares: Floats) -> Rows:
     """For each trial and radius, the sum over `rows` of share × outcome, in units of `QUANTUM`.
 
     A row's outcome is the root of its own class's share of the vote or, for a continuous target,
     the squared error of its estimate.
     """
-    sums = np.zeros((len(trials), len(radii)), np.int64)
+    sums = np.zeros((len(trials.columns), len(trials.radii)), np.int64)
     scratch = _Scratch(*aligned(3 * len(voters.weights), np.float32).reshape(3, -1))
-    _tally(voters, rows, shares, base, trials, int(move), radii, scratch, sums)
+    _tally(voters, trials, rows, shares, scratch, sums)
     return sums
 
 
@@ -97,28 +89,19 @@ class _Scratch(NamedTuple):
 
 @lean_kernel
 def _tally(
-    voters: Voters,
-    rows: Rows,
-    shares: Floats,
-    base: Rows,
-    trials: Rows,
-    move: int,
-    radii: Floats,
-    scratch: _Scratch,
-    sums: Rows,
+    voters: Voters, trials: Trials, rows: Rows, shares: Floats, scratch: _Scratch, sums: Rows
 ) -> None:
-    sign = np.float32(-1 if move == Move.DROP else 1)
-    for place in range(len(rows)):
-        row = rows[place]
+    sign = np.float32(-1 if trials.drops else 1)
+    for place, row in enumerate(rows):
         _start(voters, row, scratch)
-        for column in base:
+        for column in trials.base:
             _extend(voters, row, column, scratch.squares)
         least = _least(scratch.squares)
-        for trial in range(len(trials)):
-            for r in range(len(radii)):
-                width = np.float32(8 * radii[r] ** 2)
-                votes, total = _votes(voters, scratch, row, trials[trial], sign, least, width)
-                mean = votes / (total + voters.pseudocount * (1 + np.float64(least) / width) ** 8)
+        for trial, column in enumerate(trials.columns):
+            for r, radius in enumerate(trials.radii):
+                width = np.float32(8 * radius**2)
+                votes, total = _votes(voters, scratch, row, column, sign, least, width)
+                mean = votes / (total + trials.pseudocount * (1 + np.float64(least) / width) ** 8)
                 outcome = (mean - voters.targets[row]) ** 2 if voters.continuous else np.sqrt(mean)
                 sums[trial, r] += int(outcome * shares[place] / QUANTUM)
 
@@ -127,9 +110,8 @@ def _tally(
 def _start(voters: Voters, row: int, scratch: _Scratch) -> None:
     zero = spread(np.float32(0))
     for at in range(0, len(voters.weights), WIDTH):
-        weights = choose(
-            load(voters.groups, at) != voters.groups[row], load(voters.weights, at), zero
-        )
+        is_outside = load(voters.groups, at) != voters.groups[row]
+        weights = choose(is_outside, load(voters.weights, at), zero)
         targets = load(voters.targets, at)
         own = choose(targets == voters.targets[row], weights, zero)
         store(scratch.squares, at, choose(weights > zero, zero, spread(_FAR)))
@@ -175,12 +157,10 @@ def _votes(
         b = min(add_product(load(scratch.squares, at + WIDTH) + width, b * sign, b), farthest)
         both = nearest / (a * b)  # One slow division serves both.
         a, b = _eighth_power(both * b), _eighth_power(both * a)
-        votes = add_product(
-            add_product(votes, a, load(scratch.weighted, at)), b, load(scratch.weighted, at + WIDTH)
-        )
-        total = add_product(
-            add_product(total, a, load(scratch.weights, at)), b, load(scratch.weights, at + WIDTH)
-        )
+        votes = add_product(votes, a, load(scratch.weighted, at))
+        votes = add_product(votes, b, load(scratch.weighted, at + WIDTH))
+        total = add_product(total, a, load(scratch.weights, at))
+        total = add_product(total, b, load(scratch.weights, at + WIDTH))
     return sum_of(votes), sum_of(total)
 
 
@@ -193,9 +173,5 @@ def _eighth_power(lanes: Lanes) -> Lanes:
 
 @inline
 def _difference(voters: Voters, values: Lanes, value: np.float32, is_coded: bool) -> Lanes:
-    apart = values - value
-    if is_coded:
-        return choose(
-            abs(apart) < np.float32(CODE_SPACING), apart, spread(np.float32(voters.mismatch))
-        )
-    return apart
+    apart, mismatch = values - value, spread(np.float32(voters.mismatch))
+    return choose(abs(apart) < np.float32(CODE_SPACING), apart, mismatch) if is_coded else apart

@@ -1,12 +1,12 @@
 """Forward selection and backward elimination of columns, by their score less a penalty on size."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from nearkin.arrays import Floats
 from nearkin.selection import constants as fitted
-from nearkin.selection.leave_one_out import Move
 from nearkin.selection.score import TIE, Path, Scorer, best, columns_of
 
 _FEW = 16  # Past this many columns, a step adds or drops several.
@@ -20,10 +20,10 @@ class Search:
 
     def __init__(self, scorer: Scorer, keep: list[int], excluded: Sequence[int] = ()) -> None:
         self.scorer, self.excluded, self._kept = scorer, excluded, scorer.path([], keep)
+        self._copies = scorer.correlation.copies
         self._allowed = _without(scorer.varying, [*keep, *excluded])
         self._candidates = _without(self._allowed, self._copies(keep))
-        self._joint_pool = self._best_jointly(keep)
-        self._pool = sorted({*self._joint_pool, *self._best_singly(keep)})
+        self._joint_pool, self._pool = self._screened(keep)
         self._merge_copies()
 
     def choose(self) -> Path:
@@ -56,7 +56,7 @@ class Search:
             return []
         scorer, chosen, radius = self.scorer, columns_of(path), path[-1].radius
         [whole], found = scorer.adding(chosen[:-1], chosen[-1:], radius), []
-        reduced = scorer.trials(chosen, chosen, Move.DROP, radius)
+        reduced = scorer.trials(chosen, chosen, radius, drops=True)
         for column, without in zip(chosen, reduced, strict=True):
             # Near the top score any column would recover the little that is lost.
             is_correlated = scorer.correlation.to(column) >= fitted.STAND_IN_CORRELATION
@@ -65,7 +65,7 @@ class Search:
             if others and whole > without + TIE:
                 scores = scorer.adding(_without(chosen, [column]), others, radius)
                 needed = whole - (1 - fitted.STAND_IN_RECOVERY) * (whole - without)
-                stand_ins += [others[place] for place in _ranked(scores) if scores[place] >= needed]
+                stand_ins += _ranked(others, scores)[: np.count_nonzero(scores >= needed)]
             found.append(stand_ins[:_MOST_STAND_INS])
         return found
 
@@ -73,19 +73,19 @@ class Search:
         """Those of these columns and their copies that may be chosen."""
         return sorted({*columns, *self._copies(columns)}.intersection(self._allowed))
 
-    def _best_jointly(self, keep: list[int]) -> list[int]:
-        """Halve the candidates again and again, keeping those whose removal costs the most."""
-        pool = self._candidates.copy()
-        while len(pool) > _POOL:
-            scores = self.scorer.trials(keep + pool, pool, Move.DROP, quick=True)
-            pool = _top(pool, -scores, max(_POOL, len(pool) // 2))
-        return pool
+    def _screened(self, keep: list[int]) -> tuple[list[int], list[int]]:
+        """Two pools: the candidates that are best jointly, and those with the best singly added.
 
-    def _best_singly(self, keep: list[int]) -> list[int]:
-        pool = self._candidates
-        if len(pool) <= _POOL:
-            return pool
-        return _top(pool, self.scorer.trials(keep, pool, Move.ADD, quick=True), _POOL)
+        The first is what remains of halving the candidates, dropping the least missed each time.
+        """
+        jointly = singly = self._candidates
+        trials = partial(self.scorer.trials, radius=fitted.FIRST_RADIUS, quick=True)
+        while len(jointly) > _POOL:
+            scores = trials(keep + jointly, jointly, drops=True)
+            jointly = sorted(_ranked(jointly, -scores)[: max(_POOL, len(jointly) // 2)])
+        if len(singly) > _POOL:
+            singly = _ranked(singly, trials(keep, singly, drops=False))[:_POOL]
+        return jointly.copy(), sorted({*jointly, *singly})
 
     def _merge_copies(self) -> None:
         """In both pools, replace a column and its copies by the leftmost of them."""
@@ -122,8 +122,7 @@ class Search:
     def _with_best(self, path: Path, pool: list[int], count: int = 1) -> Path:
         chosen, radius = columns_of(path), path[-1].radius if path else fitted.FIRST_RADIUS
         candidates = sorted(_without(pool, chosen))
-        scores = self.scorer.adding(chosen, candidates, radius)
-        added = [candidates[place] for place in _ranked(scores)[:count]]
+        added = _ranked(candidates, self.scorer.adding(chosen, candidates, radius))[:count]
         added = [a for n, a in enumerate(added) if a not in self._copies(added[:n])]
         near = radius if len(path) > 2 else None  # After two columns the best radius moves slowly.
         return path + self.scorer.path(chosen, added, near)
@@ -135,9 +134,9 @@ class Search:
         kept, remaining = columns_of(self._kept), sorted(columns)
         dropped: list[int] = []
         while (size := len(remaining)) > 1:
-            quick = size > 2 * _FEW
-            scores = self.scorer.trials(kept + remaining, remaining, Move.DROP, radius, quick)
-            order = [remaining[place] for place in _ranked(-scores)]
+            base, quick = kept + remaining, size > 2 * _FEW
+            scores = self.scorer.trials(base, remaining, radius, drops=True, quick=quick)
+            order = _ranked(remaining, -scores)
             staying = size - (size // 3 if size > _FEW else 1)
             remaining, dropped = sorted(order[:staying]), order[staying:] + dropped
         return self._kept + self.scorer.path(kept, (remaining + dropped)[:most])
@@ -147,9 +146,6 @@ class Search:
         least = max(len(self._kept), 1)
         return path[: least + best(_objectives(path)[least - 1 :])] if path else path
 
-    def _copies(self, columns: list[int]) -> list[int]:
-        return [other for column in columns for other in self.scorer.correlation.copies(column)]
-
 
 def _objectives(path: Path) -> Floats:
     """What the search maximises, for each prefix of a path."""
@@ -158,16 +154,11 @@ def _objectives(path: Path) -> Floats:
     return objectives
 
 
-def _ranked(scores: Floats) -> list[int]:
-    """Indices from the highest score down. Scores that differ only by rounding stay in order."""
+def _ranked(columns: list[int], scores: Floats) -> list[int]:
+    """From the highest score down. Columns whose scores differ only by rounding stay in order."""
     order = np.argsort(-scores, kind="stable")
     ranks = np.cumsum(np.diff(scores[order], prepend=scores.max()) < -TIE / 10)
-    ranked: list[int] = order[np.lexsort((order, ranks))].tolist()
-    return ranked
-
-
-def _top(columns: list[int], scores: Floats, count: int) -> list[int]:
-    return sorted(columns[place] for place in _ranked(scores)[:count])
+    return [columns[place] for place in order[np.lexsort((order, ranks))]]
 
 
 def _without(columns: list[int], unwanted: list[int]) -> list[int]:

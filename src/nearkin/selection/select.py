@@ -1,6 +1,7 @@
 """Wrapper feature selection: few columns that predict the label on rows not yet seen."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import zip_longest
@@ -8,22 +9,22 @@ from typing import Any, NamedTuple, Unpack, get_args
 
 import numpy as np
 
-from nearkin.arrays import Floats
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError, check_choice, check_count
 from nearkin.io.names import listed, quoted
 from nearkin.job import Job, Options
-from nearkin.models.scaling import Scale
+from nearkin.models.scaling import Scale, Scaler
+from nearkin.neighbors import workers
 from nearkin.results import TABLE, Result
 from nearkin.schema.columns import Name
 from nearkin.schema.continuous_target import Task
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.roles.column_references import ColumnRefs, columns_meant
 from nearkin.schema.target import Target
-from nearkin.selection.check import check_list, check_search
 from nearkin.selection.leakage import find_giveaways
-from nearkin.selection.score import Path, Scorer, columns_of
+from nearkin.selection.score import Scorer, columns_of
 from nearkin.selection.search import Search
+from nearkin.validation.cross_validation import FOLDS, cross_validate
 from nearkin.validation.holdout import Holdout
 from nearkin.validation.sample import Sample, draw_sample
 
@@ -57,7 +58,7 @@ class SelectionStep(NamedTuple):
     stand_ins: list[Name]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Selection(Result):
     """Columns that predict the label, as `select` returns them.
 
@@ -107,11 +108,11 @@ class Selection(Result):
     task: Task
     score: float
     baseline: float
-    alone: dict[Name, float]
+    alone: dict[Name, float] = field(default_factory=dict)
     radius: float
     kept: list[Name]
-    giveaways: list[Name]
-    without_giveaways: "Selection | None"
+    giveaways: list[Name] = field(default_factory=list)
+    without_giveaways: "Selection | None" = None
     notices: tuple[str, ...]
     data: Dataset = field(repr=False, metadata=TABLE)
     checker: Callable[[], Holdout] = field(repr=False, metadata=TABLE)
@@ -174,34 +175,28 @@ def select(
     [3, 8]
     """
     job = _start(X, y, n_columns, task, options)
-    sample = draw_sample(job.data, job.seed, scale)
+    sample, names = draw_sample(job.data, job.seed, scale), job.data.names
     with job.workers("Choosing columns"):
-        scorer = Scorer(sample, sample.fit_scaler())
-        search = Search(scorer, job.data.kept)
+        search = Search(Scorer(sample, sample.fit_scaler()), job.data.kept)
 
         @cache
         def without(excluded: tuple[int, ...]) -> Selection:
-            rest = Search(scorer, job.data.kept, excluded) if excluded else search
+            rest = Search(search.scorer, job.data.kept, excluded) if excluded else search
             return _selection(job, sample, rest, n_columns)
 
-        selection = without(())
-        alone = scorer.univariate(sample.features.positions(selection.columns))
+        alone = search.scorer.univariate(sample.features.positions(without(()).columns))
         leaking = find_giveaways(sample, search, alone, lambda columns: without(columns).score)
-    ranking = _ranking(job.data.names, alone)
-    giveaways = [job.data.names[column] for column in leaking]
+    ranking = {names[a]: float(alone[a]) for a in np.argsort(-alone, kind="stable")}
+    giveaways = [names[column] for column in leaking]
     others = {name: score for name, score in ranking.items() if name not in giveaways}
     rest = replace(without(leaking), alone=others) if leaking else None
-    return replace(selection, alone=ranking, giveaways=giveaways, without_giveaways=rest)
-
-
-def _ranking(names: list[Name], scores: Floats) -> dict[Name, float]:
-    return {names[a]: float(scores[a]) for a in np.argsort(-scores, kind="stable")}
+    return replace(without(()), alone=ranking, giveaways=giveaways, without_giveaways=rest)
 
 
 def _selection(job: Job, sample: Sample, search: Search, n_columns: int | None) -> Selection:
     """Run a search. The caller fills in the scores `alone` and the giveaways."""
     data, names, scorer, best = job.data, job.data.names, search.scorer, search.choose()
-    path = best if n_columns is None else search.resized(best, n_columns)
+    path = search.resized(best, n_columns or len(best))
     steps, score, chosen = [], scorer.baseline, columns_of(path)
     for step, others in zip_longest(path, search.stand_ins(best[: len(path)])):
         stand_ins = [names[a] for a in others or () if a not in chosen]
@@ -212,16 +207,24 @@ def _selection(job: Job, sample: Sample, search: Search, n_columns: int | None) 
         steps=steps,
         task="regression" if data.classes.is_continuous else "classification",
         score=score,
-        alone={},
         baseline=scorer.baseline,
         radius=float(path[-1].radius if path else scorer.tuning.radii[0]) * scorer.span,
         kept=[names[column] for column in data.kept],
-        giveaways=[],
-        without_giveaways=None,
-        notices=sample.notices + _singleton_notices(data.classes) + _shortfall(path, n_columns),
+        notices=(*sample.notices, *_notices(data.classes, len(path), n_columns)),
         data=data,
-        checker=partial(check_search, job, sample, n_columns, search.excluded),
+        checker=partial(_check_search, job, sample, n_columns, search.excluded),
     )
+
+
+def _notices(target: Target, chosen: int, asked: int | None) -> Iterator[str]:
+    if not target.is_continuous and (lone := np.flatnonzero(target.sizes == 1).tolist()):
+        classes = listed([target.shown(code) for code in lone], 5)
+        yield f"One row is too few to learn what predicts a class: {classes}."
+    if not chosen:
+        yield "Every column is constant, so none was chosen."
+    elif asked and chosen < asked:
+        why = "the others are constant or copies"
+        yield f"Chose {chosen:,} of the {asked:,} columns asked for: {why}."
 
 
 @with_shared_parameters
@@ -275,8 +278,33 @@ def check_selection(
     job = _start(X, y, n_columns, task, options, columns)
     sample = draw_sample(job.data, job.seed, scale)
     if columns is None:
-        return check_search(job, sample, n_columns)
-    return check_list(job, sample, _places_of(columns, job.data))
+        return _check_search(job, sample, n_columns)
+    places = _places_of(columns, job.data)
+    with job.workers("Checking on unseen rows"):
+        [check] = cross_validate(job, sample, lambda *_: [places])
+    return replace(check, columns=check.fold_columns[0])
+
+
+def _check_search(
+    job: Job, sample: Sample, n_columns: int | None, excluded: Sequence[int] = ()
+) -> Holdout:
+    """Cross-validate the search among all but the `excluded` columns, and measure its stability."""
+    names = job.data.names
+
+    def choose(training: Sample, scaler: Scaler) -> list[list[int]]:
+        search = Search(Scorer(training, scaler), job.data.kept, excluded)
+        path = search.choose()
+        return [columns_of(search.resized(path, n_columns or len(path)))]
+
+    with job.workers("Checking on unseen rows"):
+        [check] = cross_validate(job, sample, choose, excluded)
+        workers.begin("Choosing again on resamples")
+        choices = check.fold_columns.copy()
+        for some in sample.subsamples(FOLDS - len(choices), job.seed):
+            choices.append([names[column] for column in choose(some, some.fit_scaler())[0]])
+    times = Counter(name for chosen in choices for name in chosen)
+    shares = {name: times[name] / len(choices) for name in sorted(names, key=lambda n: -times[n])}
+    return replace(check, frequencies=shares, resamples=len(choices))
 
 
 def _start(
@@ -301,20 +329,3 @@ def _places_of(columns: ColumnRefs, data: Dataset) -> list[int]:
             way = f" --{why.change} or {why.change}= brings it back." if why.change else ""
             raise InputError(f"Cannot test {quoted(name)}, which is left out ({why.reason}).{way}")
     return [places[name] for name in names]
-
-
-def _singleton_notices(target: Target) -> tuple[str, ...]:
-    lone = [] if target.is_continuous else np.flatnonzero(target.sizes == 1).tolist()
-    if not lone:
-        return ()
-    classes = listed([target.shown(code) for code in lone], 5)
-    return (f"One row is too few to learn what predicts a class: {classes}.",)
-
-
-def _shortfall(path: Path, n_columns: int | None) -> tuple[str, ...]:
-    if len(path) >= (n_columns or 1):
-        return ()
-    if not path:
-        return ("Every column is constant, so none was chosen.",)
-    why = "the others are constant or copies"
-    return (f"Chose {len(path):,} of the {n_columns:,} columns asked for: {why}.",)

@@ -10,7 +10,7 @@ STANDARD_ERRORS = 2  # A difference counts as clear if it exceeds so many standa
 _ERRORS_OVER_CHANCE = 2.5  # which guessing exceeds less than once in 100 times
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Holdout(Result):
     """How well chosen columns predict held-out rows, as `check_selection` returns it.
 
@@ -63,10 +63,10 @@ class Holdout(Result):
     rows_tested: int
     rows_sampled: int
     held_out: str
-    columns: list[Name]
+    columns: list[Name] = field(default_factory=list)
     fold_columns: list[list[Name]]
-    frequencies: dict[Name, float]
-    resamples: int
+    frequencies: dict[Name, float] = field(default_factory=dict)
+    resamples: int = 0
     notices: tuple[str, ...]
     data: Dataset = field(repr=False, metadata=TABLE)
 

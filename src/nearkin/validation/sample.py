@@ -1,6 +1,7 @@
 """The rows that a selection or a check looks at: a stratified sample that favours small classes."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from nearkin.schema.roles.subjects import refuse_possible_subjects
 
 MOST_ROWS, FEWEST_ROWS = 4000, 1000
 _PAIR_CELLS = 1.2e9  # rows² × columns, which is what one pass over all columns costs
-_ROWS_PER_CLASS = 4
+_ROWS_PER_CLASS, _FEWEST_RESAMPLED = 4, 400
 Targets = np.ndarray  # classes as integers, or a continuous target as floats
 
 
@@ -38,9 +39,22 @@ class Sample(NamedTuple):
         rows, targets, groups = self.rows[places], self.targets[places], self.groups[places]
         return Sample(rows, features, targets, groups, self.scale, self.notices)
 
+    def subsamples(self, count: int, seed: int) -> Iterator["Sample"]:
+        """Random fifths of the groups, or up to half of a small sample, that can be learned."""
+        rng, n_groups = np.random.default_rng(seed), self.groups.max() + 1
+        share = max(0.2, min(0.5, _FEWEST_RESAMPLED / len(self.rows)))
+        for _ in range(count):
+            some = self.at(rng.permutation(n_groups)[self.groups] < max(share * n_groups, 2))
+            if _can_be_learned(some.targets, some.groups):
+                yield some
+
     def fit_scaler(self) -> Scaler:
-        """In a selection, "auto" is the mean of min-max and rank."""
-        return Scaler.of(self.features, "blend" if self.scale == "auto" else self.scale)
+        return blended_scaler(self.features, self.scale)
+
+
+def blended_scaler(features: Features, scale: Scale) -> Scaler:
+    """Where neighbours predict, "auto" is the mean of min-max and rank."""
+    return Scaler.of(features, "blend" if scale == "auto" else scale)
 
 
 def draw_sample(data: Dataset, seed: int, scale: Scale, is_strict: bool = True) -> Sample:
@@ -62,7 +76,7 @@ def draw_sample(data: Dataset, seed: int, scale: Scale, is_strict: bool = True) 
     targets: Targets = data.targets_at(drawn.rows) if target.is_continuous else drawn.codes
     if target.is_continuous and not np.ptp(targets):
         raise InputError("The label has only one value, so there is nothing to predict.")
-    notices = data.notices + _notices(sizes, quotas)
+    notices = (*data.notices, *_notices(sizes, quotas))
     if data.group is None and not data.partitions.head.is_array:
         classes = quantile_classes(targets) if target.is_continuous else drawn.codes
         try:
@@ -71,14 +85,14 @@ def draw_sample(data: Dataset, seed: int, scale: Scale, is_strict: bool = True) 
             if is_strict:
                 raise
             notices += (f"The accuracy may be too high. {doubt}",)
-    if not can_be_learned(targets, groups):
+    if not _can_be_learned(targets, groups):
         what = "copies of one row" if data.group is None else f"of one {data.group!r}"
         whose = "rows" if target.is_continuous else "rows of each class"
         raise InputError(f"The {whose} are all {what}, so nothing predicts new ones.")
     return Sample(drawn.rows, features, targets, groups, scale, notices)
 
 
-def can_be_learned(targets: Targets, groups: Rows) -> bool:
+def _can_be_learned(targets: Targets, groups: Rows) -> bool:
     """Whether the labels differ, and some row can be voted for from another group."""
     return bool(np.ptp(targets)) and bool(groups_by_class(classes_of(targets), groups).max() > 1)
 
@@ -127,11 +141,9 @@ def _drawn(ranks: dict[int, Rows], part: RowBatch, before: Rows) -> RowBatch:
     return part.at(rows_of_ranks(ranks, part.codes, before))
 
 
-def _notices(counts: Rows, quotas: dict[int, int]) -> tuple[str, ...]:
-    taken, notices = sum(quotas.values()), []
-    if taken < counts.sum():
+def _notices(counts: Rows, quotas: dict[int, int]) -> Iterator[str]:
+    if (taken := sum(quotas.values())) < counts.sum():
         how = "by class" if len(counts) > 1 else "at random"
-        notices.append(f"Predictions rest on {taken:,} of {counts.sum():,} rows, drawn {how}.")
+        yield f"Predictions rest on {taken:,} of {counts.sum():,} rows, drawn {how}."
     if len(quotas) < len(counts):
-        notices.append(f"Only the {len(quotas):,} largest of {len(counts):,} classes were scored.")
-    return tuple(notices)
+        yield f"Only the {len(quotas):,} largest of {len(counts):,} classes were scored."
