@@ -1,7 +1,6 @@
 """Groups of rows that are not independent: copies, and the rows of one subject."""
 
 from functools import partial
-from hashlib import blake2b
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from nearkin.neighbors.duplicates import row_hashes
 from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset, RowBatch
-from nearkin.schema.encoders import categories_in
+from nearkin.schema.encoders import categories_in, text_hashes
 from nearkin.schema.raw_table import RawTable
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED = 500_000, 1_000
@@ -73,5 +72,4 @@ def _copy_keys(sample: Floats, height: int, values: Floats) -> Rows:
 
 def _subject_keys(name: Name, cells: RawTable) -> Rows:
     texts, codes = categories_in(cells, name)
-    digests = (blake2b(text.encode(errors="replace"), digest_size=7).digest() for text in texts)
-    return np.array([*map(int.from_bytes, digests), _NO_KEY], np.int64)[codes]
+    return np.append(text_hashes(texts).astype(np.int64), _NO_KEY)[codes]

@@ -76,12 +76,7 @@ def describe(X: Any, y: Any = None, **options: Unpack[Options]) -> Description:
     {'n': 'key', 'kg': 'number', 'ill': 'label'}
     """
     data = Job.start(X, options, y, for_search=True, describes=True, strict=False).data
-    return Description(
-        roles=data.schema.roles,
-        reasons={name: decision.reason for name, decision in data.decisions.items()},
-        changes={
-            name: decision.change for name, decision in data.decisions.items() if decision.change
-        },
-        notices=data.notices,
-        data=data,
-    )
+    decisions = data.decisions.items()
+    reasons = {name: decision.reason for name, decision in decisions}
+    changes = {name: decision.change for name, decision in decisions if decision.change}
+    return Description(data.schema.roles, reasons, changes, data.notices, data)

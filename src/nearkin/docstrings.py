@@ -76,10 +76,9 @@ def with_shared_parameters(thing: Documented) -> Documented:
     ``%(options)`` stands for the keywords that every job takes.
     """
 
-    def entries(names: re.Match[str]) -> str:
-        return "\n".join(
-            _ENTRIES[name] for name in names[1].replace("options", _OPTIONS).split(", ")
-        )
+    def entries(line: re.Match[str]) -> str:
+        names = line[1].replace("options", _OPTIONS).split(", ")
+        return "\n".join(_ENTRIES[name] for name in names)
 
     thing.__doc__ = re.sub(r"(?m)^%\((.*)\)$", entries, cleandoc(thing.__doc__ or ""))
     return thing

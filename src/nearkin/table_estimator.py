@@ -57,16 +57,10 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             return table
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)  # Otherwise numbers beside text would turn into text.
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            skip_check_array=nw.dependencies.is_into_dataframe(X),
-            dtype=None,
-            accept_sparse="csr",
-            ensure_all_finite=False,
-            ensure_min_samples=least_rows,
-        )
+        if nw.dependencies.is_into_dataframe(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        any_cells = {"dtype": None, "accept_sparse": "csr", "ensure_all_finite": False}
+        return validate_data(self, X, reset=reset, ensure_min_samples=least_rows, **any_cells)
 
     def _validate_labels(self, X: Any, y: Any, are_classes: bool = True) -> np.ndarray:
         """`y`, once it is clear that it lines up with `X` and that every row has a label."""
