@@ -2,13 +2,14 @@
 
 import io
 import sys
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 import typer
 
 from nearkin.cli.columns import ConflictsCommand, DescribeCommand, ReductCommand, SelectCommand
 from nearkin.cli.demo import demo
 from nearkin.cli.interrupt import exit_on_interrupt
+from nearkin.cli.options import option
 from nearkin.cli.parsing import add_command
 from nearkin.cli.review import ApplyCommand, ReviewCommand
 from nearkin.cli.search import DiscoverCommand, FindCommand
@@ -39,10 +40,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _nearkin(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, metavar="", help="Show the version."),
-    ] = False,
+    version: bool = option("Show the version.", "", "--version", callback=_show_version),
 ) -> None:
     """Answer questions about a table from each row's neighbours. Start with: nearkin demo"""
 
@@ -57,9 +55,8 @@ def main() -> None:
         except InputError as error:
             _exit_with_error(str(error))
         except OSError as error:
-            _exit_with_error(
-                f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
-            )
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error
+            _exit_with_error(f"{cause}.")
         except MemoryError as error:
             _exit_with_error(f"Out of memory. Use fewer rows or columns. {error}".strip())
 

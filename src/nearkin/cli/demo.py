@@ -1,7 +1,6 @@
 """The `demo` command."""
 
 from pathlib import Path
-from typing import Annotated
 
 from nearkin.cli.options import option
 from nearkin.errors import InputError
@@ -14,13 +13,10 @@ _ON_YOUR_OWN_FILE = (
     Advice("Its small groups, with no example:", "nearkin discover FILE"),
     Advice("The rows like one odd row, counted from 0:", "nearkin find FILE --seed ROW"),
 )
+_SAVE = option("Write both tables, and a report of each kind, here.", "DIR")
 
 
-def demo(
-    save: Annotated[
-        Path | None, option("Write both tables, and a report of each kind, here.", "DIR")
-    ] = None,
-) -> None:
+def demo(save: Path | None = _SAVE) -> None:
     """Watch both jobs on two real tables."""
     from nearkin.report.demo import Demo, cancer_table, digits_table
 

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -25,8 +25,7 @@ def exit_on_interrupt() -> Iterator[None]:
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     interrupted = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(reader, interrupted), daemon=True)
-    watcher.start()
+    threading.Thread(target=_watch, args=(reader, interrupted), daemon=True).start()
     usual_hook, usual_descriptor = sys.unraisablehook, signal.set_wakeup_fd(writer.fileno())
 
     def quiet_hook(problem: Any) -> None:
@@ -49,34 +48,24 @@ def exit_on_interrupt() -> Iterator[None]:
         writer.close()
 
 
-@contextmanager
-def until_interrupted() -> Iterator[None]:
-    """Let Ctrl-C end only the body, such as a server's loop, and then go on with the program."""
-    watched = signal.set_wakeup_fd(-1)
-    try:
-        with suppress(KeyboardInterrupt):
-            yield
-    finally:
-        signal.set_wakeup_fd(watched)
-
-
-class _Terminated(BaseException):
-    pass
+class _Signalled(BaseException):
+    """Raised by a signal's handler, to leave the body of `until_signalled`."""
 
 
 @contextmanager
-def until_terminated() -> Iterator[None]:
-    """Let SIGTERM end only the body, so that the program can write its results."""
+def until_signalled(*signals: int) -> Iterator[None]:
+    """Let these signals end only the body, so that the program can go on to write its results."""
 
-    def end(*_: Any) -> None:
-        raise _Terminated
+    def leave(*_: Any) -> None:
+        raise _Signalled
 
-    usual = signal.signal(signal.SIGTERM, end)
-    try:
-        with suppress(_Terminated):
+    with ExitStack() as undo:
+        if signal.SIGINT in signals:  # The watching thread would end the process.
+            undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(-1))
+        for number in signals:
+            undo.callback(signal.signal, number, signal.signal(number, leave))
+        with suppress(_Signalled):
             yield
-    finally:
-        signal.signal(signal.SIGTERM, usual)
 
 
 def _watch(reader: socket.socket, interrupted: threading.Event) -> None:

@@ -1,8 +1,8 @@
 """Turning a command line into a `Command`, with flags that take several values."""
 
-import inspect
 import re
-from typing import Any
+from inspect import Parameter, Signature
+from typing import Any, get_type_hints
 
 import typer
 from typer.core import TyperCommand
@@ -65,14 +65,15 @@ class _ListParser(TyperCommand):
 
 def add_command(app: typer.Typer, kind: type[Command]) -> None:
     """Register `FindCommand` as `find`, with its own flags before the shared ones."""
-    parameters = inspect.signature(kind).parameters.values()
-    ordered = sorted(parameters, key=lambda each: each.name in DaskCommand.__dataclass_fields__)
+    flags, shared, types = kind.flags(), DaskCommand.flags(), get_type_hints(kind)
 
     def command(**given: Any) -> None:
         kind(**given).run()
 
-    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in ordered])
-    command.__signature__ = signature  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in ordered}
+    parameters = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=flags[name], annotation=types[name])
+        for name in sorted(flags, key=lambda name: name in shared)
+    ]
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     name = kind.__name__.removesuffix("Command").lower()
     app.command(name, cls=_ListParser, help=kind.__doc__)(command)

@@ -1,14 +1,13 @@
 """`nearkin review` and `nearkin apply`: say yes or no to proposed rows, and use the answers."""
 
-from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Annotated
+from signal import SIGINT, SIGTERM
 
 import typer
 
 from nearkin.cli.command import Command, DaskCommand
-from nearkin.cli.interrupt import until_interrupted, until_terminated
-from nearkin.cli.options import Several, ShowOption, SqlOption, option, output_option
+from nearkin.cli.interrupt import until_signalled
+from nearkin.cli.options import SHOW, SQL, Several, option, output_option
 from nearkin.errors import InputError
 from nearkin.io.names import counted
 from nearkin.io.writing import check_writable, write_text
@@ -16,35 +15,32 @@ from nearkin.report import terminal
 from nearkin.report.view import QueryMode
 
 FOUND, CANNOT_TELL = 3, 4  # An error exits with 2, and a crash with 1.
+_FAIL_HELP = f"Exit with {FOUND} if there are members, or {CANNOT_TELL} if the rows have drifted."
 
 
-@dataclass(frozen=True)
 class ReviewCommand(Command):
     """Say yes or no to proposed rows, until a rare class is found. Starting again resumes."""
 
-    seed: Annotated[
-        Several, option("Members: 0-based rows, or ids with --id. Optional on resuming.", "ROW...")
-    ] = None
-    save: Annotated[
-        Path | None,
-        option("Where answers are kept. Left out, NAME.review.jsonl in this folder.", "FILE"),
-    ] = None
-    add_seed: Annotated[Several, option("More members, for a saved review.", "ROW...")] = None
-    remove_seed: Annotated[Several, option("Takes back an --add-seed.", "ROW...")] = None
-    ask: Annotated[
-        QueryMode, option("Which rows: likely, skipped, or random to bound what is left.", "KIND")
-    ] = "likely"
-    web: Annotated[bool, option("Review in a browser.", "", "--web")] = False
-    port: Annotated[int, option("For --web; 0 takes a free one.", "N", min=0, max=65535)] = 0
-    browse: Annotated[bool, option("Whether --web opens a browser.", "", "--open/--no-open")] = True
-    show: Annotated[int, output_option("Columns to show of a row.", metavar="N", min=1)] = 12
-    model: Annotated[
-        Path | None, output_option("Write the model, for apply: JSON without rows.")
-    ] = None
-    sql: SqlOption = None
+    seed: Several = option(
+        "Members: 0-based rows, or ids with --id. Optional on resuming.", "ROW..."
+    )
+    save: Path | None = option(
+        "Where answers are kept. Left out, NAME.review.jsonl in this folder.", "FILE"
+    )
+    add_seed: Several = option("More members, for a saved review.", "ROW...")
+    remove_seed: Several = option("Takes back an --add-seed.", "ROW...")
+    ask: QueryMode = option(
+        "Which rows: likely, skipped, or random to bound what is left.", "KIND", default="likely"
+    )
+    web: bool = option("Review in a browser.", "", "--web", default=False)
+    port: int = option("For --web; 0 takes a free one.", "N", default=0, min=0, max=65535)
+    browse: bool = option("Whether --web opens a browser.", "", "--open/--no-open", default=True)
+    show: int = output_option("Columns to show of a row.", "N", default=12, min=1)
+    model: Path | None = output_option("Write the model, for apply: JSON without rows.", "FILE")
+    sql: str | None = SQL
 
     def run(self) -> None:
-        from nearkin.cli.prompts import ask
+        from nearkin.cli.prompts import TerminalReview
         from nearkin.report.export import to_json
         from nearkin.report.presenter import ReviewPresenter
         from nearkin.report.views.review import VIEW
@@ -74,11 +70,11 @@ class ReviewCommand(Command):
             from nearkin.web.server import serve
 
             presenter.question()  # This compiles the kernels before the page is opened.
-            with until_terminated(), until_interrupted():
+            with until_signalled(SIGTERM, SIGINT):
                 serve(presenter, self.context(), self.show, self.port, self.browse)
         else:
-            with until_terminated():
-                ask(presenter, self.show)
+            with until_signalled(SIGTERM):
+                TerminalReview(presenter, self.show).run()
         review.refresh()
         review.save_rule()
         if self.model:
@@ -86,24 +82,13 @@ class ReviewCommand(Command):
         self.deliver(review, VIEW)
 
 
-@dataclass(frozen=True)
 class ApplyCommand(DaskCommand):
     """Rank the rows of a new table by what a review learned."""
 
-    _: KW_ONLY
-    saved: Annotated[
-        Path, typer.Argument(metavar="SAVED", help="A model's file or a saved review.")
-    ]
-    fail_if_found: Annotated[
-        bool,
-        option(
-            f"Exit with {FOUND} if there are members, or {CANNOT_TELL} if the rows have drifted.",
-            "",
-            "--fail-if-found",
-        ),
-    ] = False
-    show: ShowOption = 10
-    sql: SqlOption = None
+    saved: Path = typer.Argument(metavar="SAVED", help="A model's file or a saved review.")
+    fail_if_found: bool = option(_FAIL_HELP, "", "--fail-if-found", default=False)
+    show: int = SHOW
+    sql: str | None = SQL
 
     def run(self) -> None:
         from nearkin.report.views.applied import VIEW

@@ -2,27 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from nearkin.cli.command import DaskCommand
-from nearkin.cli.options import Several, ShowOption, SqlOption, option, output_option
+from nearkin.cli.options import SHOW, SQL, Several, choice, option, output_option
 from nearkin.errors import InputError
 
+_leri = partial(option, rich_help_panel="With --method leri")
 
-@dataclass(frozen=True)
+
 class DiscoverCommand(DaskCommand):
     """List small groups and lone rows, or what has changed. A --label only scores them."""
 
-    n_groups: Annotated[int, option("The most groups to list.", "N", min=1)] = 25
-    against: Annotated[
-        Path | None,
-        option("An earlier table: list what is new, has surged or is gone.", "OLD_FILE"),
-    ] = None
-    show: Annotated[
-        int, output_option("How many groups and lone rows to show.", metavar="N", min=0)
-    ] = 3
+    n_groups: int = option("The most groups to list.", "N", default=25, min=1)
+    against: Path | None = option(
+        "An earlier table: list what is new, has surged or is gone.", "OLD_FILE"
+    )
+    show: int = output_option("How many groups and lone rows to show.", "N", default=3, min=0)
 
     def run(self) -> None:
         from nearkin.rare.discovery.discover import discover
@@ -44,31 +42,20 @@ class DiscoverCommand(DaskCommand):
             yield path and self.other_table(path, "the earlier table")
 
 
-def _leri(text: str, metavar: str = "N") -> Any:
-    return option(text, metavar, rich_help_panel="With --method leri")
-
-
-@dataclass(frozen=True)
 class FindCommand(DaskCommand):
     """Find the rows that are like one odd row. A --label only scores the result."""
 
-    seed: Annotated[Several, option("Members: 0-based rows, or ids with --id.", "ROW...")] = None
-    example: Annotated[
-        Path | None, option("Or a file of known members from outside the table.", "FILE")
-    ] = None
-    non_member: Annotated[Several, option("Rows known not to belong.", "ROW...")] = None
-    top: Annotated[
-        int | None, option("Return this many rows, in place of the group found.", "N", min=1)
-    ] = None
-    method: Annotated[
-        Literal["auto", "leri"], option("auto, or leri for the published method.", "NAME")
-    ] = "auto"
-    k: Annotated[int, _leri("Neighbours of a probe in the first phase.")] = 4
-    screenings: Annotated[int, _leri("Screening passes for each neighbour list.")] = 2
-    max_shifts: Annotated[int, _leri("How often a probe may move.")] = 10
-    expansion: Annotated[float, _leri("The distance limit over the core's spread.", "M")] = 2.0
-    show: ShowOption = 10
-    sql: SqlOption = None
+    seed: Several = option("Members: 0-based rows, or ids with --id.", "ROW...")
+    example: Path | None = option("Or a file of known members from outside the table.", "FILE")
+    non_member: Several = option("Rows known not to belong.", "ROW...")
+    top: int | None = option("Return this many rows, in place of the group found.", "N", min=1)
+    method: Literal["auto", "leri"] = choice("auto, or leri for the published method.")
+    k: int = _leri("Neighbours of a probe in the first phase.", "N", default=4)
+    screenings: int = _leri("Screening passes for each neighbour list.", "N", default=2)
+    max_shifts: int = _leri("How often a probe may move.", "N", default=10)
+    expansion: float = _leri("The distance limit over the core's spread.", "M", default=2.0)
+    show: int = SHOW
+    sql: str | None = SQL
 
     def run(self) -> None:
         from nearkin.rare.find import find

@@ -19,6 +19,8 @@ from nearkin.schema.dataset import Dataset
 from nearkin.validation.holdout import Holdout
 from nearkin.validation.sample import draw_sample
 
+RADII = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
+
 
 class RadiusLine(NamedTuple):
     """One criterion at one radius, in a `RadiusStudy`.
@@ -109,7 +111,7 @@ class RadiusStudy(Result):
 def compare_radii(
     X: Any,
     y: Any = None,
-    radii: Iterable[float] = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4),
+    radii: Iterable[float] = RADII,
     *,
     criterion: str | Iterable[str] = "dependency",
     prune: bool = True,
