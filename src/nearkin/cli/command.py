@@ -99,8 +99,9 @@ class Command(TableOptions):
 
     def context(self) -> RunContext:
         """Describe this run by the options that are not defaults, apart from its outputs."""
-        defaults = {n: flag.default for n, flag in self.flags().items() if n not in _OUTPUT_OPTIONS}
-        given = {n: v for n, default in defaults.items() if (v := getattr(self, n)) != default}
+        flags, values = self.flags(), vars(self)
+        names = [name for name in flags if name not in _OUTPUT_OPTIONS]
+        given = {name: values[name] for name in names if values[name] != flags[name].default}
         shared = {name: given.pop(name) for name in DaskCommand.flags() if name in given}
         return RunContext(str(shared.pop("file")), shared, given, self.show)
 

@@ -40,7 +40,7 @@ class ReviewCommand(Command):
     sql: str | None = SQL
 
     def run(self) -> None:
-        from nearkin.cli.prompts import TerminalReview
+        from nearkin.cli.prompts import ask
         from nearkin.report.export import to_json
         from nearkin.report.presenter import ReviewPresenter
         from nearkin.report.views.review import VIEW
@@ -74,7 +74,7 @@ class ReviewCommand(Command):
                 serve(presenter, self.context(), self.show, self.port, self.browse)
         else:
             with until_signalled(SIGTERM):
-                TerminalReview(presenter, self.show).run()
+                ask(presenter, self.show)
         review.refresh()
         review.save_rule()
         if self.model:
