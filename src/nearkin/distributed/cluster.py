@@ -6,7 +6,7 @@ and recompute it when a worker dies.
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import count, cycle
+from itertools import count, cycle, product
 from operator import getitem
 from typing import Any
 
@@ -15,7 +15,7 @@ import dask.array as da
 from dask.utils import parse_bytes
 from distributed import as_completed, get_client
 
-from nearkin.arrays import Rows
+from nearkin.arrays import Rows, slices
 from nearkin.errors import InputError
 from nearkin.neighbors import workers
 from nearkin.schema.dataset import Dataset, Piece
@@ -42,12 +42,11 @@ class Cluster(Runner):
         running = self.client.scheduler_info()["workers"].values()
         owners = [[at] for at, threads in self.client.nthreads().items() for _ in range(threads)]
         self.threads, self._turns = max(1, len(owners)), cycle(owners or [[]])
-        per_thread = [
-            (worker["memory_limit"] - _IDLE_WORKER_BYTES) // worker["nthreads"]
-            for worker in running
-            if worker["memory_limit"]
+        fitting = [
+            (each["memory_limit"] - _IDLE_WORKER_BYTES) // each["nthreads"] // _SHARDS_PER_THREAD
+            for each in running
+            if each["memory_limit"]
         ]
-        fitting = [size // _SHARDS_PER_THREAD for size in per_thread]
         largest = max(_SMALLEST_SHARD, min([_LARGEST_SHARD, *fitting]))
         self.shard_bytes = parse_bytes(dask.config.get("nearkin.cell-bytes", largest))
         self.local_bytes = parse_bytes(dask.config.get("nearkin.local-bytes", _LOCAL_BYTES))
@@ -72,14 +71,12 @@ class Cluster(Runner):
 
     def share(self, value: object) -> Future:
         """Broadcast a value for many tasks, so that it is sent to each worker once."""
-        return self.client.submit(partial(_identity, value), pure=False)
+        return self.client.submit(lambda: value, pure=False)
 
     def map(self, task: Task, *each: Iterable[Any], **shared: Future) -> list[Future]:
         # Later tasks go first, so that a result is used and freed before the next one is made.
-        futures: list[Future] = self.client.map(
-            task, *map(list, each), pure=False, priority=next(self._priorities), **shared
-        )
-        return futures
+        lists, priority = map(list, each), next(self._priorities)
+        return list(self.client.map(task, *lists, pure=False, priority=priority, **shared))
 
     def spread(self, task: Task, items: Iterable[Any]) -> list[Future]:
         """Like `map`, but on the threads in turn. Dask may put all the tasks on one worker."""
@@ -89,10 +86,10 @@ class Cluster(Runner):
             for item, owner in zip(items, self._turns, strict=False)
         ]
 
-    def split(self, pairs: list[Future]) -> tuple[list[Future], list[Future]]:
-        """Split futures of pairs into futures of the first items and futures of the second."""
-        first, second = (self.map(getitem, pairs, [side] * len(pairs)) for side in range(2))
-        return first, second
+    def split(self, wholes: list[Future], length: int) -> list[list[Future]]:
+        """Split futures of sequences into futures of the first items, of the second, and so on."""
+        items = self.map(getitem, *zip(*product(wholes, range(length)), strict=True))
+        return [items[at::length] for at in range(length)]
 
     def wait(self, futures: Sequence[Future]) -> None:
         """Wait for the futures, showing progress."""
@@ -103,21 +100,16 @@ class Cluster(Runner):
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         self.wait(futures)
-        results: list[Any] = self.client.gather(futures)
-        return results
+        return list(self.client.gather(futures))
 
     def reduce(self, merge: Task, futures: list[Future], size: int, **shared: Future) -> list[Any]:
         """Gather results of about `size` bytes, by a tree reduction until they fit in a shard."""
         together = max(2, self.shard_bytes // max(int(size), 1))
         while len(futures) > together:
-            groups = [futures[at : at + together] for at in range(0, len(futures), together)]
+            groups = [futures[part] for part in slices(len(futures), together)]
             futures = self.map(merge, groups, **shared)
         return self.gather(futures)
 
 
 def row_bytes(width: int) -> int:
     return 8 * width + _BYTES_BESIDE_VALUES
-
-
-def _identity(value: object) -> object:
-    return value

@@ -7,7 +7,7 @@ are sent there to be searched.
 
 from functools import partial
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from nearkin.distributed.shards import Shard, Shards
 from nearkin.neighbors.conflicts.engine import RegionMethod
 from nearkin.neighbors.conflicts.tree_engine import start_engine
 from nearkin.neighbors.metric import Ball
-from nearkin.schema.partitions import Future
+from nearkin.schema.partitions import Future, Task
 
 PackedFlags = NDArray[np.uint8]  # a shard's positive rows as bits, one line for each candidate
 HALO_PER_ROW = 2  # a halo of this size costs about as much as a new partition
@@ -44,9 +44,6 @@ class ConflictQuery(NamedTuple):
         if len(candidates) == 1:
             return self._replace(columns=self.columns + candidates, candidates=())
         return self._replace(candidates=candidates)
-
-    def halo(self, boxes: Boxes, own: int) -> Halo:
-        return Halo(boxes, own, np.array(self.columns, np.int64), self.ball)
 
     def projected(self, matrix: Floats) -> Floats:
         """Take the used columns of a matrix. On no columns, all rows are identical."""
@@ -96,10 +93,9 @@ class ShardedSearch:
         cluster, taken = shards.cluster, list[Future]()
         if positive is None:
             search = partial(_search_shard, query)
-            positive, taken = cluster.split(shards.map(search, broadcast=shards.broadcast))
+            positive, taken = cluster.split(shards.map(search, broadcast=shards.broadcast), 2)
         numbers = range(len(positive))
-        tasks = shards.map(partial(_count_halo, query), numbers, positive, boxes=shards.box_tree)
-        counts, halos = zip(*cluster.gather(tasks), strict=True)
+        counts, halos = zip(*cluster.gather(self._map(_count_halo, numbers, positive)), strict=True)
         distances += cluster.gather(taken)
         self.positive, self.counts = positive, np.sum(counts, axis=0)
         self._outgoing, self._incoming = np.sum(halos, axis=1), np.sum(halos, axis=0)[numbers]
@@ -129,33 +125,26 @@ class ShardedSearch:
 
     def _exchange_halo(self, wave: int, waves: int) -> None:
         """Run one wave. A shard sends and receives its rows in batches that each fit one task."""
-        shards, cluster, query = self.shards, self.shards.cluster, self.query
-        capacity = waves * cluster.rows_per_shard(len(query.used))
+        cluster, width = self.shards.cluster, len(self.query.used)
+        numbers = range(len(self.positive))
+        capacity = waves * cluster.rows_per_shard(width)
         batches_in, batches_out = -(-self._incoming // capacity), -(-self._outgoing // capacity)
-        sent, numbers = self._send(batches_in, batches_out, wave, waves), range(len(batches_in))
-        targets = np.repeat(numbers, batches_in).tolist()
-        search, futures = partial(_search_halo, query), [shards.futures[n] for n in targets]
-        replies = cluster.map(search, futures, targets, sent, boxes=shards.box_tree)
+        targets, sources = np.repeat(numbers, batches_in), np.repeat(numbers, batches_out)
+        turns = [(wave + waves * n, waves * of) for of in batches_out.tolist() for n in range(of)]
+        sizes = self._outgoing[sources] * row_bytes(width) // (waves * batches_out[sources])
+        send, flags = partial(_send_halo, batches_in), [self.positive[n] for n in sources]
+        sent = exchange(cluster, self._map(send, sources, flags, turns), range(len(targets)), sizes)
+        replies, taken = cluster.split(self._map(_search_halo, targets, sent), 2)
         del sent
-        replies, taken = cluster.split(replies)
         self.distances += cluster.gather(taken)
         replies = exchange(cluster, replies, numbers)
         self.positive = cluster.map(_apply_replies, self.positive, replies)
 
-    def _send(self, batches_in: Rows, batches_out: Rows, wave: int, waves: int) -> list[Future]:
-        """Return one wave's message for each incoming batch, given each shard's batch counts."""
-        shards, cluster = self.shards, self.shards.cluster
-        sources = np.repeat(range(len(batches_out)), batches_out).tolist()
-        turns = [(wave + waves * n, waves * of) for of in batches_out.tolist() for n in range(of)]
-        halo_bytes = self._outgoing[sources] * row_bytes(len(self.query.used))
-        futures, flags = [shards.futures[n] for n in sources], [self.positive[n] for n in sources]
-        send = partial(_send_halo, self.query, batches_in)
-        return exchange(
-            cluster,
-            cluster.map(send, futures, sources, flags, turns, boxes=shards.box_tree),
-            range(batches_in.sum()),
-            (halo_bytes // (waves * batches_out[sources])).tolist(),
-        )
+    def _map(self, task: Task, numbers: range | Rows, *each: Any) -> list[Future]:
+        """Start `task(query, halo, *items)` on the shards that have these numbers."""
+        shards, run = self.shards, partial(_on_halo, task, self.query)
+        futures = [shards.futures[n] for n in numbers]
+        return shards.cluster.map(run, futures, map(int, numbers), *each, boxes=shards.box_tree)
 
 
 def unpacked(shard: Shard, positive: PackedFlags, k: int = 0) -> Mask:
@@ -163,8 +152,8 @@ def unpacked(shard: Shard, positive: PackedFlags, k: int = 0) -> Mask:
     return np.unpackbits(positive[k], count=len(shard.rows)).view(np.bool_)
 
 
-def _any_positive(shard: Shard, positive: PackedFlags) -> Mask:
-    return unpacked(shard, np.bitwise_or.reduce(positive, keepdims=True))
+def _any_positive(positive: PackedFlags, rows: int) -> Mask:
+    return np.unpackbits(np.bitwise_or.reduce(positive), count=rows).view(np.bool_)
 
 
 def _search_shard(query: ConflictQuery, shard: Shard, broadcast: Shard) -> tuple[PackedFlags, int]:
@@ -179,41 +168,36 @@ def _count(positive: PackedFlags) -> Rows:
     return counts
 
 
-def _count_halo(
-    query: ConflictQuery, shard: Shard, source: int, positive: PackedFlags, boxes: Boxes
-) -> tuple[Rows, Rows]:
+def _on_halo(
+    task: Task, query: ConflictQuery, shard: Shard, number: int, *items: Any, boxes: Boxes
+) -> Any:
+    halo = Halo(boxes, number, *shard.points, np.array(query.columns, np.int64), query.ball)
+    return task(query, halo, *items)
+
+
+def _count_halo(_: ConflictQuery, halo: Halo, positive: PackedFlags) -> tuple[Rows, Rows]:
     """Count a shard's positive rows by candidate, and its halo rows by target shard."""
-    halo = query.halo(boxes, source)
-    return _count(positive), halo.counts(shard.matrix, shard.codes, _any_positive(shard, positive))
+    return _count(positive), halo.counts(_any_positive(positive, len(halo.codes)))
 
 
 def _send_halo(
-    query: ConflictQuery,
-    batches_in: Rows,
-    shard: Shard,
-    source: int,
-    positive: PackedFlags,
-    turn: tuple[int, int],
-    boxes: Boxes,
+    batches_in: Rows, query: ConflictQuery, halo: Halo, positive: PackedFlags, turn: tuple[int, int]
 ) -> Message:
     """Address a random part of a shard's halo to its targets. `turn` is (i, n) for part i of n."""
-    generator, (part, parts) = np.random.default_rng(source), turn
-    is_due = generator.integers(parts, size=len(shard.rows)) == part
-    is_sent = is_due & _any_positive(shard, positive)
-    positions, targets = query.halo(boxes, source).pairs(shard.matrix, shard.codes, is_sent).T
+    generator, (part, parts), rows = np.random.default_rng(halo.own), turn, len(halo.codes)
+    is_due = generator.integers(parts, size=rows) == part
+    positions, targets = halo.pairs(is_due & _any_positive(positive, rows)).T
     to = (np.cumsum(batches_in) - batches_in)[targets] + generator.integers(batches_in[targets])
-    addresses = to.astype(np.int32), np.full(len(to), source, np.int32), positions.astype(np.int32)
-    return *addresses, query.projected(shard.matrix.take(positions, axis=0)), shard.codes[positions]
+    addresses = (each.astype(np.int32) for each in (to, np.full(len(to), halo.own), positions))
+    return *addresses, query.projected(halo.matrix.take(positions, axis=0)), halo.codes[positions]
 
 
-def _search_halo(
-    query: ConflictQuery, shard: Shard, target: int, received: Message, boxes: Boxes
-) -> tuple[Message, int]:
+def _search_halo(query: ConflictQuery, halo: Halo, received: Message) -> tuple[Message, int]:
     """Reply with the received rows that have a conflict here, and under which candidates."""
     _, sources, positions, matrix, codes = received
-    border = query.halo(boxes, target).rows(shard.matrix, shard.codes)
-    matrix = np.concatenate([matrix, query.projected(shard.matrix.take(border, axis=0))])
-    codes = np.append(codes, shard.codes[border])
+    border = halo.rows()
+    matrix = np.concatenate([matrix, query.projected(halo.matrix.take(border, axis=0))])
+    codes = np.append(codes, halo.codes[border])
     positive, distances = query.answer(matrix, codes, np.arange(len(codes)) < len(sources))
     conflicts = ~positive[:, : len(sources)].T
     some = conflicts.any(axis=1)

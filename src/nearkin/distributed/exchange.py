@@ -7,10 +7,10 @@ next, which the flags kept beside a shard rely on.
 import math
 from functools import partial
 from itertools import pairwise
-from operator import getitem
 
 import numpy as np
 
+from nearkin.arrays import Rows
 from nearkin.distributed.cluster import Cluster
 from nearkin.schema.partitions import Future, joined
 
@@ -20,7 +20,7 @@ _BATCHES_PER_THREAD, _SMALL_BYTES = 16, 2**23
 
 
 def exchange(
-    cluster: Cluster, messages: list[Future], destinations: range, sizes: list[int] | None = None
+    cluster: Cluster, messages: list[Future], destinations: range, sizes: Rows | None = None
 ) -> list[Future]:
     """Regroup the messages' rows into one message for each destination.
 
@@ -28,23 +28,20 @@ def exchange(
     """
     if len(destinations) == 1:
         return cluster.map(joined, [messages])
-    sizes = sizes or cluster.gather(cluster.map(_size_of, messages))
+    sizes = np.array(cluster.gather(cluster.map(_size_of, messages))) if sizes is None else sizes
     stages = math.ceil(round(math.log(len(destinations), _MAX_FANOUT), 6))
     fanout = math.ceil(round(len(destinations) ** (1 / stages), 6))
     edges = [destinations.start + len(destinations) * k // fanout for k in range(fanout + 1)]
     split = cluster.map(partial(_split, edges), _batches(cluster, messages, sizes))
     del messages  # Dask frees a result after its last use only if no future refers to it.
-    positions = [(whole, branch) for whole in split for branch in range(fanout)]
-    pieces = cluster.map(getitem, *zip(*positions, strict=True))
+    branches = cluster.split(split, fanout)
     if stages == 1:
-        return cluster.spread(joined, [pieces[branch::fanout] for branch in range(fanout)])
+        return cluster.spread(joined, branches)
     measured = cluster.map(_sizes_of, split)
-    del split, positions
-    piece_sizes, arrived = np.array(cluster.gather(measured)), []
-    for branch, (first, last) in enumerate(pairwise(edges)):
-        onward = pieces[branch::fanout], range(first, last), piece_sizes[:, branch].tolist()
-        arrived += exchange(cluster, *onward)
-        pieces[branch::fanout] = [None] * len(piece_sizes)
+    del split
+    branch_sizes, arrived = np.transpose(cluster.gather(measured)), []
+    for (first, last), piece_sizes in zip(pairwise(edges), branch_sizes, strict=True):
+        arrived += exchange(cluster, branches.pop(0), range(first, last), piece_sizes)
     return arrived
 
 
@@ -52,12 +49,12 @@ def _size_of(message: Message) -> int:
     return sum(array.nbytes for array in message)
 
 
-def _batches(cluster: Cluster, messages: list[Future], sizes: list[int]) -> list[list[Future]]:
+def _batches(cluster: Cluster, messages: list[Future], sizes: Rows) -> list[list[Future]]:
     """Group consecutive messages into batches that fit one task and keep every thread busy.
 
     A batch's messages must first move to one worker, so only small or very many ones are grouped.
     """
-    share = sum(sizes) // cluster.threads + 1
+    share = int(sizes.sum()) // cluster.threads + 1
     capacity = min(cluster.shard_bytes, share, max(share // _BATCHES_PER_THREAD, _SMALL_BYTES))
     batches: list[list[Future]] = []
     filled = math.inf

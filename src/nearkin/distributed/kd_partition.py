@@ -3,11 +3,12 @@
 It tells which shard a row falls in, and in which other shards it may have a conflict.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Codes, Floats, Mask, Rows, count
+from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.neighbors.compiler import inline, kernel
 from nearkin.neighbors.kdtree.tree import MIXED
 from nearkin.neighbors.metric import Ball, difference
@@ -82,7 +83,7 @@ class Boxes(NamedTuple):
         return boxes
 
     @classmethod
-    def tree(cls, shards: list["Boxes"]) -> "Boxes":
+    def tree(cls, shards: Sequence["Boxes"]) -> "Boxes":
         """Build a bounding-volume hierarchy of the shards' boxes: box n encloses 2n and 2n + 1."""
         lows, highs, classes = joined(shards)
         leaves = 1 << (len(classes) - 1).bit_length()
@@ -107,31 +108,28 @@ class Halo(NamedTuple):
 
     box_tree: Boxes
     own: int
+    matrix: Floats
+    codes: Codes
     columns: Rows
     ball: Ball
 
-    def counts(self, matrix: Floats, codes: Codes, queried: Mask) -> Rows:
+    def counts(self, queried: Mask) -> Rows:
         """Count, for each shard, the queried rows that are near it."""
-        return self._search(matrix, codes, queried, 0, False)[0]
+        return self._search(np.flatnonzero(queried), 0)[0]
 
-    def pairs(self, matrix: Floats, codes: Codes, queried: Mask) -> Rows:
+    def pairs(self, queried: Mask) -> Rows:
         """List the pairs of a queried row and a shard that it is near."""
-        capacity = int(self.counts(matrix, codes, queried).sum())
-        return self._search(matrix, codes, queried, capacity, False)[1]
+        return self._search(np.flatnonzero(queried), int(self.counts(queried).sum()))[1]
 
-    def rows(self, matrix: Floats, codes: Codes) -> Rows:
+    def rows(self) -> Rows:
         """List the rows that are near any other shard."""
-        queried = np.ones(len(codes), np.bool_)
-        counts, pairs = self._search(matrix, codes, queried, count(queried), True)
-        return pairs[: counts.sum(), 0]
+        return self._search(np.arange(len(self.codes)), len(self.codes), once=True)[1][:, 0]
 
-    def _search(
-        self, matrix: Floats, codes: Codes, queried: Mask, capacity: int, once: bool
-    ) -> tuple[Rows, Rows]:
+    def _search(self, positions: Rows, capacity: int, once: bool = False) -> tuple[Rows, Rows]:
         counts = np.zeros(len(self.box_tree.classes) // (2 * BOXES_PER_SHARD), np.int64)
         pairs = np.empty((capacity, 2), np.int64)
-        _near_shards(self, matrix, codes, np.flatnonzero(queried), once, counts, pairs)
-        return counts, pairs
+        _near_shards(self, positions, once, counts, pairs)
+        return counts, pairs[: counts.sum()]
 
 
 @kernel
@@ -158,15 +156,7 @@ def _enclose(boxes: Boxes, matrix: Floats, codes: Codes, second: Mask) -> None:
 
 
 @kernel
-def _near_shards(
-    halo: Halo,
-    matrix: Floats,
-    codes: Codes,
-    positions: Rows,
-    once: bool,
-    counts: Rows,
-    pairs: Rows,
-) -> None:
+def _near_shards(halo: Halo, positions: Rows, once: bool, counts: Rows, pairs: Rows) -> None:
     """Take rows down the box tree in packets, and count those near each shard.
 
     The pairs are listed unless `pairs` is empty. With `once`, a row stops at its first shard.
@@ -176,9 +166,9 @@ def _near_shards(
     for start in range(0, len(positions), WIDTH):
         for lane in range(min(WIDTH, len(positions) - start)):
             row = positions[start + lane]
-            tile[width * WIDTH + lane] = codes[row]
+            tile[width * WIDTH + lane] = halo.codes[row]
             for k in range(width):
-                tile[k * WIDTH + lane] = matrix[row, halo.columns[k]]
+                tile[k * WIDTH + lane] = halo.matrix[row, halo.columns[k]]
         active = first_lanes(len(positions) - start)
         stack[0, 0], stack[0, 1], top = 1, active, 1
         while top and active:

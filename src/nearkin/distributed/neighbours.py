@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from operator import methodcaller
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from dask.sizeof import sizeof
@@ -26,13 +26,7 @@ from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.partitions import Task, joined
 
 Query = Callable[[LocalNeighbours], Any]
-
-
-class Candidates(NamedTuple):
-    """Rows that may be in a query's result, in rising order, and their unscaled values."""
-
-    rows: Rows
-    values: Floats
+Candidates = tuple[Rows, Floats]  # rising rows that may be in a result, and their unscaled values
 
 
 class DaskNeighbours:
@@ -45,7 +39,7 @@ class DaskNeighbours:
         self._starts = [int(data.starts[part]) + start for part, start, _ in pieces]
         self._indexes = data.map(_index, pieces, profile=self._shared_profile)
         self._has_trees = False
-        self._values = _RowCache(self._fetch_values, np.empty((0, self._width)))
+        self._values = _RowCache(lambda rows: data.take(rows).values, np.empty((0, self._width)))
         self._duplicates = _RowCache(self._find_duplicates, np.empty((0, 2), np.int64))
 
     def values(self, rows: Rows) -> Floats:
@@ -71,44 +65,29 @@ class DaskNeighbours:
         self, points: Floats, weights: Floats, to_templates: Mapping[int, Floats], k: int
     ) -> Rows:
         query = methodcaller("closest", points, weights, to_templates, k)
-        rows, lists = self._query(query, len(points) * k)
-        closest: Rows = rows[lists]
-        return closest
+        return self._run(query, len(points) * k)[0]
 
     def nearest(self, points: Floats, k: int) -> tuple[Rows, Floats]:
         if not self._has_trees:
             self._indexes, self._has_trees = self._cluster.map(_with_tree, self._indexes), True
-        rows, (lists, lengths) = self._query(methodcaller("nearest", points, k), len(points) * k)
-        return rows[lists], lengths
+        return self._run(methodcaller("nearest", points, k), len(points) * k)
 
     def around(self, points: Floats, k: int) -> tuple[Rows, Floats]:
-        rows, (positions, lengths) = self._query(methodcaller("around", points, k), k)
-        return rows[positions], lengths
+        return self._run(methodcaller("around", points, k), k)
 
-    def _query(self, query: Query, most: int) -> tuple[Rows, Any]:
-        """Run a query that returns at most `most` rows.
-
-        Returns the candidate rows from all pieces, and the query's result as positions among them.
-        """
+    def _run(self, query: Query, most: int) -> tuple[Rows, Any]:
+        """Run a query that returns at most `most` rows, with their distances if it gives any."""
         cluster, size = self._cluster, most * row_bytes(self._width)
         shared = {"query": cluster.share(query), "profile": self._shared_profile}
         lists = cluster.map(_candidates, self._indexes, self._starts, query=shared["query"])
         rows, values = joined(cluster.reduce(_merge_candidates, lists, size, **shared))
         self._values.add(rows, values)
-        return rows, query(LocalNeighbours(values, self.profile))
+        positions, distances = _answer(LocalNeighbours(values, self.profile), query)
+        return rows[positions], distances
 
     def _on_all_pieces(self, task: Task, wanted: Floats) -> list[Any]:
         shared = self._cluster.share(wanted)
         return self._cluster.map(task, self._indexes, self._starts, wanted=shared)
-
-    def _fetch_values(self, rows: Rows) -> Floats:
-        owners = np.searchsorted(self._starts, rows, "right") - 1
-        pieces, firsts = np.unique(owners, return_index=True)
-        groups = zip(pieces, np.split(rows, firsts[1:]), strict=True)
-        positions = [some - self._starts[piece] for piece, some in groups]
-        indexes = [self._indexes[piece] for piece in pieces]
-        tasks = self._cluster.map(LocalNeighbours.values, indexes, positions)
-        return np.concatenate(self._cluster.gather(tasks))
 
     def _find_duplicates(self, rows: Rows) -> Rows:
         """Return, for each row, the first row with its values and the number of such rows."""
@@ -147,21 +126,20 @@ def _with_tree(index: LocalNeighbours) -> LocalNeighbours:
     return with_tree
 
 
-def _result_rows(index: LocalNeighbours, query: Query) -> Rows:
-    """Return the distinct rows that occur in a query's result on one index."""
+def _answer(index: LocalNeighbours, query: Query) -> tuple[Rows, Any]:
     answer = query(index)
-    return np.unique(answer[0] if isinstance(answer, tuple) else answer)
+    return answer if isinstance(answer, tuple) else (answer, None)
 
 
 def _candidates(index: LocalNeighbours, first_row: int, query: Query) -> Candidates:
-    positions = _result_rows(index, query)
-    return Candidates(first_row + positions, index.values(positions))
+    positions = np.unique(_answer(index, query)[0])
+    return first_row + positions, index.values(positions)
 
 
 def _merge_candidates(lists: list[Candidates], query: Query, profile: Profile) -> Candidates:
     rows, values = joined(lists)
-    positions = _result_rows(LocalNeighbours(values, profile), query)
-    return Candidates(rows[positions], values[positions])
+    positions, values = _candidates(LocalNeighbours(values, profile), 0, query)
+    return rows[positions], values
 
 
 def _matches(index: LocalNeighbours, wanted: Floats) -> tuple[Rows, Rows]:

@@ -1,8 +1,8 @@
 """The labelled rows of a table, shuffled into KD shards of bounded size."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from nearkin.distributed.cluster import Cluster, row_bytes
 from nearkin.distributed.exchange import Message, exchange
 from nearkin.distributed.kd_partition import Boxes, Partitioner
 from nearkin.neighbors.conflicts.engine import Positions
+from nearkin.neighbors.conflicts.pair_counts import Points
 from nearkin.sampling import sample_rows
 from nearkin.schema.partitions import Future, Task, joined
 
@@ -32,6 +33,15 @@ class Shard(NamedTuple):
     def at(self, positions: Rows) -> "Shard":
         return Shard._make(array.take(positions, axis=0) for array in self)
 
+    def among(self, rows: Rows) -> "Shard":
+        """Keep the rows at these rising positions in the table."""
+        positions = np.searchsorted(self.rows, rows).clip(max=len(self.rows) - 1)
+        return self.at(positions[self.rows[positions] == rows])
+
+    @property
+    def points(self) -> Points:
+        return Points(self.matrix, self.codes)
+
     @classmethod
     def joined(cls, shards: Iterable["Shard"]) -> "Shard":
         whole = joined(list(shards))
@@ -46,14 +56,13 @@ class _Summary(NamedTuple):
     minority: Shard  # a few of those other rows
 
 
-@dataclass(frozen=True, eq=False)
 class Shards:
     """The shards that have rows, as futures, and what the client knows about them.
 
     Attributes
     ----------
-    sizes, queried
-        Each shard's number of rows, and the number of queried rows in all.
+    sizes, rows, queried
+        Each shard's number of rows, their sum, and the number of queried rows in all.
     cut_on
         The columns on which the rows of one shard lie close together.
     box_tree
@@ -65,102 +74,62 @@ class Shards:
         conflict there need not be sent to any other shard.
     """
 
-    cluster: Cluster
-    futures: list[Future]
-    sizes: Rows
-    queried: int
-    cut_on: frozenset[int]
-    box_tree: Future
-    sample: Shard
-    broadcast: Future
-
-    @classmethod
-    def cut(
-        cls,
-        cluster: Cluster,
-        start: Callable[..., list[Future]],
-        sizes: Rows,
-        sample: Shard,
-        columns: Positions,
-    ) -> "Shards":
-        """Partition rows into new shards on `columns`.
-
-        `start(task, **shared)` must run a task on each group of rows, and the groups have these
-        `sizes`.
-        """
-        rows, width = int(sizes.sum()), sample.matrix.shape[1]
-        each = 2 if rows > _ROWS_WORTH_A_SECOND_SHARD * cluster.threads else 1  # evens out the load
-        busy = min(each * cluster.threads, rows // _ROWS_WORTH_A_THREAD)
-        needed = max(busy, -(-rows // cluster.rows_per_shard(width)))
-        partitioner = Partitioner.of(sample.matrix, sample.rows, list(columns) or [0], needed)
-        weights = (sizes * row_bytes(width)).tolist()
-        address = partial(start, _address_to_shards, partitioner=cluster.share(partitioner))
-        # The addressed rows get no name here, so that Dask can free them as the shuffle goes on.
-        messages = exchange(cluster, address(), range(partitioner.shards), weights)
-        futures = cluster.map(_unpack, messages)
-        del messages
-        return cls._of(cluster, frozenset(columns), futures)
-
-    @property
-    def rows(self) -> int:
-        return int(self.sizes.sum())
-
-    @property
-    def width(self) -> int:
-        return int(self.sample.matrix.shape[1])
+    def __init__(self, cluster: Cluster, futures: list[Future], cut_on: set[int]) -> None:
+        sampled = max(_SAMPLED_PER_SHARD, _SAMPLED_IN_ALL // len(futures))
+        summaries = cluster.gather(cluster.map(partial(_summarise, sampled), futures))
+        self.futures = list(compress(futures, (summary.size for summary in summaries)))
+        sizes, queried, boxes, samples, minorities = zip(
+            *(summary for summary in summaries if summary.size), strict=True
+        )
+        self.cluster, self.cut_on, self.sizes = cluster, cut_on, np.array(sizes)
+        self.rows, self.queried, self.width = sum(sizes), sum(queried), samples[0].matrix.shape[1]
+        self.box_tree = cluster.share(Boxes.tree(boxes))
+        shares = np.ceil(self.sizes * min(1, sampled / max(sizes))).astype(np.int64)
+        self.sample = Shard.joined(
+            sample.at(np.arange(min(share, len(sample.rows))))
+            for sample, share in zip(samples, shares, strict=True)
+        )
+        capacity = 1 + max(sizes) // _ROWS_PER_BROADCAST_ROW
+        pools = self.sample, Shard.joined(minorities)
+        broadcast = Shard.joined(pool.at(sample_rows(len(pool.rows), capacity)) for pool in pools)
+        self.broadcast = cluster.share(broadcast)
 
     def map(self, task: Task, *each: Iterable[Any], **shared: Future) -> list[Future]:
         return self.cluster.map(task, self.futures, *each, **shared)
 
     def recut(self, columns: Positions) -> "Shards":
-        return Shards.cut(self.cluster, self.map, self.sizes, self.sample, columns)
+        return cut(self.cluster, partial(self.map, addressed), self.sizes, self.sample, columns)
 
     def changed(self, change: Callable[..., Shard], *each: Iterable[Any]) -> "Shards":
         """Map each shard to `change(shard, *items)`. At least one result must have rows."""
-        return self._of(self.cluster, self.cut_on, self.map(change, *each))
+        return Shards(self.cluster, self.map(change, *each), self.cut_on)
 
-    def take(self, rows: Rows) -> Shard:
-        """Fetch the rows at these rising positions in the table."""
-        return Shard.joined(self.cluster.gather(self.map(_take, rows=self.cluster.share(rows))))
-
-    @classmethod
-    def _of(cls, cluster: Cluster, cut_on: frozenset[int], futures: list[Future]) -> "Shards":
-        sampled = max(_SAMPLED_PER_SHARD, _SAMPLED_IN_ALL // len(futures))
-        summaries = cluster.gather(cluster.map(partial(_summarise, sampled), futures))
-        futures = [shard for shard, summary in zip(futures, summaries, strict=True) if summary.size]
-        summaries = [summary for summary in summaries if summary.size]
-        sizes = np.array([summary.size for summary in summaries])
-        shares = np.ceil(sizes * min(1, sampled / sizes.max())).astype(np.int64)
-        sample = Shard.joined(
-            summary.sample.at(np.arange(min(share, len(summary.sample.rows))))
-            for summary, share in zip(summaries, shares, strict=True)
-        )
-        capacity = 1 + int(sizes.max()) // _ROWS_PER_BROADCAST_ROW
-        broadcast = Shard.joined(
-            some.at(sample_rows(len(some.rows), capacity))
-            for some in (sample, Shard.joined(summary.minority for summary in summaries))
-        )
-        return cls(
-            cluster=cluster,
-            futures=futures,
-            sizes=sizes,
-            queried=sum(summary.queried for summary in summaries),
-            cut_on=cut_on,
-            box_tree=cluster.share(Boxes.tree([summary.boxes for summary in summaries])),
-            sample=sample,
-            broadcast=cluster.share(broadcast),
-        )
+    def by_partition(self, starts: Rows, pick: Callable[..., Mask], *each: Any) -> list[Future]:
+        """Regroup the rows that `pick(shard, *items)` flags by table partition, in rising order."""
+        messages = self.map(partial(_address_to_partitions, starts, pick), *each)
+        return self.cluster.map(_sorted_rows, exchange(self.cluster, messages, range(len(starts))))
 
 
-def rows_by_partition(
-    shards: Shards, starts: Rows, pick: Callable[..., Rows], *each: Any
-) -> list[Future]:
-    """Regroup the rows that `pick(shard, *items)` returns by table partition, in rising order."""
-    messages = shards.map(partial(_address_to_partitions, starts, pick), *each)
-    return shards.cluster.map(_sorted_rows, exchange(shards.cluster, messages, range(len(starts))))
+def cut(cluster: Cluster, start: Task, sizes: Rows, sample: Shard, columns: Positions) -> Shards:
+    """Partition rows into new shards on `columns`.
+
+    `start(partitioner=...)` must return futures of groups of rows, which have these `sizes`, as
+    `addressed` gives them.
+    """
+    rows, width = int(sizes.sum()), sample.matrix.shape[1]
+    each = 2 if rows > _ROWS_WORTH_A_SECOND_SHARD * cluster.threads else 1  # evens out the load
+    busy = min(each * cluster.threads, rows // _ROWS_WORTH_A_THREAD)
+    needed = max(busy, -(-rows // cluster.rows_per_shard(width)))
+    partitioner = Partitioner.of(sample.matrix, sample.rows, list(columns) or [0], needed)
+    shared, weights = cluster.share(partitioner), sizes * row_bytes(width)
+    # The addressed rows get no name here, so that Dask can free them as the shuffle goes on.
+    messages = exchange(cluster, start(partitioner=shared), range(partitioner.shards), weights)
+    futures = cluster.map(_unpack, messages)
+    del messages
+    return Shards(cluster, futures, set(columns))
 
 
-def _address_to_shards(shard: Shard, partitioner: Partitioner) -> Message:
+def addressed(shard: Shard, partitioner: Partitioner) -> Message:
     return partitioner.shards_of(shard.matrix, shard.rows), *shard
 
 
@@ -178,15 +147,8 @@ def _summarise(sampled: int, shard: Shard) -> _Summary:
     return _Summary(size, count(shard.queried), boxes, sample, shard.at(minority))
 
 
-def _take(shard: Shard, rows: Rows) -> Shard:
-    positions = np.searchsorted(shard.rows, rows).clip(max=len(shard.rows) - 1)
-    return shard.at(positions[shard.rows[positions] == rows])
-
-
-def _address_to_partitions(
-    starts: Rows, pick: Callable[..., Rows], shard: Shard, *items: Any
-) -> Message:
-    rows = pick(shard, *items)
+def _address_to_partitions(starts: Rows, pick: Task, shard: Shard, *items: Any) -> Message:
+    rows = shard.rows[pick(shard, *items)]
     return (np.searchsorted(starts, rows, "right") - 1).astype(np.int32), rows
 
 

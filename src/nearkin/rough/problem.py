@@ -12,14 +12,12 @@ from nearkin.job import Job
 from nearkin.models.scaling import SAMPLE_ROWS, SCALES, Scale, Scaler
 from nearkin.neighbors import workers
 from nearkin.neighbors.conflicts.engine import Positions, RegionMethod
-from nearkin.neighbors.conflicts.pair_counts import Points
-from nearkin.neighbors.metric import Ball, MetricName, Norm
+from nearkin.neighbors.metric import Ball, MetricName
 from nearkin.rough import constants as fitted
 from nearkin.rough.criteria import Criterion, criterion_named
 from nearkin.rough.criteria.dependency import at_precision
 from nearkin.rough.greedy import GreedyState
-from nearkin.rough.precision import VariablePrecisionSpace
-from nearkin.rough.scored_state import ScoredState
+from nearkin.rough.scored import ScoredState, VariablePrecisionSpace, neighbourhoods
 from nearkin.rough.space import LocalSpace, Space, space_of
 from nearkin.sampling import sample_rows
 from nearkin.schema.dataset import Dataset
@@ -62,10 +60,8 @@ class Settings:
 
     def check_place(self, data: Dataset) -> None:
         """Refuse what a cluster cannot do."""
+        what = "A precision under 1" if self.precision < 1 else f"The criterion {self.criterion!r}"
         if not (self.is_classical or data.in_memory):
-            what = (
-                "A precision under 1" if self.precision < 1 else f"The criterion {self.criterion!r}"
-            )
             raise InputError(f"{what} needs a table in memory, not on a cluster.")
 
     @property
@@ -97,7 +93,7 @@ class Problem:
         """Scale the table and settle the radius, both from the labelled rows alone."""
         settings.check_place(job.data)
         workers.begin("Scaling")
-        data, extremes, radius = job.data, job.data.labelled_extremes(), settings.radius
+        data, extremes = job.data, job.data.labelled_extremes()
         sample = np.empty((0, len(data.columns)))
         if settings.scale in ("auto", "rank"):
             sample = data.take(sample_rows(data.labelled_rows, SAMPLE_ROWS), labelled=True).values
@@ -108,21 +104,12 @@ class Problem:
             space = VariablePrecisionSpace(data, scaler, varying, settings.precision)
         else:
             space = space_of(data.partitions, data, scaler, varying)
-        if radius is None:
-            workers.begin("Choosing a radius")
-            ranks = sample_rows(data.labelled_rows, fitted.RADIUS_SAMPLE_ROWS, job.seed)
-            _, values, codes = data.take(ranks, labelled=True)
-            queries, norm = Points(scaler.transform(values), codes), Norm.named(settings.metric)
-            if for_reduct:
-                radius = _reduct_radius(space.nearest(queries, 1, norm, True), settings)
-            else:
-                k = min(fitted.TYPICAL_NEIGHBOURS + 1, data.labelled_rows)  # A row finds itself.
-                radius = _region_radius(space.nearest(queries, k, norm, False)[:, -1])
-            radius = _rounded(radius)
-        return cls(job, settings, scaler, space, varying, float(radius))
+        problem = cls(job, settings, scaler, space, varying, float(settings.radius or 0))
+        return problem._at_default_radius(for_reduct) if settings.radius is None else problem
 
-    def widened(self, factor: float) -> "Problem":
-        return replace(self, radius=_rounded(factor * self.radius))
+    def at(self, radius: float) -> "Problem":
+        """The problem at a chosen radius. It keeps two digits, so that a report of it is exact."""
+        return replace(self, radius=float(f"{radius:.2g}"))
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -149,8 +136,7 @@ class Problem:
         """The criterion on some columns, with `codes` as the labels if they are given."""
         if self.settings.is_classical:
             return self.space.count_positive(ball, columns, codes) / self.job.data.labelled_rows
-        codes = self._local.codes if codes is None else codes.astype(np.int32)
-        near = self._local.neighbourhoods(codes, columns, ball, "auto")
+        near = neighbourhoods(self._local.labelled_points(codes), columns, ball, "auto")
         return float(self.settings.scoring.scores(near).mean())
 
     @property
@@ -158,25 +144,23 @@ class Problem:
         assert isinstance(self.space, LocalSpace)
         return self.space
 
+    def _at_default_radius(self, for_reduct: bool) -> "Problem":
+        """Choose the radius from a sample's distances. Zeros come from copies, and are left out.
 
-def _rounded(radius: float) -> float:
-    """Two digits, so that the radius as reported repeats the result."""
-    return float(f"{radius:.2g}")
-
-
-def _reduct_radius(enemy_distances: np.ndarray, settings: Settings) -> float:
-    """quantile(distance to the nearest row of another class, 0.1) / 3, without the zeros.
-
-    That is well inside the margin between classes, so a few columns can keep them that far apart.
-    """
-    distances = enemy_distances[(enemy_distances > 0) & np.isfinite(enemy_distances)]
-    if not len(distances):
-        return 0.0
-    radius = float(np.quantile(distances, fitted.ENEMY_QUANTILE)) / fitted.ENEMY_DIVISOR
-    return min(radius, fitted.LARGEST_SCALED_RADIUS) if settings.scale else radius
-
-
-def _region_radius(kth_distances: np.ndarray) -> float:
-    """The median distance to the k-th nearest row. Zeros come from copies, and are left out."""
-    distances = kth_distances[kth_distances > 0]
-    return float(np.median(distances)) if len(distances) else 0.0
+        A region gets median(distance to the k-th nearest row). A reduct gets quantile(distance to
+        the nearest row of another class, 0.1) / 3. That is well inside the margin between classes,
+        so a few columns can keep them that far apart.
+        """
+        workers.begin("Choosing a radius")
+        data, norm = self.job.data, self.ball.norm
+        ranks = sample_rows(data.labelled_rows, fitted.RADIUS_SAMPLE_ROWS, self.job.seed)
+        _, values, codes = data.take(ranks, labelled=True)
+        typical = min(fitted.TYPICAL_NEIGHBOURS + 1, data.labelled_rows)  # A row finds itself.
+        k, excluded = (1, codes) if for_reduct else (typical, None)
+        distances = self.space.nearest(self.scaler.transform(values), k, norm, excluded)[:, -1]
+        if not len(distances := distances[(distances > 0) & np.isfinite(distances)]):
+            return self.at(0)
+        if not for_reduct:
+            return self.at(float(np.median(distances)))
+        radius = float(np.quantile(distances, fitted.ENEMY_QUANTILE)) / fitted.ENEMY_DIVISOR
+        return self.at(min(radius, fitted.LARGEST_SCALED_RADIUS) if self.settings.scale else radius)

@@ -12,8 +12,7 @@ from nearkin.neighbors.conflicts.engine import RegionMethod
 from nearkin.neighbors.metric import MetricName
 from nearkin.results import TABLE, Result
 from nearkin.rough.problem import Settings, Stop
-from nearkin.rough.reduct import Reduct, reduct_of
-from nearkin.rough.search import check_reducts, search_each
+from nearkin.rough.reduct import Reduct, check_reducts, search_each
 from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset
 from nearkin.validation.holdout import Holdout
@@ -166,21 +165,10 @@ def compare_radii(
         each.check_place(job.data)
     sample = draw_sample(job.data, job.seed, scale)
     with job.workers():
-        reducts = list(map(reduct_of, search_each(job, settings)))
+        reducts = list(search_each(job, settings))
         checks = check_reducts(job, sample, settings)
     return RadiusStudy(
-        lines=[
-            RadiusLine(
-                r.radius,
-                r.columns,
-                r.dependency,
-                r.chance,
-                c.accuracy,
-                c.standard_error,
-                r.criterion,
-            )
-            for r, c in zip(reducts, checks, strict=True)
-        ],
+        lines=list(map(_line, reducts, checks)),
         full_accuracy=checks[0].full_accuracy,
         guessing=checks[0].chance,
         rows_tested=checks[0].rows_tested,
@@ -190,3 +178,8 @@ def compare_radii(
         checks=checks,
         data=job.data,
     )
+
+
+def _line(found: Reduct, check: Holdout) -> RadiusLine:
+    figures = found.dependency, found.chance, check.accuracy, check.standard_error
+    return RadiusLine(found.radius, found.columns, *figures, found.criterion)

@@ -1,6 +1,7 @@
 """A reduct: few columns that separate the classes as well as all of them do, by some criterion."""
 
 import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,17 +14,20 @@ from nearkin.dependent_rows import dependent_groups
 from nearkin.docstrings import with_shared_parameters
 from nearkin.errors import InputError
 from nearkin.job import Job, Options
-from nearkin.models.scaling import Scale
+from nearkin.models.scaling import Scale, Scaler
+from nearkin.neighbors import workers
 from nearkin.neighbors.conflicts.engine import RegionMethod
 from nearkin.neighbors.metric import MetricName
 from nearkin.results import TABLE, Result
+from nearkin.rough import constants as fitted
 from nearkin.rough.problem import Problem, Settings, Stop
-from nearkin.rough.search import Outcome, check_reducts, goal_of, search, with_best_radius
+from nearkin.rough.search import TIE, backward_elimination, forward_selection, goal_of, quick_score
 from nearkin.schema.columns import Name
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.target import UNLABELLED
+from nearkin.validation.cross_validation import cross_validate
 from nearkin.validation.holdout import Holdout
-from nearkin.validation.sample import draw_sample
+from nearkin.validation.sample import Sample, draw_sample
 
 
 class ReductStep(NamedTuple):
@@ -145,8 +149,7 @@ class Reduct(Result):
 
         Dependent rows that share a label are one block, which is given a single new label.
         """
-        problem, target = self.problem, self.data.classes
-        columns = list(map(self.data.names.index, self.columns))
+        problem, target, columns = self.problem, self.data.classes, _positions(self)
         generator, scores = np.random.default_rng(problem.job.seed), []
         # One permutation of all rows has to be drawn in one place, so the codes are kept narrow.
         codes = np.array(target.codes.astype(np.min_scalar_type(-len(target.classes))))
@@ -228,33 +231,88 @@ def reduct(
     job = Job.start(X, options, y, needs_label=True)
     with job.workers():
         problem = Problem.prepare(job, settings, for_reduct=True)
-        return reduct_of(with_best_radius(problem) if radius is None else search(problem))
+        return _with_best_radius(problem) if radius is None else _search(problem)
 
 
-def reduct_of(found: Outcome) -> Reduct:
-    """Give a search's outcome in the table's own names, and as means over its rows."""
-    problem, settings = found.problem, found.problem.settings
-    names, rows = problem.job.data.names, problem.job.data.labelled_rows
-    totals = (found.initial + total for total in accumulate(found.gains))
-    steps = zip(found.added, found.gains, totals, strict=True)
+def _search(problem: Problem) -> Reduct:
+    settings, data = problem.settings, problem.job.data
+    names, rows, tolerance = data.names, data.labelled_rows, settings.scoring.tolerance
+    workers.begin("Measuring all columns together")
+    state = problem.greedy_state(settings.method)
+    one_class, is_textbook = len(data.classes.sizes) == 1, settings.stop == "textbook"
+    # Without monotonicity fewer columns can beat all, so the textbook search has no upper limit.
+    is_unlimited = is_textbook and not (state.is_monotone or tolerance)
+    wanted = math.inf if is_unlimited else goal_of(state, tolerance) - state.initial
+    wanted = 0 if one_class else wanted
+    added, gains = forward_selection(state, problem.varying, data.kept, wanted, is_textbook)
+    total = state.attainable if one_class else state.initial + sum(gains)
+    spare = max(sum(gains) - wanted, TIE)
+    columns = backward_elimination(state, added, data.kept, spare) if settings.prune else added
+    if columns != added and (spare >= 1 or not state.is_monotone):
+        total = state.reached(columns)
     result = Reduct(
-        columns=[names[a] for a in found.columns],
-        steps=[ReductStep(names[a], gain / rows, total / rows) for a, gain, total in steps],
-        dropped=[names[a] for a in found.added if a not in found.columns],
-        dependency=found.total / rows,
-        full_dependency=found.attainable / rows,
+        columns=[names[a] for a in columns],
+        steps=[
+            ReductStep(names[a], gain / rows, (state.initial + so_far) / rows)
+            for a, gain, so_far in zip(added, gains, accumulate(gains), strict=True)
+        ],
+        dropped=[names[a] for a in added if a not in columns],
+        dependency=total / rows,
+        full_dependency=state.attainable / rows,
         radius=problem.radius,
         criterion=settings.criterion,
         metric=settings.metric,
         precision=settings.precision,
-        tolerance=settings.scoring.tolerance,
+        tolerance=tolerance,
         stop=settings.stop,
-        distances_computed=found.distances,
+        distances_computed=state.distances,
         notices=problem.notices,
         labelled_rows=rows,
         problem=problem,
     )
     return replace(result, notices=result.notices + why_empty(result))
+
+
+def _with_best_radius(problem: Problem) -> Reduct:
+    """Widen the radius until the reduct predicts about as well as all columns, or take the best.
+
+    A larger radius needs more columns and more time, so the smallest that will do is taken.
+    """
+    first = _search(problem)
+    can_widen = problem.radius and len(first.columns) < len(problem.varying)
+    if not (score := quick_score(problem) if can_widen else None):
+        return first
+    tried, scores, on_all = [first], [score(_positions(first))], score(problem.varying)
+    for factor in fitted.RADIUS_FACTORS:
+        if scores[-1] >= on_all - fitted.SCORE_MARGIN:
+            return tried[-1]
+        tried.append(_search(problem.at(factor * problem.radius)))
+        scores.append(score(_positions(tried[-1])))
+    return tried[int(np.argmax(scores))]
+
+
+def search_each(job: Job, settings: Sequence[Settings]) -> Iterator[Reduct]:
+    """Search under settings that differ only in their radius and their criterion."""
+    problem = Problem.prepare(job, settings[0])
+    for each in settings:
+        assert each.radius is not None
+        yield _search(replace(problem, settings=each, radius=float(each.radius)))
+
+
+def check_reducts(job: Job, sample: Sample, settings: Sequence[Settings]) -> list[Holdout]:
+    """Cross-validate the search under each of the `settings`, all of which have a radius."""
+    nominal = np.array([column.is_categorical for column in job.data.columns])
+    roles = {"nominal": nominal, "keep": job.data.kept, "random_state": job.seed, "n_jobs": 1}
+
+    def choose(training: Sample, _: Scaler) -> list[list[Any]]:
+        fold = Job.start(training.features.values, roles, training.targets, task="classification")
+        return [found.columns for found in search_each(fold, settings)]  # named by position
+
+    return cross_validate(job, sample, choose)
+
+
+def _positions(result: Reduct) -> list[int]:
+    return list(map(result.data.names.index, result.columns))
 
 
 def why_empty(result: Reduct) -> tuple[str, ...]:

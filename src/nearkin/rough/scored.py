@@ -1,84 +1,123 @@
-"""The state of a greedy search by any criterion, which scores each set of columns afresh."""
+"""Rough sets by any criterion or precision, which score each row's whole neighbourhood.
 
-from collections.abc import Callable
+The table must be in memory. All rows here are labelled ones, except in the masks of a `Space`.
+"""
+
 from itertools import takewhile
 
 import numpy as np
 
-from nearkin.arrays import Floats, slices
+from nearkin.arrays import Mask, count, slices
+from nearkin.models.scaling import Scaler
 from nearkin.neighbors.conflicts.engine import Positions, RegionMethod
 from nearkin.neighbors.conflicts.pair_counts import Points
 from nearkin.neighbors.metric import Ball
 from nearkin.neighbors.neighbourhoods import Neighbourhoods
 from nearkin.rough.criteria import Criterion
-from nearkin.rough.greedy import sample_points
-from nearkin.rough.space import LocalSpace
+from nearkin.rough.criteria.dependency import ROUNDING, are_positive
+from nearkin.rough.greedy import LossTest, Step, sample_points
+from nearkin.rough.space import LocalSpace, positive_rows
+from nearkin.schema.dataset import Dataset
 
 _SCORES_AT_ONCE = 2**24
 
 
-class ScoredState:
-    """A `GreedyState` in memory, whose totals are the sums of the labelled rows' scores.
+def neighbourhoods(
+    points: Points, columns: Positions, ball: Ball, method: RegionMethod, among: Mask | None = None
+) -> Neighbourhoods:
+    """The rows' neighbourhoods on some columns. The quicker search for conflicts goes first.
 
-    Nothing is assumed of the criterion: a further column may lower it.
+    `among` flags at least the rows that have a conflict.
     """
+    undecided, distances = np.ones(len(points.codes), np.bool_), 0
+    if columns:
+        among = undecided if among is None else among
+        positive, distances = positive_rows(points, among, columns, ball, method)
+        undecided = among & ~positive
+    near = Neighbourhoods.on(points, ball, columns, undecided)
+    near.pairs.append(distances)
+    return near
+
+
+class VariablePrecisionSpace(LocalSpace):
+    """A `Space` for a precision below 1 (Ziarko, 1993)."""
+
+    def __init__(self, data: Dataset, scaler: Scaler, varying: Positions, precision: float) -> None:
+        super().__init__(data, scaler, varying)
+        self._precision = precision
+
+    def positive(self, ball: Ball, method: RegionMethod) -> tuple[Mask, int, int]:
+        near = neighbourhoods(self.labelled_points(), self.varying, ball, method)
+        positive = self.labelled.copy()
+        positive[self.labelled] = are_positive(self._precision, near)[0]
+        return positive, count(positive), sum(near.pairs)
+
+    def upper(self, code: int, boundary: Mask, ball: Ball) -> Mask:
+        points, upper = self.labelled_points(self.codes == code), self.labelled.copy()
+        [purities] = neighbourhoods(points, self.varying, ball, "auto").purities
+        shares = np.where(points.codes, purities, 1 - purities)
+        upper[self.labelled] = shares > 1 - self._precision + ROUNDING
+        return upper
+
+
+class ScoredState:
+    """A `GreedyState` whose totals are sums of scores, which a further column may lower."""
 
     is_monotone = False
 
     def __init__(
         self, space: LocalSpace, criterion: Criterion, ball: Ball, method: RegionMethod, seed: int
     ) -> None:
-        self._space, self._criterion, self._method, self._seed = space, criterion, method, seed
-        self.ball, self.distances, self._chosen = ball, 0, list[int]()
-        self._steps_undecided = np.zeros(len(space.labelled), np.int32)  # for each row of the table
-        self._full, self._current = self._scores(space.varying), self._scores([])
+        self._points, self._criterion = space.labelled_points(), criterion
+        self.ball, self._method, self._seed = ball, method, seed
+        self.distances, self._chosen = 0, list[int]()
+        self._steps_undecided = np.zeros(len(self._points.codes), np.int32)
+        self._full, self._current = self._scores_on(space.varying), self._scores_on([])
         self.attainable, self.initial = float(self._full.sum()), float(self._current.sum())
-        self._undecided = np.ones(len(self._full), np.bool_)
 
     def reached(self, columns: Positions) -> float:
-        return float(self._scores(columns).sum())
+        return float(self._scores_on(columns).sum())
 
     def falls_short(self, columns: Positions, goal: float) -> bool:
         return self.reached(columns) < goal
 
-    def gains(self, columns: Positions, candidates: Positions) -> Floats:
-        self._question, totals = (list(columns), candidates), np.full(len(candidates), -np.inf)
-        for part in slices(len(candidates), max(1, _SCORES_AT_ONCE // len(self._current))):
-            scores, near = self._measure(columns, candidates[part])
+    def step(self, columns: Positions, candidates: Positions) -> Step:
+        undecided, totals = self._steps_undecided == len(columns), np.full(len(candidates), -np.inf)
+
+        def measure(part: slice) -> tuple[np.ndarray, Neighbourhoods]:
+            near = Neighbourhoods(*self._points, self.ball, columns, candidates[part], undecided)
+            return self._scores(near), near
+
+        for part in slices(len(candidates), _SCORES_AT_ONCE // len(undecided)):
+            scores, near = measure(part)
             totals[part] = scores.sum(axis=1)
-            if (k := int(totals.argmax()) - part.start) >= 0:
-                self._best = part.start + k, scores[k].copy(), near.boundary(k)
-        gains: Floats = totals - self._current.sum()
-        return gains
+            if (best := int(totals.argmax())) >= part.start:
+                after_best = scores[best - part.start].copy(), near.boundary(best - part.start)
+
+        def accept(k: int) -> None:
+            self._current, boundary = after_best
+            if k != best:
+                [self._current], near = measure(slice(k, k + 1))
+                boundary = near.boundary(0)
+            self._chosen.append(candidates[k])
+            self._steps_undecided += boundary
+
+        return totals - self._current.sum(), accept
 
     def samples(self) -> tuple[Points, Points]:
-        gainable, everyone = self._full > self._current, np.ones(len(self._full), np.bool_)
-        return sample_points(*self._space.labelled_points, gainable, everyone, self._seed)
+        everyone = np.ones(len(self._full), np.bool_)
+        return sample_points(*self._points, self._full > self._current, everyone, self._seed)
 
-    def accept(self, k: int) -> None:
-        if k != self._best[0]:
-            scores, near = self._measure(self._question[0], [self._question[1][k]])
-            self._best = k, scores[0], near.boundary(0)
-        _, self._current, self._undecided = self._best
-        self._chosen.append(self._question[1][k])
-        self._steps_undecided[self._space.labelled] += self._undecided
+    def loss_test(self, columns: Positions) -> LossTest:
+        return lambda _, fewer, spare: self.falls_short(fewer, self._current.sum() - spare)
 
-    def loss_test(self, columns: Positions) -> Callable[[int, Positions, float], bool]:
-        reached = self._current.sum()
-        return lambda _, fewer, spare: self.falls_short(fewer, reached - spare)
-
-    def _measure(self, columns: Positions, some: Positions) -> tuple[np.ndarray, Neighbourhoods]:
-        points = self._space.labelled_points
-        near = Neighbourhoods(*points, self.ball, columns, some, self._undecided)
+    def _scores(self, near: Neighbourhoods) -> np.ndarray:
         scores = self._criterion.scores(near)
         self.distances += sum(near.pairs)
-        return scores, near
+        return scores
 
-    def _scores(self, columns: Positions) -> np.ndarray:
+    def _scores_on(self, columns: Positions) -> np.ndarray:
         # A row that the first chosen columns decided has no conflict on any set that has them all.
-        space, steps = self._space, len(list(takewhile(columns.__contains__, self._chosen)))
-        among = space.labelled & (self._steps_undecided >= steps)
-        near = space.neighbourhoods(space.codes, columns, self.ball, self._method, among)
-        [scores] = self._criterion.scores(near)
-        self.distances += sum(near.pairs)
-        return np.asarray(scores)
+        among = self._steps_undecided >= len(list(takewhile(columns.__contains__, self._chosen)))
+        near = neighbourhoods(self._points, columns, self.ball, self._method, among)
+        return np.asarray(self._scores(near)[0])

@@ -1,61 +1,22 @@
-"""The search for a reduct: at one radius, at the radius that predicts best, and within folds.
+"""The two passes of a reduct search, and a quick score of how well its columns predict.
 
-It is greedy forward selection (F2HARNRS) and then backward elimination. By default the forward pass
-goes on past steps without gain.
+They are greedy forward selection (F2HARNRS) and backward elimination, for any criterion.
 """
-
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.arrays import Rows
 from nearkin.errors import InputError
-from nearkin.job import Job
-from nearkin.models.scaling import Scaler
 from nearkin.neighbors import workers
+from nearkin.neighbors.conflicts.engine import Positions
+from nearkin.neighbors.conflicts.pair_counts import count_conflicts
 from nearkin.rough import constants as fitted
-from nearkin.rough.greedy import TIE, GreedyState, backward_elimination, forward_selection
-from nearkin.rough.problem import Problem, Settings
-from nearkin.validation.cross_validation import cross_validate
-from nearkin.validation.holdout import Holdout
+from nearkin.rough.greedy import GreedyState
+from nearkin.rough.problem import Problem
 from nearkin.validation.quick_score import QuickScore
-from nearkin.validation.sample import Sample, draw_sample
+from nearkin.validation.sample import draw_sample
 
-
-class Outcome(NamedTuple):
-    """Columns are positions, and the figures are totals of the criterion over the rows."""
-
-    problem: Problem
-    added: list[int]
-    gains: list[float]
-    columns: list[int]  # those of the `added` that were not dropped again
-    total: float
-    initial: float
-    attainable: float
-    distances: int
-
-
-def search(problem: Problem) -> Outcome:
-    """Find the reduct of a table that is already scaled."""
-    settings, data = problem.settings, problem.job.data
-    tolerance = settings.scoring.tolerance
-    workers.begin("Measuring all columns together")
-    state = problem.greedy_state(settings.method)
-    one_class, is_textbook = len(data.classes.sizes) == 1, settings.stop == "textbook"
-    # Without monotonicity fewer columns can beat all, so the textbook search has no upper limit.
-    is_unlimited = is_textbook and not (state.is_monotone or tolerance)
-    wanted = math.inf if is_unlimited else goal_of(state, tolerance) - state.initial
-    wanted = 0 if one_class else wanted
-    added, gains = forward_selection(state, problem.varying, data.kept, wanted, is_textbook)
-    total = state.attainable if one_class else state.initial + sum(gains)
-    spare = max(sum(gains) - wanted, TIE)
-    columns = backward_elimination(state, added, data.kept, spare) if settings.prune else added
-    if columns != added and (spare >= 1 or not state.is_monotone):
-        total = state.reached(columns)
-    totals = total, state.initial, state.attainable
-    return Outcome(problem, added, gains, columns, *totals, state.distances)
+TIE = 1e-7  # Totals that are closer than this differ only by rounding.
 
 
 def goal_of(state: GreedyState, tolerance: float) -> float:
@@ -63,22 +24,75 @@ def goal_of(state: GreedyState, tolerance: float) -> float:
     return state.attainable - tolerance * (state.attainable - min(state.initial, 0)) - TIE
 
 
-def with_best_radius(problem: Problem) -> Outcome:
-    """Widen the radius until the reduct predicts about as well as all columns, or take the best.
+def forward_selection(
+    state: GreedyState, candidates: Positions, keep: Positions, goal: float, needs_gain: bool
+) -> tuple[list[int], list[float]]:
+    """Add the most significant column again and again, until the total has risen by `goal`.
 
-    A larger radius needs more columns and more time, so the smallest that will do is taken.
+    With `needs_gain`, stop at the first step without gain. Returns the columns and their gains.
     """
-    first = search(problem)
-    can_widen = problem.radius and len(first.columns) < len(problem.varying)
-    if not (score := quick_score(problem) if can_widen else None):
-        return first
-    tried, scores, on_all = [first], [score(first.columns)], score(problem.varying)
-    for factor in fitted.RADIUS_FACTORS:
-        if scores[-1] >= on_all - fitted.SCORE_MARGIN:
-            return tried[-1]
-        tried.append(search(problem.widened(factor)))
-        scores.append(score(tried[-1].columns))
-    return tried[int(np.argmax(scores))]
+    chosen: list[int] = []
+    gained: list[float] = []
+    while (step := len(chosen)) < len(keep) or sum(gained) < goal:
+        to_go = max(state.attainable - state.initial - sum(gained), 0)
+        if state.is_monotone and not to_go:  # The other kept columns have nothing to gain.
+            return list(keep), gained + [0.0] * (len(keep) - step)
+        workers.begin(f"Choosing column {step + 1}, with {to_go:,.0f} rows to go")
+        if not (remaining := keep[step : step + 1] or [a for a in candidates if a not in chosen]):
+            break
+        gains, accept = state.step(chosen, remaining)
+        k = int(np.argmax(gains >= gains.max() - TIE))
+        if gains[k] <= TIE and needs_gain and step >= len(keep):
+            break
+        if gains[k] <= TIE and len(remaining) > 1:
+            k = _look_ahead(state, chosen, remaining)
+        accept(k)
+        del accept  # This frees the step's tree.
+        chosen.append(remaining[k])
+        gained.append(float(gains[k]))
+    return chosen, gained
+
+
+def _look_ahead(state: GreedyState, chosen: Positions, remaining: Positions) -> int:
+    """Where no column gains, the index in `remaining` of the first column of the best pair.
+
+    The best pair leaves the fewest conflicts in a sample. This finds columns that matter only
+    together, as in an XOR.
+    """
+    queries, others = state.samples()
+
+    def conflicts(columns: Positions, candidates: Positions) -> Rows:
+        return count_conflicts(queries, others, columns, candidates, state.ball)
+
+    places = np.argsort(conflicts(chosen, remaining), kind="stable")[: fitted.SHORTLIST].tolist()
+    shortlist = [remaining[k] for k in places]
+    paired = [
+        conflicts([*chosen, a], shortlist[i + 1 :]).min() for i, a in enumerate(shortlist[:-1])
+    ]
+    return int(places[np.argmin(paired)])
+
+
+def backward_elimination(
+    state: GreedyState, chosen: Positions, keep: Positions, spare: float
+) -> list[int]:
+    """From the last column to the first, drop each whose loss costs at most `spare`."""
+    workers.begin("Dropping needless columns")
+    kept = list(chosen)
+    # The last column added is needed, or the forward pass would have stopped before it.
+    steps = range(len(chosen) - 2, len(keep) - 1, -1)
+    if not steps:
+        return kept
+    loses = state.loss_test(chosen)
+    while True:
+        before = kept
+        for step in (step for step in steps if chosen[step] in before):
+            fewer = [a for a in kept if a != chosen[step]]
+            if not loses(step, fewer, spare):
+                kept = fewer
+        if state.is_monotone or kept == before:
+            return kept
+        # Without monotonicity, dropping one column can make any other redundant.
+        steps = range(len(chosen) - 1, len(keep) - 1, -1)
 
 
 def quick_score(problem: Problem) -> QuickScore | None:
@@ -89,24 +103,3 @@ def quick_score(problem: Problem) -> QuickScore | None:
     except InputError:
         return None
     return QuickScore(sample, problem.scaler, problem.ball.norm)
-
-
-def search_each(job: Job, settings: Sequence[Settings]) -> Iterator[Outcome]:
-    """Search under settings that differ only in their radius and their criterion."""
-    problem = Problem.prepare(job, settings[0])
-    for each in settings:
-        assert each.radius is not None
-        yield search(replace(problem, settings=each, radius=float(each.radius)))
-
-
-def check_reducts(job: Job, sample: Sample, settings: Sequence[Settings]) -> list[Holdout]:
-    """Cross-validate the search under each of the `settings`, all of which have a radius."""
-    nominal = np.array([column.is_categorical for column in job.data.columns])
-    roles = {"nominal": nominal, "keep": job.data.kept, "random_state": job.seed, "n_jobs": 1}
-
-    def choose(training: Sample, _: Scaler) -> list[list[int]]:
-        fold = Job.start(training.features.values, roles, training.targets, task="classification")
-        names: list[Any] = fold.data.names  # An array's names are its positions.
-        return [[names[a] for a in found.columns] for found in search_each(fold, settings)]
-
-    return cross_validate(job, sample, choose)

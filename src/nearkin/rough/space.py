@@ -14,7 +14,6 @@ from nearkin.neighbors.conflicts.tree_engine import start_engine
 from nearkin.neighbors.cost_model import is_tiny
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import Ball
-from nearkin.neighbors.neighbourhoods import Neighbourhoods
 from nearkin.rough.greedy import GreedyState, LocalGreedyState
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.partitions import Partitions
@@ -27,8 +26,8 @@ class Space(Protocol):
     Masks cover all rows of the table. For a table on a cluster they are Dask arrays.
     """
 
-    def nearest(self, queries: Points, k: int, norm: int, enemies_only: bool) -> Floats:
-        """Each query's distances to its k nearest rows, or to its k nearest enemies."""
+    def nearest(self, points: Floats, k: int, norm: int, excluded: Codes | None) -> Floats:
+        """Each point's distances to its k nearest rows, outside any class `excluded` for it."""
 
     def positive(self, ball: Ball, method: RegionMethod) -> tuple[Any, int, int]:
         """The mask of the positive region, its size, and how many distances were computed."""
@@ -58,19 +57,18 @@ class LocalSpace:
         self.labelled: Mask = self.codes != UNLABELLED
         self.matrix = scaler.transform(values)
 
-    def nearest(self, queries: Points, k: int, norm: int, enemies_only: bool) -> Floats:
+    def nearest(self, points: Floats, k: int, norm: int, excluded: Codes | None) -> Floats:
         lookup = Lookup(self.matrix, np.flatnonzero(self.labelled), self.codes)
-        return lookup.nearest(queries.matrix, k, norm, queries.codes if enemies_only else None)[1]
+        return lookup.nearest(points, k, norm, excluded)[1]
 
-    def positive(self, ball: Ball, method: RegionMethod) -> tuple[Any, int, int]:
-        positive, distances = self.positive_on(
-            self.codes, self.labelled, self.varying, ball, method
-        )
+    def positive(self, ball: Ball, method: RegionMethod) -> tuple[Mask, int, int]:
+        points = Points(self.matrix, self.codes)
+        positive, distances = positive_rows(points, self.labelled, self.varying, ball, method)
         return positive, count(positive), distances
 
     def count_positive(self, ball: Ball, columns: Positions, codes: Codes | None = None) -> int:
-        codes = self.codes if codes is None else codes.astype(np.int32)
-        return count(self.positive_on(codes, self.labelled, columns, ball, "auto")[0])
+        points = Points(self.matrix, self.codes if codes is None else codes.astype(np.int32))
+        return count(positive_rows(points, self.labelled, columns, ball, "auto")[0])
 
     def upper(self, code: int, boundary: Mask, ball: Ball) -> Mask:
         inside: Mask = self.codes == code
@@ -83,45 +81,26 @@ class LocalSpace:
         engine = start_engine(self.matrix, self.codes, self.labelled, ball, method)
         return LocalGreedyState(engine, engine.positive(self.labelled, self.varying), seed)
 
+    def labelled_points(self, codes: np.ndarray | None = None) -> Points:
+        """The labelled rows alone, with `codes` as the table's labels if they are given."""
+        codes = self.codes if codes is None else codes.astype(np.int32)
+        return Points(self._labelled_matrix, codes[self.labelled])
+
     @cached_property
-    def labelled_points(self) -> Points:
-        rows = slice(None) if self.labelled.all() else self.labelled
-        return Points(self.matrix[rows], self.codes[rows])
+    def _labelled_matrix(self) -> Floats:
+        return self.matrix if self.labelled.all() else self.matrix[self.labelled]
 
-    def neighbourhoods(
-        self,
-        codes: Codes,
-        columns: Positions,
-        ball: Ball,
-        method: RegionMethod,
-        among: Mask | None = None,
-    ) -> Neighbourhoods:
-        """The labelled rows' neighbourhoods. The quicker search for conflicts goes first.
 
-        `among` flags at least the rows that have a conflict.
-        """
-        points, undecided, distances = self.labelled_points, self.labelled, 0
-        if columns:
-            among = self.labelled if among is None else among
-            positive, distances = self.positive_on(codes, among, columns, ball, method)
-            undecided = among & ~positive
-        points = points._replace(codes=codes[self.labelled])
-        near = Neighbourhoods.on(points, ball, columns, undecided[self.labelled])
-        near.pairs.append(distances)
-        return near
-
-    def positive_on(
-        self, codes: Codes, among: Mask, columns: Positions, ball: Ball, method: RegionMethod
-    ) -> tuple[Mask, int]:
-        """The positive region of some rows and columns, and how many distances were computed."""
-        positive, distances = np.zeros_like(self.labelled), 0
-        if method == "auto" and columns and is_tiny(count(among), len(columns)):
-            method = "marked"
-        if method == "auto":
-            positive, distances = majority_prefilter(
-                self.matrix, codes, among, np.array(columns, np.int64), ball
-            )
-        if not (rest := among & ~positive).any():
-            return positive, distances
-        engine = start_engine(self.matrix, codes, rest, ball, method)
-        return positive | engine.positive(rest, columns), distances + engine.distances
+def positive_rows(
+    points: Points, among: Mask, columns: Positions, ball: Ball, method: RegionMethod
+) -> tuple[Mask, int]:
+    """The positive region of some rows and columns, and how many distances were computed."""
+    positive, distances = np.zeros_like(among), 0
+    if method == "auto" and columns and is_tiny(count(among), len(columns)):
+        method = "marked"
+    if method == "auto":
+        positive, distances = majority_prefilter(*points, among, np.array(columns, np.int64), ball)
+    if not (rest := among & ~positive).any():
+        return positive, distances
+    engine = start_engine(*points, rest, ball, method)
+    return positive | engine.positive(rest, columns), distances + engine.distances
