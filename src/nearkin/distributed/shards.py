@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,10 +76,9 @@ class Shards:
     def __init__(self, cluster: Cluster, futures: list[Future], cut_on: set[int]) -> None:
         sampled = max(_SAMPLED_PER_SHARD, _SAMPLED_IN_ALL // len(futures))
         summaries = cluster.gather(cluster.map(partial(_summarise, sampled), futures))
-        self.futures = list(compress(futures, (summary.size for summary in summaries)))
-        sizes, queried, boxes, samples, minorities = zip(
-            *(summary for summary in summaries if summary.size), strict=True
-        )
+        self.futures = [shard for shard, each in zip(futures, summaries, strict=True) if each.size]
+        summaries = [each for each in summaries if each.size]
+        sizes, queried, boxes, samples, minorities = zip(*summaries, strict=True)
         self.cluster, self.cut_on, self.sizes = cluster, cut_on, np.array(sizes)
         self.rows, self.queried, self.width = sum(sizes), sum(queried), samples[0].matrix.shape[1]
         self.box_tree = cluster.share(Boxes.tree(boxes))
