@@ -12,7 +12,7 @@ from varied_classes import varied
 import nearkin
 from nearkin.neighbors import workers
 from nearkin.rare.constants import SUBGRAPH_SIZES
-from nearkin.rare.lookup.protocol import Neighbours, Query
+from nearkin.rare.lookup.neighbours import Neighbours, Query
 from nearkin.rare.membership.features import node_features
 from nearkin.rare.pagerank.local_search import Cluster, best_search
 

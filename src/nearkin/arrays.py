@@ -43,6 +43,20 @@ def mid_ranks(values: Floats, among: Floats) -> Floats:
     return ranks
 
 
+def quantiles(ordered: Floats, shares: list[float]) -> Floats:
+    """Shares × lines: values that occur in sorted lines, with their missing values left out."""
+    present = np.count_nonzero(ordered == ordered, axis=1)
+    places = np.rint(np.outer(shares, (present - 1).clip(min=0))).astype(np.int64)
+    return ordered[np.arange(len(ordered)), places]
+
+
+def components_of(links: Any) -> Rows:
+    """Number the connected components of a dense or sparse matrix of links."""
+    from scipy.sparse.csgraph import connected_components  # Few jobs pay for this import.
+
+    return np.asarray(connected_components(links, directed=False)[1], np.int64)
+
+
 def unit_rows(rows: Floats) -> Floats:
     """Return each row's direction. A row of zeros stays as it is."""
     directions: Floats = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)

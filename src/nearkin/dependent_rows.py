@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats, Rows, components_of
 from nearkin.neighbors.duplicates import row_hashes
 from nearkin.sampling import rows_within, sample_rows
 from nearkin.schema.columns import Name
@@ -27,7 +27,7 @@ def dependent_groups(data: Dataset, some: RowBatch | None = None) -> Rows:
     sample = data.take(sample_rows(data.height, size)).values
     runner, copy_keys = data.partitions.runner, partial(_copy_keys, sample, data.height)
     if some is None:
-        rows, keys = np.arange(data.height), runner.gather(runner.map(copy_keys, data.values))
+        rows, keys = np.arange(data.height), runner.results(copy_keys, data.values)
     else:
         rows, keys = some.rows, [copy_keys(some.values)]
     copies = _firsts(np.concatenate(keys))
@@ -39,11 +39,12 @@ def dependent_groups(data: Dataset, some: RowBatch | None = None) -> Rows:
 
 def _components(copies: Rows, subjects: Rows) -> Rows:
     """The components of the graph that links row i to ``copies[i]`` and to ``subjects[i]``."""
-    from scipy.sparse import csgraph, csr_array  # Only tables with subjects pay for this import.
+    from scipy.sparse import csr_array  # Only tables with subjects pay for this import.
 
     size, links = len(copies), np.column_stack([copies, subjects]).ravel()
-    graph = csr_array((np.ones(2 * size), links, 2 * np.arange(size + 1)), (size, size))
-    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.int64)
+    return components_of(
+        csr_array((np.ones(2 * size), links, 2 * np.arange(size + 1)), (size, size))
+    )
 
 
 def _firsts(keys: Rows) -> Rows:

@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 
 from nearkin import Index, InputError, find
 from nearkin.rare import constants
-from nearkin.rare.lookup.in_memory import LocalNeighbours
+from nearkin.rare.lookup.neighbours import LocalNeighbours
 from nearkin.rare.pagerank import subgraph
 
 METHODS = ["auto", "leri"]

@@ -11,10 +11,10 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 
 import nearkin
 from nearkin.rare.constants import SUBGRAPH_SIZES
-from nearkin.rare.lookup.protocol import Query
+from nearkin.rare.lookup.neighbours import Query
 from nearkin.rare.membership import model
 from nearkin.rare.membership.features import node_features
-from nearkin.rare.membership.ranking import best_cut
+from nearkin.rare.membership.model import best_cut
 from nearkin.rare.membership.views import Offsets, _whitened
 from nearkin.rare.pagerank.local_search import best_search
 

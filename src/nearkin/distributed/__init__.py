@@ -3,7 +3,7 @@
 from nearkin.distributed.neighbours import DaskNeighbours
 from nearkin.distributed.space import DaskSpace
 from nearkin.distributed.table import DaskTable
-from nearkin.rare.lookup.in_memory import neighbours_of
+from nearkin.rare.lookup.neighbours import neighbours_of
 from nearkin.rough.space import space_of
 
 __all__ = ["DaskTable"]

@@ -20,7 +20,7 @@ from nearkin.distributed.table import DaskTable
 from nearkin.neighbors.duplicates import Duplicates, first_copies
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.top_k import NO_ROW
-from nearkin.rare.lookup.in_memory import LocalNeighbours
+from nearkin.rare.lookup.neighbours import LocalNeighbours
 from nearkin.rare.lookup.profile import Profile
 from nearkin.schema.dataset import Dataset, RowBatch
 from nearkin.schema.partitions import Task, joined

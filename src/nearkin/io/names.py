@@ -13,6 +13,11 @@ LONGEST_QUOTE = 60
 SPACES = " \t\r\n\x0b\x0c\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
+def column_title(name: object) -> str:
+    """Return a column's name, or `column 3` for one that has only a position."""
+    return name if isinstance(name, str) else f"column {name}"
+
+
 def quoted(text: object) -> str:
     """Return a short form of `text` in quotes, with control characters spelled out."""
     if not isinstance(text, str):

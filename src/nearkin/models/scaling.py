@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from nearkin.arrays import Floats, Mask, slices
+from nearkin.arrays import Floats, Mask, quantiles, slices
 from nearkin.errors import InputError
 from nearkin.io.names import listed
 from nearkin.neighbors import workers
@@ -146,11 +146,13 @@ class _Asinh(NamedTuple):
     @classmethod
     def fit(cls, ordered: Floats, lows: Floats, highs: Floats) -> tuple[Self, Floats]:
         """Also return the span by which to divide each transformed column."""
-        bottoms, medians, tops = _quantiles(ordered, [0.01, 0.5, 0.99], np.nan_to_num(lows))
+        found = quantiles(ordered, [0.01, 0.5, 0.99])
+        bottoms, medians, tops = np.where(np.isnan(found), np.nan_to_num(lows), found)
         distances = np.abs(ordered - medians[:, None])
         distances[distances == 0] = np.nan
         distances.sort()
-        [deviations] = _quantiles(distances, [0.5], np.where(highs > lows, highs - lows, 1.0))
+        [found] = quantiles(distances, [0.5])
+        deviations = np.where(np.isnan(found), np.where(highs > lows, highs - lows, 1.0), found)
         landmarks = np.array([lows, bottoms, tops, highs])
         low, bottom, top, high = cls(medians, deviations).apply(landmarks)
         # An extreme value lies far out, but neither squashes the others nor outweighs every column.
@@ -252,13 +254,6 @@ def _check_range(columns: Sequence[Column], extremes: Extremes, method: Method) 
     if too_large.any():
         name = columns[int(too_large.argmax())].name
         raise InputError(f"The numbers in column {name!r} are too large to take distances on.")
-
-
-def _quantiles(ordered: Floats, shares: list[float], otherwise: Floats) -> Floats:
-    """Shares × columns, from sorted columns. A column without any value gets `otherwise`."""
-    present = np.count_nonzero(ordered == ordered, axis=1)
-    places = np.rint(np.outer(shares, present - 1)).astype(np.int64)
-    return np.where(present, ordered[np.arange(len(ordered)), places], otherwise)
 
 
 def _is_squashed(ordered: Floats, span: float) -> bool:

@@ -7,9 +7,8 @@ from nearkin.errors import InputError, check_choice, check_count
 from nearkin.job import Job, Options
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings
-from nearkin.rare.lookup.in_memory import neighbours_of
+from nearkin.rare.lookup.neighbours import Neighbours, neighbours_of
 from nearkin.rare.lookup.profile import Profile, profiled_sample
-from nearkin.rare.lookup.protocol import Neighbours
 from nearkin.rare.null_distribution import NullDistribution
 from nearkin.rare.search import FindMethod, Request, search
 from nearkin.schema.dataset import Prepared

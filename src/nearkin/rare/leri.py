@@ -19,7 +19,7 @@ from nearkin.neighbors import workers
 from nearkin.neighbors.compiler import inline, kernel
 from nearkin.neighbors.metric import CODE_SPACING, Norm
 from nearkin.neighbors.reduced_distance import pair_rdist
-from nearkin.rare.lookup.protocol import Neighbours, Query
+from nearkin.rare.lookup.neighbours import Neighbours, Query
 from nearkin.schema.partitions import joined
 
 _NO_ROW = -1

@@ -10,9 +10,8 @@ import numpy as np
 from nearkin.arrays import Floats
 from nearkin.neighbors import workers
 from nearkin.rare import constants as fitted
-from nearkin.rare.lookup.in_memory import LocalNeighbours
+from nearkin.rare.lookup.neighbours import LocalNeighbours, Query
 from nearkin.rare.lookup.profile import Profile, profiled_sample
-from nearkin.rare.lookup.protocol import Query
 from nearkin.rare.pagerank.local_search import best_search, objective_of
 from nearkin.schema.dataset import Dataset
 

@@ -10,8 +10,8 @@ from nearkin.neighbors.metric import difference
 from nearkin.rare import constants as fitted
 from nearkin.rare.found import Found
 from nearkin.rare.leri import LeriSettings, leri
-from nearkin.rare.lookup.protocol import Neighbours, Query, scaled_rows
-from nearkin.rare.membership.ranking import best_cut, by_probability
+from nearkin.rare.lookup.neighbours import Neighbours, Query, scaled_rows
+from nearkin.rare.membership.model import best_cut, by_probability
 from nearkin.rare.null_distribution import NullDistribution
 from nearkin.rare.pagerank.local_search import best_search, local_search
 from nearkin.rare.pagerank.subgraph import Subgraph

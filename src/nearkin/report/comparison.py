@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.arrays import Floats, Rows, commonest
+from nearkin.io.names import column_title
 from nearkin.report.highlighting import LONG_CELL, highlight_pair
 from nearkin.report.rows import as_typed
 from nearkin.report.summary import Highlighted
@@ -13,7 +14,7 @@ from nearkin.report.wording import clipped, word_list
 from nearkin.sampling import sample_rows
 from nearkin.schema.columns import Column
 from nearkin.schema.dataset import Dataset
-from nearkin.schema.entities.entity import indices_of, title_of
+from nearkin.schema.entities.entity import indices_of
 from nearkin.schema.text.templates import discriminative_words
 
 SAMPLE_ROWS = 2000  # So many rows stand for the table when distributions are compared.
@@ -83,7 +84,7 @@ def _with_usual(data: Dataset, column: Column, rows: Rows) -> list[str]:
 
     for entity in data.schema.entities:
         for usual in entity.usuals:
-            if usual.column(title_of(entity.key.name)).name == column.name:
+            if usual.column(column_title(entity.key.name)).name == column.name:
                 usuals = [float(f"{u:.4g}") for u in usual.usual(indices_of(read(entity.key)))]
                 terms = read(column).tolist(), usual.own(read).tolist(), usuals
                 shown = ([column.show(value, 3) for value in each] for each in terms)

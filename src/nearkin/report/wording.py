@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise, takewhile
 
 from rich.cells import cell_len
 
+from nearkin.io.names import column_title
 from nearkin.report.summary import Cell, Number
 
 PAGE_ROWS = 200  # The most rows that a table in a page lists.
@@ -81,11 +82,6 @@ def word_list(words: Sequence[object], most: int = 8, conjunction: str = "and") 
     if len(words) > most:
         shown.append(f"{len(words) - most:,} more")
     return f" {conjunction} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def column_title(name: object) -> str:
-    """Return a column's name, or `column 3` for one that has only a position."""
-    return name if isinstance(name, str) else f"column {name}"
 
 
 def column_list(names: Sequence[object], most: int = 8) -> str:

@@ -6,8 +6,8 @@ from nearkin.arrays import count
 from nearkin.job import Job
 from nearkin.models.rare_class.scorer import MEMBER_SCORE
 from nearkin.rare.find import prepared_for
-from nearkin.rare.lookup.protocol import Neighbours, Query
-from nearkin.rare.membership.ranking import by_probability
+from nearkin.rare.lookup.neighbours import Neighbours, Query
+from nearkin.rare.membership.model import by_probability
 from nearkin.rare.pagerank.local_search import best_search
 from nearkin.review import constants as fitted
 from nearkin.review.file_format import PriorSample

@@ -7,8 +7,6 @@ import numpy as np
 
 from nearkin.arrays import Codes, Floats, Mask, Rows
 from nearkin.models.class_forest import class_forest
-from nearkin.models.forest import rows_at_once
-from nearkin.neighbors import workers
 from nearkin.rough import constants as fitted
 
 
@@ -39,12 +37,7 @@ class OutOfBagVotes(NamedTuple):
         codes, width = np.unique(codes, return_inverse=True)[1].astype(np.int32), matrix.shape[1]
         if not codes.any() or not width:
             return cls(np.zeros(len(rows)), np.ones(len(rows)), *np.zeros((2, len(rows)), bool))
-        forest = class_forest(matrix, rows, codes, seed)
-
-        def predict(part: slice) -> Floats:
-            return forest.votes(matrix, rows[part], codes[part])
-
-        votes = np.concatenate(workers.map_blocks(predict, len(rows), rows_at_once(width)))
+        votes = class_forest(matrix, rows, codes, seed).votes(matrix, rows, codes)
         own, other = votes[:, 0], votes[:, 1:].T  # the other class's: plain, and class-balanced
         against, balanced = other / np.maximum(other + own, 1e-300)
         confidence = np.maximum(own, other[0])

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array
 
-from nearkin.arrays import Floats, Mask, Rows, commonest, count
+from nearkin.arrays import Floats, Mask, Rows, commonest, components_of, count
 from nearkin.neighbors.duplicates import Duplicates, row_hashes
 from nearkin.neighbors.metric import CODE_SPACING
 from nearkin.rare.discovery.constants import FEWEST_MEMBERS
 from nearkin.rare.discovery.outliers import LoneRow
-from nearkin.rare.discovery.space import Space, components_of, scanned
+from nearkin.rare.discovery.space import Space, scanned
 from nearkin.rare.discovery.two_sample import Pool, Surplus, Test, Voter, log_likelihood_ratio
 from nearkin.sampling import at_most
 from nearkin.schema.dataset import Dataset, RowBatch

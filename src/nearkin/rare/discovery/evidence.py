@@ -23,7 +23,7 @@ from scipy.special import betaln, rel_entr
 from nearkin.arrays import Floats, Rows
 from nearkin.neighbors.metric import MISSING_CODE, decode_categories, difference
 from nearkin.rare.discovery import constants as fitted
-from nearkin.rare.lookup.protocol import Neighbours, scaled_rows
+from nearkin.rare.lookup.neighbours import Neighbours, scaled_rows
 from nearkin.rare.lookup.weighted_metric import WeightedMetric
 from nearkin.rare.null_distribution import NullDistribution
 from nearkin.rare.pagerank.local_search import objective_of

@@ -5,7 +5,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats, Rows, components_of
 from nearkin.job import Job
 from nearkin.neighbors import workers
 from nearkin.rare.constants import ORDINARY
@@ -14,12 +14,12 @@ from nearkin.rare.discovery.evidence import Candidate, GroupTests
 from nearkin.rare.discovery.outliers import AMONG_OWN, Reference
 from nearkin.rare.discovery.results import Discovery, RareGroup
 from nearkin.rare.discovery.searches import Searches, most_members, own_part
-from nearkin.rare.discovery.space import Space, components_of
+from nearkin.rare.discovery.space import Space
 from nearkin.rare.discovery.strata import Strata
 from nearkin.rare.discovery.tails import Interval, intervals_in, tails_of
 from nearkin.rare.discovery.traits import Describer
+from nearkin.rare.lookup.neighbours import Neighbours
 from nearkin.rare.lookup.profile import profiled_sample
-from nearkin.rare.lookup.protocol import Neighbours
 from nearkin.rare.null_distribution import NullDistribution
 from nearkin.sampling import at_most
 

@@ -11,8 +11,8 @@ from nearkin.neighbors.weighted_euclidean import smallest
 from nearkin.rare.constants import CLEARLY_APART, FEWEST_ROWS
 from nearkin.rare.discovery import constants as fitted
 from nearkin.rare.discovery.evidence import Candidate, GroupTests
+from nearkin.rare.lookup.neighbours import Neighbours, Query, scaled_rows
 from nearkin.rare.lookup.profile import Profile
-from nearkin.rare.lookup.protocol import Neighbours, Query, scaled_rows
 from nearkin.rare.pagerank.local_search import Cluster, best_search, local_search
 from nearkin.sampling import at_most, sample_rows
 from nearkin.schema.dataset import RowBatch

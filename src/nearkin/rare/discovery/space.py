@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows
+from nearkin.arrays import Floats
 from nearkin.neighbors import workers
 from nearkin.neighbors.metric import CODE_SPACING
 from nearkin.rare.discovery.constants import NOMINAL_WEIGHT
@@ -45,13 +45,6 @@ class Space(WeightedMetric):
         np.multiply(points, NOMINAL_WEIGHT**-0.5, out=points, where=points < CODE_SPACING)
         points[:, list(self.ignored)] = 0
         return points
-
-
-def components_of(links: Any) -> Rows:
-    """Number the connected components of a dense or sparse matrix of links."""
-    from scipy.sparse.csgraph import connected_components  # No other job pays for this import.
-
-    return np.asarray(connected_components(links, directed=False)[1], np.int64)
 
 
 def scanned(data: Dataset, task: Callable[[RowBatch], Any], stage: str) -> list[Future]:

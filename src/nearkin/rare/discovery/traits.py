@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Rows, commonest
+from nearkin.arrays import Floats, Rows, commonest, quantiles
 from nearkin.io.names import rate
 from nearkin.rare.discovery.outliers import LoneRow
 from nearkin.rare.markers import markers_of
@@ -61,8 +61,8 @@ class Describer:
         """Return the columns in which the fewest usual rows are like these."""
         columns, members = self.data.columns, self.data.rows_at(at_most(rows, _USUAL_ROWS)).values
         usual = self.usual.values[~(self.is_same & np.isin(self.usual.rows, rows))]
-        lows, middles, highs = _quantiles(members, [0.25, 0.5, 0.75])
-        bottoms, centres, tops = _quantiles(usual, [0.05, 0.5, 0.95])
+        lows, middles, highs = quantiles(np.sort(members.T), [0.25, 0.5, 0.75])
+        bottoms, centres, tops = quantiles(np.sort(usual.T), [0.05, 0.5, 0.95])
         overlaps = np.minimum((usual >= lows).mean(axis=0), (usual <= highs).mean(axis=0))
         apart = np.abs(middles - centres)
         distances = np.nan_to_num(apart / np.maximum(tops - bottoms, apart / 100 + 1e-300))
@@ -130,7 +130,7 @@ def _trait(column: Column, members: Floats, usual: Floats) -> Trait:
 
 
 def _is_usual(value: Any, usual: Floats) -> bool:
-    low, high = _quantiles(usual[:, None], [0.05, 0.95])[:, 0]
+    low, high = quantiles(np.sort([usual]), [0.05, 0.95])[:, 0]
     return bool(low <= value <= high)
 
 
@@ -141,7 +141,7 @@ def _span(column: Column, cells: Floats, trimmed: float) -> str:
         mode = commonest(cells)[0]
         share = np.mean(cells == mode)
         return column.show(mode) + (f" in {rate(share)}" if share < 0.995 else "")
-    ends = _quantiles(cells[:, None], [trimmed, 1 - trimmed])[:, 0].tolist()
+    ends = quantiles(np.sort([cells]), [trimmed, 1 - trimmed])[:, 0].tolist()
     texts = [_shown(column, end) for end in ends]
     are_confused = texts[0] == texts[1] and ends[0] != ends[1]
     return " to ".join(column.show_apart(ends) if are_confused else dict.fromkeys(texts))
@@ -152,10 +152,3 @@ def _shown(column: Column, value: float) -> str:
     is_long = column.kind == "number" and not (column.unit or column.origin) and value % 1
     digits = max(_DIGITS, len(f"{abs(value):.0f}"))
     return f"{value:.{digits}g}" if is_long and value == value else column.show(value)
-
-
-def _quantiles(values: Floats, shares: list[float]) -> Floats:
-    """Shares × columns: values that occur, with missing values left out."""
-    present = np.count_nonzero(values == values, axis=0)
-    places = np.rint(np.outer(shares, (present - 1).clip(min=0))).astype(np.int64)
-    return np.take_along_axis(np.sort(values, axis=0), places, axis=0)

@@ -13,8 +13,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from nearkin.arrays import Floats, Mask, count
-from nearkin.models.forest import Forest, rows_at_once
-from nearkin.neighbors import workers
+from nearkin.models.forest import Forest
 from nearkin.neighbors.duplicates import Duplicates
 from nearkin.neighbors.metric import decode_categories
 from nearkin.rare.discovery.space import Space
@@ -94,11 +93,7 @@ class Voter:
 
 
 def _votes(forest: Forest, matrix: Floats) -> Floats:
-    def votes(part: slice) -> Floats:
-        rows = np.arange(*part.indices(len(matrix)))
-        return forest.votes(matrix, rows, np.ones(len(rows), np.int32))[:, 0]
-
-    return np.concatenate(workers.map_blocks(votes, len(matrix), rows_at_once(matrix.shape[1])))
+    return forest.votes(matrix, np.arange(len(matrix)), np.ones(len(matrix), np.int32))[:, 0]
 
 
 class Surplus(NamedTuple):

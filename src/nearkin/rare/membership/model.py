@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from nearkin.arrays import Floats
+from nearkin.arrays import Floats, Rows
+from nearkin.rare.membership.features import node_features
+from nearkin.rare.pagerank.local_search import Cluster
 
 FILE_NAME = "membership.json"
 _BLOCK_ROWS = 32  # For larger products BLAS starts threads, which then slow down the search's own.
@@ -51,3 +53,26 @@ def _logits(x: Floats, layers: list[tuple[Floats, Floats]]) -> Floats:
     for weights, biases in hidden:
         x = np.maximum(x @ weights + biases, 0)
     return (x @ last_weights + last_bias).ravel()
+
+
+def by_probability(cluster: Cluster) -> tuple[Rows, Floats, Cluster]:
+    """Return the distinct rows nearby, likeliest first, their probabilities, and their cluster.
+
+    That is a larger cluster if likely members reach the edge of this one's subgraph.
+    """
+    probabilities = shipped().probabilities(node_features(cluster))
+    probabilities[cluster.subgraph.starts], probabilities[cluster.subgraph.refused] = 1, 0
+    if larger := cluster.grown(probabilities > 0.5):
+        return by_probability(larger)
+    order = np.argsort(-probabilities, kind="stable")
+    rows, places = cluster.subgraph.rows_in(order)
+    return rows, probabilities[order[places]], cluster
+
+
+def best_cut(probabilities: Floats, counts: Rows) -> int:
+    """Return how many rows, copies included, give the best expected F1.
+
+    It is 2 × expected hits / (rows taken + expected members), the usual plug-in estimate.
+    """
+    hits, taken = np.cumsum(probabilities * counts), np.cumsum(counts)
+    return int(taken[np.argmax(hits / (taken + hits[-1]))])

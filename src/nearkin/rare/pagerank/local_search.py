@@ -24,8 +24,8 @@ import numpy as np
 from nearkin.arrays import Floats, Mask, Rows, count
 from nearkin.neighbors import workers
 from nearkin.rare import constants as fitted
+from nearkin.rare.lookup.neighbours import Neighbours, Query
 from nearkin.rare.lookup.profile import Profile
-from nearkin.rare.lookup.protocol import Neighbours, Query
 from nearkin.rare.pagerank.subgraph import NO_ROW, Subgraph, start_nodes
 from nearkin.sampling import at_most
 

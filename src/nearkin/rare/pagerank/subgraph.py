@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from nearkin.arrays import Floats, Mask, Rows, first_occurrences
+from nearkin.rare.lookup.neighbours import Neighbours, Query, scaled_rows
 from nearkin.rare.lookup.profile import Profile
-from nearkin.rare.lookup.protocol import Neighbours, Query, scaled_rows
 from nearkin.rare.lookup.weighted_metric import WeightedMetric
 from nearkin.rare.pagerank.graph import Graph
 from nearkin.sampling import at_most

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from nearkin.report.wording import column_title, printable, shortened
+from nearkin.io.names import column_title
+from nearkin.report.wording import printable, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes

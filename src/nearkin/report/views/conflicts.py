@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Rows, first_occurrences
+from nearkin.io.names import column_title
 from nearkin.neighbors.metric import SLACK, difference
 from nearkin.report.plots.classes import classes_note, largest_classes
 from nearkin.report.plots.scores import by_radius, class_overlap
@@ -14,7 +15,7 @@ from nearkin.report.plots.style import Figure
 from nearkin.report.rows import annotated_rows, class_names, flagged_rows, id_column, ids_field
 from nearkin.report.summary import Advice, Block, Facts, Grid, GridColumn, Paragraph, Plot, Summary
 from nearkin.report.view import RunContext, View, fields_of
-from nearkin.report.wording import PAGE_ROWS, column_title, numbers, percent, shortened
+from nearkin.report.wording import PAGE_ROWS, numbers, percent, shortened
 from nearkin.rough.conflicts import Pairs
 from nearkin.rough.region import Region
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.io.names import counted, rate
+from nearkin.io.names import column_title, counted, rate
 from nearkin.rare.discovery.results import Change, Discovery, RareGroup
 from nearkin.rare.discovery.traits import Trait
 from nearkin.report.plots.distributions import HISTOGRAM_NOTE, Distributions
@@ -18,7 +18,7 @@ from nearkin.report.summary import Advice, Block, Card, Cards, Grid, Lines, Para
 from nearkin.report.view import RunContext, View, fields_of
 from nearkin.report.views.explanation import marker_sentence, rule_block
 from nearkin.report.views.found import label_block, match_label, rows_as_text
-from nearkin.report.wording import column_title, numbers, percent, word_list
+from nearkin.report.wording import numbers, percent, word_list
 from nearkin.schema.dataset import Dataset
 from nearkin.schema.features import Features
 

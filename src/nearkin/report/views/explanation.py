@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.io.names import counted
+from nearkin.io.names import column_title, counted
 from nearkin.rare.explain import Explanation
 from nearkin.rare.markers import Marker
 from nearkin.report.comparison import SAMPLE_ROWS, discriminative_columns
@@ -11,7 +11,7 @@ from nearkin.report.plots.groups import MEMBER, REST, PlotGroup
 from nearkin.report.rows import flagged_rows
 from nearkin.report.summary import Grid, GridColumn, Paragraph, Plot, Summary, UserText
 from nearkin.report.view import RunContext, View
-from nearkin.report.wording import clipped, column_list, column_title, numbers, percent
+from nearkin.report.wording import clipped, column_list, numbers, percent
 from nearkin.sampling import sample_rows
 from nearkin.schema.features import Features
 

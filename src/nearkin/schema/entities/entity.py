@@ -12,6 +12,7 @@ import numpy as np
 
 from nearkin.arrays import Floats, Rows
 from nearkin.io.forks import check_polars_runs
+from nearkin.io.names import column_title
 from nearkin.neighbors.metric import category_indices
 from nearkin.neighbors.workers import in_parallel
 from nearkin.schema.columns import Column, Derivation, Name
@@ -42,7 +43,7 @@ class Usual(NamedTuple):
         return cls(tuple(columns), bool(record["is_positive"]), tuple(values), record["scatter"])
 
     def column(self, of: str) -> Column:
-        title = " per ".join(title_of(column.name) for column in self.columns)
+        title = " per ".join(column_title(column.name) for column in self.columns)
         if not self.is_positive:
             return Column(f"{title} - usual for {of}", derived="difference", scatter=self.scatter)
         kind: Derivation = "quotient" if self.columns[1:] else "multiple"
@@ -82,7 +83,7 @@ class Shares(NamedTuple):
         pairs = np.where(categories < width, entities * width + categories, -1).astype(np.int64)
         known = (pl.Series(each, dtype=pl.Int64) for each in (self.pairs, self.counts))
         counts = pl.Series(pairs).replace_strict(*known, default=0).to_numpy()
-        column = Column(f"share of {title_of(self.column.name)} for {of}", derived="share")
+        column = Column(f"share of {column_title(self.column.name)} for {of}", derived="share")
         return column, np.where(np.isnan(categories), np.nan, (counts + 1) / (sizes + 1))
 
 
@@ -119,7 +120,7 @@ class Entity(NamedTuple):
 
     def derive(self, read: Reader, timeline: Timeline | None) -> Iterator[Derived]:
         """Yield the derived columns of some rows. Only their pace depends on the other rows."""
-        of, entities = title_of(self.key.name), indices_of(read(self.key))
+        of, entities = column_title(self.key.name), indices_of(read(self.key))
         sizes = np.append(self.sizes, 0.0)[entities.clip(max=len(self.sizes))]
         yield from in_parallel([partial(u.derive, of, entities, read) for u in self.usuals])
         yield from (shares.derive(of, entities, sizes, read) for shares in self.shares)
@@ -174,10 +175,6 @@ def times_in(cells: RawTable, clocks: tuple[Name, ...]) -> Floats:
 
 def indices_of(categories: Floats) -> Rows:
     return category_indices(categories) - 1
-
-
-def title_of(name: Name) -> str:
-    return name if isinstance(name, str) else f"column {name}"
 
 
 def _divided(numerators: Floats, denominators: Floats) -> Floats:
