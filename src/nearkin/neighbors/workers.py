@@ -28,7 +28,7 @@ from nearkin.neighbors.progress import Progress
 
 T = TypeVar("T")
 _CHUNK_SECONDS = 0.02
-_WORTH_A_THREAD_SECONDS = 0.0003
+_WORTH_A_THREAD_SECONDS = 0.0001
 
 
 class _Threads(NamedTuple):

@@ -9,9 +9,11 @@ import numpy as np
 
 from nearkin.arrays import Floats, Mask
 from nearkin.neighbors import workers
+from nearkin.neighbors.compiler import lean_kernel, read_only
 from nearkin.schema.columns import Column, Name
 
-_LINE_CELLS, _CELLS_IN_CACHE, _ROWS_IN_CACHE = 512, 2**17, 8192
+_LINE_CELLS, _CELLS_IN_CACHE, _ROWS_IN_CACHE = 128, 2**18, 8192
+_CELLS_WORTH_COMPILING = 20_000
 
 
 class Extremes(NamedTuple):
@@ -23,25 +25,23 @@ class Extremes(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats) -> Self:
-        if not values.size:
-            nothing = np.full(values.shape[1], np.nan)
-            return cls(nothing, nothing, np.zeros(len(nothing), bool))
-        # NumPy is slow down many short rows, so several make one line.
-        width = values.shape[1]
-        rows_in_line = max(1, _LINE_CELLS // width)
-        whole = len(values) - len(values) % rows_in_line
-        lines = values[:whole].reshape(-1, rows_in_line * width)
+        if values.size < _CELLS_WORTH_COMPILING:
+            ends = (each.reduce(values, initial=np.nan) for each in (np.fmin, np.fmax))
+            return cls(*ends, np.isnan(values).any(axis=0))
+        cells, width = read_only(values).ravel(), values.shape[1]
+        # Short rows would leave vector instructions half empty, so several make one line.
+        line = width * -(-_LINE_CELLS // width)
 
-        def measure(block: Floats) -> Floats:
-            least = block.min(axis=0)  # NaN where a value is missing
-            lows = np.fmin.reduce(block) if np.isnan(least).any() else least
-            return np.reshape([lows, np.fmax.reduce(block), least], (3, -1, width))
+        def measure(start: int, stop: int) -> Floats:
+            found = np.full((3, line), [[np.inf], [-np.inf], [0]])
+            _widen(cells[start * width : stop * width], *found)
+            return found.reshape(3, -1, width)
 
-        size = _CELLS_IN_CACHE // lines.shape[1]
-        parts = workers.map_blocks(lambda part: measure(lines[part]), len(lines), size)
-        rest = [measure(values[whole:])] if whole < len(values) else []
-        lows, highs, least = np.concatenate(parts + rest, axis=1)
-        return cls(np.fmin.reduce(lows), np.fmax.reduce(highs), np.isnan(least).any(axis=0))
+        parts = workers.run(measure, len(values), first=1 + _CELLS_IN_CACHE // width, at_once=True)
+        lows, highs, missing = np.concatenate(parts, axis=1)
+        low, high, n_missing = lows.min(axis=0), highs.max(axis=0), missing.sum(axis=0)
+        low[n_missing == len(values)] = high[n_missing == len(values)] = np.nan
+        return cls(low, high, n_missing > 0)
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
@@ -53,6 +53,16 @@ class Extremes(NamedTuple):
         """False for constant columns, which no job chooses."""
         varies: Mask = (self.lows < self.highs) | (self.has_missing & ~np.isnan(self.lows))
         return varies
+
+
+@lean_kernel
+def _widen(cells: Floats, lows: Floats, highs: Floats, missing: Floats) -> None:
+    for start in range(0, len(cells), len(lows)):
+        line = cells[start : start + len(lows)]
+        for k in range(len(line)):
+            lows[k] = line[k] if line[k] < lows[k] else lows[k]
+            highs[k] = line[k] if line[k] > highs[k] else highs[k]
+            missing[k] += line[k] != line[k]
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,8 +23,8 @@ def majority_prefilter(
 ) -> tuple[Mask, int]:
     """Flag majority-class rows that are sure to be positive. Also return the distances taken.
 
-    No row is flagged if a sample shows that the search would cost more than building a tree of the
-    majority or than brute force, or that many of its rows have a conflict.
+    No row is flagged if brute force costs less than building a tree of the majority, or if a sample
+    shows that this search costs more than that, or that many of its rows have a conflict.
     """
     positive, stride = np.zeros(len(codes), np.bool_), 1 + len(codes) // _COUNTED_ROWS
     sizes = np.bincount(codes[::stride][among[::stride]], minlength=1)
@@ -35,7 +35,8 @@ def majority_prefilter(
     rows, others = np.flatnonzero(among & is_dominant), np.flatnonzero(among & ~is_dominant)
     if not len(others):
         return among.copy(), 0
-    blocked = BlockCost(len(rows) * len(others), len(rows), len(columns))
+    if BlockCost(len(rows) * len(others), len(rows), len(columns)).min_steps() < building:
+        return positive, 0
     tree = build_tree(matrix, others, codes, split_weights(matrix.shape[1], columns.tolist()))
     is_open = np.ones(len(tree.classes), np.bool_)
 
@@ -46,7 +47,7 @@ def majority_prefilter(
         )
 
     sample = rows[:: max(_LEAST_STRIDE, len(rows) // _SAMPLED_ROWS)].copy()
-    max_steps = min(building, blocked.min_steps()) * len(sample) / len(rows)
+    max_steps = building * len(sample) / len(rows)
     counts = search(sample, max_steps)
     if counts.steps > max_steps or counts.conflicts > (1 - _DOMINANT) * counts.queried:
         return np.zeros_like(positive), counts.distances
