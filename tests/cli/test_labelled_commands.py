@@ -214,3 +214,16 @@ def test_one_command_gives_criteria_by_radii(nearkin, wine):
         )
         assert f"{line['accuracy']:.1%}" in run.words
     assert "fuzzy: columns" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_conflicts_in_a_few_thousand_rows_build_no_tree_and_are_the_same(nearkin, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 5))
+    pl.DataFrame(X).with_columns(y=X[:, 0] > rng.normal(0, 0.3, 2000)).write_csv("t.csv")
+    words = "conflicts", "t.csv", "--label", "y", "--json"
+    by_tree = nearkin(*words).json
+    monkeypatch.setattr("nearkin.neighbors.cost_model._TINY", 5e6)
+    monkeypatch.setattr("nearkin.neighbors.kdtree.tree.split_rows", None)
+    by_scan = nearkin(*words).json
+    assert by_scan.pop("distances_computed") > by_tree.pop("distances_computed")
+    assert by_scan == by_tree

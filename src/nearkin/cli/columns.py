@@ -43,10 +43,12 @@ class ConflictsCommand(_RoughCommand):
     show: int = SHOW
 
     def run(self) -> None:
+        from nearkin.neighbors.cost_model import few_searches
         from nearkin.report.views.conflicts import VIEW
         from nearkin.rough.region import positive_region
 
-        self.run_job(positive_region, VIEW, "radius", *_REGION_OPTIONS)
+        with few_searches():
+            self.run_job(positive_region, VIEW, "radius", *_REGION_OPTIONS)
 
 
 class ReductCommand(_RoughCommand):

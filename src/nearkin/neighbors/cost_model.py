@@ -5,7 +5,9 @@ leaf. The constants are ratios of measured times. They affect only speed, never 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +15,9 @@ from nearkin.neighbors.blocked.plan import PackingPlan, can_quantize
 from nearkin.neighbors.metric import Norm
 
 _FIXED_STEPS, _TINY = 500_000, 5e6
-_WORTH_COMPILING = 2e7  # pairs × columns; even a tree that cannot prune does fewer in a few ms
+_PATIENCE, _PATIENCE_FOR_FEW = ContextVar("patience", default=1), 40
+# Pairs × columns, below which a tree takes a few milliseconds and brute force is not compiled
+_LEAST_IF_WIDE, _LEAST_IF_NARROW = 2e7, 3e8
 # For each column of a pair
 _BYTE_PRODUCT, _PRODUCT, _DIFFERENCE, _CODED, _EXACT = 1 / 560, 1 / 160, 1 / 80, 1 / 40, 0.6
 _COLUMNS_PER_PAIR = 8  # what a pair costs besides its columns, and twice that if quantized
@@ -24,9 +28,19 @@ _ORDERING, _BOX_TESTS = 3.5, 0.04  # over building a tree, and over comparing al
 _WIDE, _CROWDED, _BUILDS_WORTH_A_TRY = 32, 0.5, 20
 
 
+@contextmanager
+def few_searches() -> Iterator[None]:
+    """Allow longer scans, for a process that makes few searches and then ends."""
+    outer = _PATIENCE.set(_PATIENCE_FOR_FEW)
+    try:
+        yield
+    finally:
+        _PATIENCE.reset(outer)
+
+
 def is_tiny(rows: int, width: int) -> bool:
     """Tell whether a plain scan takes about a millisecond, so that no tree is worth compiling."""
-    return rows * rows * (width + _COLUMNS_PER_PAIR) < _TINY
+    return rows * rows * (width + _COLUMNS_PER_PAIR) < _TINY * _PATIENCE.get()
 
 
 def build_steps(rows: int, width: int) -> float:
@@ -87,7 +101,8 @@ class BlockCost:
         return bool((rdists[0] if self.listed else limit) > _CROWDED * rdists[len(rdists) // 2])
 
     def is_cheaper_than(self, steps: float) -> bool:
-        if self.pairs * self.width < _WORTH_COMPILING or self.min_steps() >= steps:
+        least = _LEAST_IF_WIDE if self.width >= _WIDE else _LEAST_IF_NARROW
+        if self.pairs * self.width < least or self.min_steps() >= steps:
             return False
         return self._steps(self._each_pair()) < steps
 

@@ -26,8 +26,8 @@ class Extremes(NamedTuple):
     @classmethod
     def of(cls, values: Floats) -> Self:
         if values.size < _CELLS_WORTH_COMPILING:
-            ends = (each.reduce(values, initial=np.nan) for each in (np.fmin, np.fmax))
-            return cls(*ends, np.isnan(values).any(axis=0))
+            low, high = (each.reduce(values, initial=np.nan) for each in (np.fmin, np.fmax))
+            return cls(low, high, np.isnan(values).sum(axis=0) > 0)
         cells, width = read_only(values).ravel(), values.shape[1]
         # Short rows would leave vector instructions half empty, so several make one line.
         line = width * -(-_LINE_CELLS // width)

@@ -39,7 +39,7 @@ from nearkin.neighbors.simd import (
 TILE = 6  # the query rows that are compared with a panel together
 BLOCK = 32 * TILE  # those that are compared with it while it is in the cache
 _MOST_OPEN = 0.05  # the share of pairs left open at which quantizing no longer pays
-_EUCLIDEAN, _BYTES, _CODED = Norm.EUCLIDEAN.value, -1, -2  # what a word holds, beside the norms
+_EUCLIDEAN, _BYTES, _CODED = Norm.EUCLIDEAN.value, 3, 4  # what a word holds, beside the norms
 
 
 class Block(NamedTuple):
@@ -47,6 +47,9 @@ class Block(NamedTuple):
 
     Attributes
     ----------
+    kind
+        Its length is the norm, or `_BYTES`. Numba compiles a kernel for each length of a tuple, so
+        the inner loops hold no branch, and only the kind in use is compiled.
     refs, panels
         The rows that are searched, and the same rows packed.
     queries, scratch
@@ -63,6 +66,7 @@ class Block(NamedTuple):
         The queries that have a hit come first in this array.
     """
 
+    kind: tuple[bool, ...]
     refs: References
     panels: BlockedRows
     queries: BlockedRows
@@ -80,7 +84,8 @@ class Block(NamedTuple):
         queries = BlockedRows.empty(refs.plan, BLOCK, is_query=True)
         limits, lists = np.empty((3, BLOCK), np.float32), np.zeros((3, BLOCK + TILE), np.int64)
         lowers = aligned(BLOCK * PANEL, np.float32)
-        return cls._make([refs, panels, queries, new_scratch(refs.plan), *limits, *lists, lowers])
+        kind, scratch = _BYTES if refs.plan.is_quantized else refs.plan.norm, new_scratch(refs.plan)
+        return cls._make([(True,) * kind, refs, panels, queries, scratch, *limits, *lists, lowers])
 
 
 Task = Callable[[Block, slice], tuple[int, int]]
@@ -181,23 +186,6 @@ def to_box(block: Block, query: int, first: int, norm: int) -> Lanes:
     return rdist
 
 
-@lean_kernel
-def compare(block: Block, n_active: int, first: int) -> tuple[int, int]:
-    """Compare the active queries with the panel that begins at slot `first`.
-
-    With boxes, those are active that are near its box. Returns the number of queries that have a
-    hit, and of pairs compared.
-    """
-    # Each call is specialised for its constants, so that the inner loops hold no branch.
-    if block.refs.plan.is_quantized:
-        return _micro_kernel(block, n_active, first, _BYTES)
-    if block.refs.plan.norm == Norm.MANHATTAN:
-        return _micro_kernel(block, n_active, first, Norm.MANHATTAN.value)
-    if block.refs.plan.norm == Norm.CHEBYSHEV:
-        return _micro_kernel(block, n_active, first, Norm.CHEBYSHEV.value)
-    return _micro_kernel(block, n_active, first, _EUCLIDEAN)
-
-
 @inline
 def _activate_near(block: Block, first: int, norm: int) -> int:
     """Make the queries active that are near a panel's box, and return their number."""
@@ -210,10 +198,14 @@ def _activate_near(block: Block, first: int, norm: int) -> int:
     return n_active
 
 
-@inline
-def _micro_kernel(block: Block, n_active: int, first: int, kind: int) -> tuple[int, int]:
-    """Compare tile after tile with one panel. A tile's sums stay in registers over all columns."""
-    plan, panels, ids, n_hit = block.refs.plan, block.panels, block.active, 0
+@lean_kernel
+def compare(block: Block, n_active: int, first: int) -> tuple[int, int]:
+    """The micro-kernel: compare the active queries with the panel that begins at slot `first`.
+
+    With boxes, those are active that are near its box. A tile's sums stay in registers over all
+    columns. Returns the number of queries that have a hit, and of pairs compared.
+    """
+    plan, panels, ids, kind, n_hit = block.refs.plan, block.panels, block.active, len(block.kind), 0
     width, norm = words_per_row(plan), _EUCLIDEAN if kind == _BYTES else kind
     n_active = _activate_near(block, first, norm) if plan.has_boxes else n_active
     for pad in range(TILE):

@@ -177,7 +177,8 @@ class _CandidateSearch:
                 self.conflicts[left] += n_queried - gains[left]
             return not len(left)
 
-        workers.run(search_some, len(leaves), first=16 if stride == 1 else 1, at_once=True, until=bool)
+        first = 16 if stride == 1 else 1
+        workers.run(search_some, len(leaves), first=first, at_once=True, until=bool)
         self.gains[self.conflicts > max_conflicts] = 0
 
     def rows_of(self, candidate: int) -> Mask:
