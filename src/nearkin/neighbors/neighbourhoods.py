@@ -16,6 +16,7 @@ from nearkin.neighbors.kdtree.traversal import new_packet
 from nearkin.neighbors.kdtree.tree import build_tree, split_weights
 from nearkin.neighbors.lookup import Lookup
 from nearkin.neighbors.metric import Ball
+from nearkin.neighbors.purity_bounds import purity_bounds
 
 _SAMPLED_LEAVES = 8
 _SLOW = 8e-7  # seconds for a row and a candidate, which is about what a `Lookup` takes at best
@@ -64,6 +65,18 @@ class Neighbourhoods:
         """The share of a row's neighbourhood, itself included, that has its class."""
         return self._measure(1.0, is_counting=True)
 
+    @property
+    def are_crowded(self) -> bool:
+        """Whether the rows are so many, on so few columns, that each has very many neighbours."""
+        return len(self.columns) < _FEWEST_SHARED and len(self.matrix) > _FEW_ROWS
+
+    def at_best(self, k: int) -> Self:
+        """Return the k-th candidate's neighbourhoods, with upper bounds as their `purities`."""
+        near = replace(self, candidates=[self.candidates[k]])
+        columns = self.matrix.T[[*self.columns, *near.candidates]]
+        near.purities = purity_bounds(columns, self.codes, self.ball)[None]
+        return near
+
     def boundary(self, k: int) -> Mask:
         """Flag the rows with a neighbour of another class under the k-th candidate."""
         is_counted = "purities" in vars(self)
@@ -85,7 +98,7 @@ class Neighbourhoods:
 
         if not self.undecided.any():
             return out
-        if len(self.columns) < _FEWEST_SHARED and rows > _FEW_ROWS:
+        if self.are_crowded:
             if count > 1 and rows <= _MOST_ROWS_FOR_A_THREAD:
                 workers.run(one_by_one, count, at_once=True)
             else:

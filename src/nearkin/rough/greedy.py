@@ -42,7 +42,7 @@ class GreedyState(Protocol):
     def step(self, columns: Positions, candidates: Positions) -> Step:
         """What each candidate would add to the total, and a function that accepts the k-th.
 
-        Any gain but the best may read 0.
+        If the best gain is above 0, any other may read lower than it is.
         """
 
     def samples(self) -> tuple[Points, Points]:

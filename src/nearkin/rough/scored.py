@@ -3,12 +3,14 @@
 The table must be in memory. All rows here are labelled ones, except in the masks of a `Space`.
 """
 
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
 
-from nearkin.arrays import Mask, count, slices
+from nearkin.arrays import Floats, Mask, Rows, count
 from nearkin.models.scaling import Scaler
+from nearkin.neighbors import workers
 from nearkin.neighbors.conflicts.engine import Positions, RegionMethod
 from nearkin.neighbors.conflicts.pair_counts import Points
 from nearkin.neighbors.metric import Ball
@@ -20,6 +22,7 @@ from nearkin.rough.space import LocalSpace, positive_rows
 from nearkin.schema.dataset import Dataset
 
 _SCORES_AT_ONCE = 2**24
+_NO_TIE = 1e-3  # a difference in totals that is far above their rounding
 
 
 def neighbourhoods(
@@ -82,27 +85,35 @@ class ScoredState:
         return self.reached(columns) < goal
 
     def step(self, columns: Positions, candidates: Positions) -> Step:
-        undecided, totals = self._steps_undecided == len(columns), np.full(len(candidates), -np.inf)
+        """Measure the candidates by branch and bound: one that cannot win is given a gain of −∞."""
+        undecided, before = self._steps_undecided == len(columns), self._current.sum()
+        every = Neighbourhoods(*self._points, self.ball, columns, candidates, undecided)
+        ceilings, gains = self._ceilings(every) - before, np.full(len(candidates), -np.inf)
 
-        def measure(part: slice) -> tuple[np.ndarray, Neighbourhoods]:
-            near = Neighbourhoods(*self._points, self.ball, columns, candidates[part], undecided)
+        def measure(places: Rows) -> tuple[np.ndarray, Neighbourhoods]:
+            near = replace(every, candidates=[candidates[k] for k in places], pairs=[])
             return self._scores(near), near
 
-        for part in slices(len(candidates), _SCORES_AT_ONCE // len(undecided)):
-            scores, near = measure(part)
-            totals[part] = scores.sum(axis=1)
-            if (best := int(totals.argmax())) >= part.start:
-                after_best = scores[best - part.start].copy(), near.boundary(best - part.start)
+        waiting, most = np.argsort(-ceilings), max(1, _SCORES_AT_ONCE // len(undecided))
+        size = 1 if ceilings[waiting[0]] > ceilings[waiting[-1]] else most
+        while len(places := waiting[:size]):
+            scores, near = measure(places)
+            gains[places] = scores.sum(axis=1) - before
+            if gains[places[top := int(gains[places].argmax())]] == gains.max():
+                best, after_best = places[top], (scores[top].copy(), near.boundary(top))
+            waiting, size = waiting[size:], most
+            if gains[best] > _NO_TIE:  # Without a gain, a look-ahead may choose any candidate.
+                waiting = waiting[ceilings[waiting] > gains[best] - _NO_TIE]
 
         def accept(k: int) -> None:
             self._current, boundary = after_best
             if k != best:
-                [self._current], near = measure(slice(k, k + 1))
+                [self._current], near = measure(np.array([k]))
                 boundary = near.boundary(0)
             self._chosen.append(candidates[k])
             self._steps_undecided += boundary
 
-        return totals - self._current.sum(), accept
+        return gains, accept
 
     def samples(self) -> tuple[Points, Points]:
         everyone = np.ones(len(self._full), np.bool_)
@@ -110,6 +121,16 @@ class ScoredState:
 
     def loss_test(self, columns: Positions) -> LossTest:
         return lambda _, fewer, spare: self.falls_short(fewer, self._current.sum() - spare)
+
+    def _ceilings(self, near: Neighbourhoods) -> Floats:
+        """An upper bound on each candidate's total, where that is much quicker than the total."""
+        if not (self._criterion.rises_with_purity and near.are_crowded):
+            return np.full(len(near.candidates), np.inf)
+
+        def ceiling(part: slice) -> float:
+            return float(self._criterion.scores(near.at_best(part.start)).sum())
+
+        return np.array(workers.map_blocks(ceiling, len(near.candidates), 1))
 
     def _scores(self, near: Neighbourhoods) -> np.ndarray:
         scores = self._criterion.scores(near)

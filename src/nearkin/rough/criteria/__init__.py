@@ -25,12 +25,16 @@ class Criterion(NamedTuple):
         Returns each row's score, in the shape of the measures of its `Neighbourhoods`.
     tolerance : float
         The default share of what all columns reach that a reduct may give up.
+    rises_with_purity : bool
+        Whether a score depends on the purity alone and never falls as that rises. Upper bounds on
+        purities can then rule a column out.
     """
 
     title: str
     meaning: str
     scores: Callable[[Neighbourhoods], np.ndarray]
     tolerance: float = 0.0
+    rises_with_purity: bool = False
 
 
 def criterion_named(name: str) -> Criterion:

@@ -9,4 +9,5 @@ CRITERION = Criterion(
     meaning="Minus entropy is the mean log of the share of a row's neighbours that have its class.",
     scores=lambda near: np.log(near.purities),
     tolerance=0.01,
+    rises_with_purity=True,
 )
