@@ -11,20 +11,29 @@ from nearkin.neighbors.metric import CODE_SPACING, Ball
 
 _CELLS_PER_ROW, _MOST_CELLS, _LONGEST_SIDE = 4, 2**21, 2**13
 _FEWEST_CELLS_IN_RADIUS = 3
+_LEAST_WIDTH = 1e-100  # Below it, squared differences may underflow and make far rows neighbours.
 _OFFSET_ERROR = 1.001  # in cells: two rows may lie anywhere in theirs, and are binned with rounding
 
 
 def purity_bounds(columns: Floats, codes: Codes, ball: Ball) -> Floats:
     """Return for each row at least the share of its neighbours that have its class.
 
-    `columns` is columns × rows. The bounds are 1 if a grid would be too coarse to tell anything.
+    `columns` is columns × rows. A bound is 1 where a grid would tell nothing.
     """
+    bounds, is_numeric = np.ones(len(codes)), (columns < CODE_SPACING).all(axis=0)
+    # Under a radius of 1, a row with a category code is no neighbour of a row without one.
+    if is_numeric.all() or (is_numeric.any() and ball.radius < 1):
+        bounds[is_numeric] = _on_grid(columns.compress(is_numeric, 1), codes[is_numeric], ball)
+    return bounds
+
+
+def _on_grid(columns: Floats, codes: Codes, ball: Ball) -> Floats:
     lows, highs = columns.min(axis=1, keepdims=True), columns.max(axis=1, keepdims=True)
     classes, cells = int(codes.max()) + 1, min(_CELLS_PER_ROW * len(codes), _MOST_CELLS)
     side = min(2 ** max(int(np.log2(cells / classes) / len(columns)), 2), _LONGEST_SIDE)
     # The convolution is circular, so a radius and two cells stay empty.
     width = ((highs - lows).max() + ball.radius) / (side - 3)
-    if highs.max() >= CODE_SPACING or ball.radius <= _FEWEST_CELLS_IN_RADIUS * width:
+    if not _LEAST_WIDTH < width < ball.radius / _FEWEST_CELLS_IN_RADIUS:
         return np.ones(len(codes))
     grid, axes = (side,) * len(columns), range(1, 1 + len(columns))
     bins = ((columns - lows) / width).astype(np.int64)

@@ -101,7 +101,7 @@ class ScoredState:
             gains[places] = scores.sum(axis=1) - before
             if gains[places[top := int(gains[places].argmax())]] == gains.max():
                 best, after_best = places[top], (scores[top].copy(), near.boundary(top))
-            waiting, size = waiting[size:], most
+            waiting, size = waiting[size:], min(2 * size, most)
             if gains[best] > _NO_TIE:  # Without a gain, a look-ahead may choose any candidate.
                 waiting = waiting[ceilings[waiting] > gains[best] - _NO_TIE]
 

@@ -23,7 +23,9 @@ def at_precision(precision: float) -> Criterion:
     if precision < 1:
         rows = f"whose own class has {100 * precision:g}% or more of the rows"
     meaning = f"Dependency is the share of rows {rows} within the radius."
-    return Criterion("dependency", meaning, partial(are_positive, precision), rises_with_purity=True)
+    return Criterion(
+        "dependency", meaning, partial(are_positive, precision), rises_with_purity=True
+    )
 
 
 CRITERION = at_precision(1.0)
