@@ -31,6 +31,7 @@ def overlapping_classes(rows: int, columns: int, classes: int) -> tuple[np.ndarr
 
 def measure(x: np.ndarray, y: np.ndarray) -> dict[str, float]:
     radius = (warm := nearkin.positive_region(x, y, scale=None)).radius
+    _ = warm.conflicts  # compiles, outside the timed runs
     _, whole = best_time(lambda: nearkin.positive_region(x, y, scale=None).conflicts)
     _, ours = best_time(lambda: nearkin.positive_region(x, y, radius, scale=None))
     runs = [best_time(product_boundary, search, x, y, radius) for search in PRODUCT_SEARCHES]
